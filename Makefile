@@ -1,0 +1,34 @@
+# Each target sets up what it needs in $(VENV), given only Python and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KERNEL := $(wildcard streamprc/_kernel/native/*.pyx streamprc/_kernel/native/*.pxi)
+
+.PHONY: demo test lint bench clean
+.PRECIOUS: $(VENV)/extra-%
+
+demo: $(VENV)/extra-river
+	@$(BIN)/python examples/demo.py
+
+test: $(VENV)/extra-test
+	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/extra-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/extra-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info streamprc/_kernel/native/core.c streamprc/_kernel/native/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# Installs the package in place with one extra, and builds the kernel.
+$(VENV)/extra-%: pyproject.toml $(KERNEL) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

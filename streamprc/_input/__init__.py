@@ -1,0 +1,1 @@
+"""Labels, weights, times and columns, checked and made plain."""

@@ -1,0 +1,132 @@
+# Loops over whole columns.
+
+cdef enum:
+    PAIR_BOUND = 128
+    BLOCK = 240  # a byte can count a block, so that sums over booleans vectorise at full width
+
+ctypedef fused Code:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef bint fill_pairs(
+    const Code* first, const Code* second, Py_ssize_t length, int64_t* counts
+) noexcept nogil:
+    """One pass. A block of 0s and 1s needs only three sums, far quicker than a histogram."""
+    cdef Py_ssize_t i, size
+    cdef Code seen, both, firsts, seconds
+    cdef bint binary = True
+    while length:
+        size = min(length, BLOCK)
+        seen = both = firsts = seconds = 0
+        if binary:
+            for i in range(size):
+                seen |= first[i] | second[i]
+                both += first[i] & second[i]
+                firsts += first[i]
+                seconds += second[i]
+            binary = seen <= 1
+        if binary:
+            counts[0] += size - <int64_t>firsts - <int64_t>seconds + <int64_t>both
+            counts[1] += seconds - both
+            counts[PAIR_BOUND] += firsts - both
+            counts[PAIR_BOUND + 1] += both
+        else:
+            for i in range(size):
+                seen |= first[i] | second[i]
+                counts[(first[i] * PAIR_BOUND + second[i]) & (PAIR_BOUND * PAIR_BOUND - 1)] += 1
+            if seen >= PAIR_BOUND:
+                return False
+        first += size
+        second += size
+        length -= size
+    return True
+
+
+def count_pairs(first, second):
+    cdef Py_ssize_t length = len(first), width = first.itemsize
+    matrix = np.zeros((PAIR_BOUND, PAIR_BOUND), INT64)
+    cdef int64_t* counts = <int64_t*>address(matrix, 8 * PAIR_BOUND * PAIR_BOUND)
+    cdef void* a = address(first, length * width)
+    cdef void* b = address(second, length * width)
+    cdef bint small
+    with nogil:
+        if width == 1:
+            small = fill_pairs(<uint8_t*>a, <uint8_t*>b, length, counts)
+        elif width == 2:
+            small = fill_pairs(<uint16_t*>a, <uint16_t*>b, length, counts)
+        elif width == 4:
+            small = fill_pairs(<uint32_t*>a, <uint32_t*>b, length, counts)
+        else:
+            small = fill_pairs(<uint64_t*>a, <uint64_t*>b, length, counts)
+    return matrix if small else None
+
+
+@cython.final
+cdef class PaneGroups:
+    cdef Timeline timeline
+    cdef int64_t floor
+    cdef Table table
+
+    def __cinit__(self, Timeline timeline not None, int64_t floor):
+        self.timeline, self.floor, self.table = timeline, floor, Table()
+
+    def fill(self, entries):
+        cdef Reader rows = Reader(entries)
+        cdef Timeline timeline = self.timeline
+        cdef Py_ssize_t i
+        cdef int64_t pane, latest = timeline.latest
+        cdef uint32_t slot
+        for i in range(rows.length if rows.t else 0):
+            latest = max(latest, rows.t[i])
+            timeline.move(rows.t[i])
+            pane = timeline.pane_of(rows.t[i])
+            timeline.late += (pane < timeline.floor) & ~rows.cell[i] & 1
+            if pane >= self.floor:
+                slot = self.table.claim(pane, rows.cell[i])
+                self.table.slots[slot].n += 1
+                increase(&self.table.slots[slot].weight, rows.w[i] if rows.w else whole(1))
+        timeline.latest = latest
+
+    def export(self):
+        return self.table.export(INT64_MIN, INT64_MAX, True)
+
+
+def count_overtaken(const int64_t[:] held, const int64_t[:] arriving, int64_t size):
+    cdef Py_ssize_t i, length = len(held), overtaken = 0
+    cdef int64_t[::1] heap = empty(min(length + len(arriving), max(size, length)) + 1, INT64)
+    for i in range(length):
+        heap[i] = held[i]
+    for i in range(len(arriving)):
+        if length < size:
+            heap_push(&heap[0], length, arriving[i])
+            length += 1
+        elif arriving[i] < heap[0]:
+            overtaken += 1
+        else:
+            heap_replace(&heap[0], length, arriving[i])
+    return overtaken
+
+
+def slide(truth, predicted, Py_ssize_t size):
+    cdef Py_ssize_t i, length = len(truth)
+    result = empty((3, length))
+    cdef double* scores = <double*>address(result, 24 * length)
+    cdef uint8_t* actual = <uint8_t*>address(truth, length)
+    cdef uint8_t* claimed = <uint8_t*>address(predicted, length)
+    cdef int64_t hits = 0, trues = 0, claims = 0
+    with nogil:
+        for i in range(length):
+            hits += actual[i] & claimed[i]
+            trues += actual[i]
+            claims += claimed[i]
+            if i >= size:
+                hits -= actual[i - size] & claimed[i - size]
+                trues -= actual[i - size]
+                claims -= claimed[i - size]
+            scores[i] = <double>hits / claims
+            scores[length + i] = <double>hits / trues
+            scores[2 * length + i] = 2.0 * hits / (trues + claims)
+    return result

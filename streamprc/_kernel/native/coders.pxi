@@ -1,0 +1,190 @@
+# The common path from a row to its cells. A coder declines what is new or unusual.
+
+from cpython.dict cimport PyDict_GetItemWithError
+
+from enum import Enum
+
+cdef object NUMPY_TRUE = np.True_, NUMPY_FALSE = np.False_, NUMPY_STR = np.str_, ENUM = Enum
+
+cdef enum:
+    SMALL = 64  # the labels from -1 up to here are found without hashing
+    UNKNOWN = -1
+
+
+@cython.final
+cdef class LabelIndex:
+    cdef readonly dict ids
+    cdef int32_t small[SMALL + 1]
+
+    def __cinit__(self):
+        self.ids = {}
+        memset(self.small, 0xFF, sizeof(self.small))
+
+    def assign(self, label, int32_t id_):
+        self.ids[label] = id_
+        self.remember(label, id_)
+
+    def discard(self, label):
+        del self.ids[label]
+        self.remember(label, UNKNOWN)
+
+    cdef int remember(self, label, int32_t id_) except -1:
+        if type(label) is int and -1 <= label < SMALL:
+            self.small[<int>label + 1] = id_
+        return 0
+
+    cdef inline int64_t look_up(self, label) except -2:
+        cdef PyObject* found = PyDict_GetItemWithError(self.ids, label)
+        return <int32_t><object>found if found else UNKNOWN
+
+    cdef inline int64_t find(self, label) except -2:
+        """The label's id, 0 for None, or UNKNOWN."""
+        # Bitwise, since which of the two a label is cannot be predicted.
+        if (label is True) | (label is False):
+            return self.small[1 + (label is True)]
+        if type(label) is str:
+            return self.look_up(label)
+        return self.find_other(label)
+
+    cdef int64_t find_other(self, label) except -2:
+        cdef int64_t value = 0
+        if (label is NUMPY_TRUE) | (label is NUMPY_FALSE):
+            return self.small[1 + (label is NUMPY_TRUE)]
+        if read_integer(label, &value):
+            return self.small[value + 1] if -1 <= value < SMALL else self.look_up(value)
+        if label is None:
+            return 0
+        if is_double(label):
+            return self.look_up(PyFloat_AS_DOUBLE(label))
+        if type(label) is NUMPY_STR:
+            return self.look_up(label)
+        if isinstance(label, ENUM):
+            label = label._value_
+            if type(label) is str or type(label) is int:
+                return self.look_up(label)
+        return UNKNOWN
+
+
+cdef class Coder:
+    cdef LabelIndex index
+
+    def __cinit__(self, LabelIndex index not None, *settings):
+        self.index = index
+
+    cdef int encode(self, y_true, y_pred, Row* row) except -1:
+        """Write the row's cells, or return False."""
+        return False
+
+
+@cython.final
+cdef class PairCoder(Coder):
+    cdef int encode(self, y_true, y_pred, Row* row) except -1:
+        cdef int64_t truth = self.index.find(y_true), predicted = self.index.find(y_pred)
+        if truth <= 0 or predicted < 0:
+            return False
+        row.length, row.cells[0] = 1, truth << 32 | predicted << 1
+        return True
+
+
+@cython.final
+cdef class ScoreCoder(Coder):
+    cdef Grid grid
+    cdef const double[::1] thresholds
+
+    def __cinit__(self, index, int digits, const double[::1] thresholds not None):
+        self.grid, self.thresholds = make_grid(digits), thresholds
+
+    cdef int encode(self, y_true, y_pred, Row* row) except -1:
+        cdef int64_t position, truth = self.index.find(y_true)
+        cdef Py_ssize_t middle, low = 0, high = self.thresholds.shape[0]
+        cdef double score
+        if is_double(y_pred):
+            score = PyFloat_AS_DOUBLE(y_pred)
+        elif type(y_pred) is FLOAT32 and fabs(y_pred) < 1e38:
+            score = widen(y_pred)
+        else:
+            return False
+        position = quick_position(&self.grid, score)
+        if truth <= 0 or position < 0:
+            return False
+        while low < high:
+            middle = (low + high) >> 1
+            if self.thresholds[middle] <= score:
+                low = middle + 1
+            else:
+                high = middle
+        row.length, row.cells[0] = 1, truth << 32 | (position + low) << 1
+        return True
+
+
+cdef enum:
+    HIT, EXTRA, MISSED
+
+
+@cython.final
+cdef class SetCoder(Coder):
+    cdef bint per_label
+
+    def __cinit__(self, index, bint per_label):
+        self.per_label = per_label
+
+    cdef int read(self, items, int64_t* ids) except -2:
+        """The number of ids written, or -1 for anything unusual, a repeat included."""
+        cdef int i, length = 0
+        cdef int64_t id_
+        kind = type(items)
+        if kind is dict:
+            chosen = []
+            for item, flag in (<dict>items).items():
+                if flag is True or flag is NUMPY_TRUE:
+                    chosen.append(item)
+                elif flag is not False and flag is not NUMPY_FALSE:
+                    return -1
+            items = chosen
+        elif kind is not set and kind is not list and kind is not frozenset and kind is not tuple:
+            return -1
+        for item in items:
+            id_ = self.index.find(item)
+            if id_ <= 0 or length == MAX_SET:
+                return -1
+            for i in range(length):
+                if ids[i] == id_:
+                    return -1
+            ids[length] = id_
+            length += 1
+        return length
+
+    cdef int encode(self, y_true, y_pred, Row* row) except -1:
+        cdef int64_t truth[MAX_SET]
+        cdef int64_t predicted[MAX_SET]
+        cdef int64_t i, j, outcome, hits = 0
+        if not self.per_label:
+            if type(y_true) is not set or type(y_pred) is not set:
+                return False
+            return self.encode_sizes(len(y_true & y_pred), len(y_true), len(y_pred), 0, row)
+        cdef int64_t true_size = self.read(y_true, truth)
+        cdef int64_t predicted_size = self.read(y_pred, predicted)
+        if true_size < 0 or predicted_size < 0:
+            return False
+        for i in range(true_size):
+            outcome = MISSED
+            for j in range(predicted_size):
+                if predicted[j] == truth[i]:
+                    outcome, predicted[j] = HIT, 0
+                    hits += 1
+            row.cells[i] = truth[i] << 32 | outcome << 1 | 1
+        i = true_size
+        for j in range(predicted_size):
+            if predicted[j]:
+                row.cells[i] = predicted[j] << 32 | EXTRA << 1 | 1
+                i += 1
+        return self.encode_sizes(hits, true_size, predicted_size, i, row)
+
+    cdef inline bint encode_sizes(
+        self, int64_t hits, int64_t true_size, int64_t predicted_size, int details, Row* row
+    ) noexcept:
+        if (true_size | predicted_size) >> 19 or hits > min(true_size, predicted_size):
+            return False
+        row.cells[details] = hits << 41 | (predicted_size - hits) << 21 | (true_size - hits) << 1
+        row.length = details + 1
+        return True

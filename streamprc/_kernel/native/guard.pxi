@@ -1,0 +1,32 @@
+# A compiled call takes no lock. It runs inside a critical section on the guard, which costs
+# nothing under the GIL, and only while no thread holds the guard from Python.
+
+from threading import RLock
+
+
+@cython.final
+cdef class Guard:
+    cdef object lock
+    cdef Py_ssize_t holders
+    # Counts entries: a compiled call that may have yielded the GIL checks that it has not moved.
+    cdef uint64_t turn
+
+    def __cinit__(self):
+        self.lock = RLock()
+
+    def __enter__(self):
+        self.lock.acquire()
+        with cython.critical_section(self):
+            self.holders += 1
+            self.turn += 1
+
+    def __exit__(self, kind, error, traceback):
+        with cython.critical_section(self):
+            self.holders -= 1
+        self.lock.release()
+
+
+def run_whole(steps):
+    """Every step is compiled, so no signal handler gets to run before the last one ends."""
+    for step in steps:
+        step()

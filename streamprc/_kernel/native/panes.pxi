@@ -1,0 +1,133 @@
+# Cells by stretch of time. Each pane in use has a header slot, which starts the list of its cells.
+
+cdef int64_t HEADER = -1
+
+
+@cython.final
+cdef class Panes(Store):
+    cdef Timeline timeline
+    cdef Table table
+    cdef int64_t* heap  # the panes in use
+    cdef Py_ssize_t length, capacity
+
+    def __cinit__(self, Timeline timeline not None):
+        self.timeline = timeline
+        self.table = Table()
+
+    def __dealloc__(self):
+        PyMem_Free(self.heap)
+
+    def clear(self):
+        self.tally.clear()
+        self.table.clear()
+        release_array(&self.heap)
+        self.length = self.capacity = 0
+
+    @property
+    def oldest(self):
+        return self.heap[0] if self.length else INT64_MAX
+
+    cdef uint32_t open_cell(self, int64_t pane, int64_t cell) except 0:
+        cdef uint32_t slot, header = self.table.find(pane, HEADER)
+        if not header:
+            if self.length == self.capacity:
+                resize(&self.heap, 2 * self.capacity + 4, sizeof(int64_t))
+                self.capacity = 2 * self.capacity + 4
+            header = self.table.insert(pane, HEADER)
+            heap_push(self.heap, self.length, pane)
+            self.length += 1
+        slot = self.table.insert(pane, cell)
+        self.table.slots[slot].sibling = self.table.slots[header].sibling
+        self.table.slots[header].sibling = slot
+        return slot
+
+    cdef inline int count(self, int64_t pane, int64_t cell, int64_t n, Weight weight) except -1:
+        cdef uint32_t slot = self.table.find(pane, cell)
+        if not slot:
+            slot = self.open_cell(pane, cell)
+        self.tally.count(cell, n, weight)
+        self.table.slots[slot].n += n
+        increase(&self.table.slots[slot].weight, weight)
+        return 0
+
+    cdef int drop_oldest(self) except -1:
+        cdef Slot held
+        cdef uint32_t slot = self.table.find(self.heap[0], HEADER)
+        self.length -= 1
+        heap_replace(self.heap, self.length, self.heap[self.length])
+        while slot:
+            held = self.table.slots[slot]
+            if held.n:
+                self.tally.uncount_cell(held.cell, held.n, held.weight)
+            self.table.release(slot)
+            slot = held.sibling
+        return 0
+
+    cdef int catch_up(self, int64_t now) except -1:
+        self.timeline.move(now)
+        while self.length and self.heap[0] < self.timeline.floor:
+            self.drop_oldest()
+        return 0
+
+    cdef int put(self, Row* row) except -1:
+        cdef int i
+        cdef int64_t pane
+        if row.timed and not FIRST_DATE <= row.t <= self.timeline.horizon:
+            return False
+        self.catch_up(max(row.t, row.clock))
+        self.timeline.follows_clock |= not row.timed
+        self.timeline.latest = max(self.timeline.latest, row.t)
+        pane = self.timeline.pane_of(row.t)
+        if pane < self.timeline.floor:
+            self.timeline.late += 1
+            return True
+        for i in range(row.length):
+            self.count(pane, row.cells[i], 1, row.weight)
+        return True
+
+    def add(self, int64_t pane, int64_t cell, int64_t n, weight):
+        self.count(pane, cell, n, weight_from_int(weight))
+
+    def remove(self, int64_t pane, int64_t cell, int64_t n, weight):
+        cdef Weight taken = weight_from_int(weight)
+        cdef uint32_t slot = self.table.find(pane, cell)
+        if not slot or self.table.slots[slot].n < n:
+            raise AssertionError("a cell holds less than is taken from it")
+        self.tally.uncount_cell(cell, n, taken)
+        self.table.slots[slot].n -= n
+        decrease(&self.table.slots[slot].weight, taken)
+
+    def get(self, int64_t pane, int64_t cell):
+        return self.table.get(pane, cell)
+
+    def load(self, entries):
+        cdef Reader rows = Reader(entries)
+        cdef Py_ssize_t i
+        for i in range(rows.length):
+            self.count(rows.t[i] if rows.t else 0, rows.cell[i], rows.count(i), rows.weight(i))
+
+    def expire(self):
+        self.catch_up(INT64_MIN)
+
+    def export(self, int64_t first, int64_t last):
+        cdef Writer out
+        # A few panes out of many are looked up; otherwise a scan is quicker.
+        if last < first or <uint64_t>last - <uint64_t>first >= <uint64_t>self.length // 4:
+            return self.table.export(first, last, True)
+        out = Writer(self.visit(first, last, None), True, True, True)
+        self.visit(first, last, out)
+        return out.entries
+
+    cdef Py_ssize_t visit(self, int64_t first, int64_t last, Writer out) noexcept:
+        cdef Py_ssize_t found = 0
+        cdef int64_t offset
+        cdef uint32_t slot
+        for offset in range(last - first + 1):
+            slot = self.table.find(first + offset, HEADER)
+            while slot:
+                if self.table.slots[slot].n:
+                    found += 1
+                    if out is not None:
+                        out.append_slot(&self.table.slots[slot])
+                slot = self.table.slots[slot].sibling
+        return found

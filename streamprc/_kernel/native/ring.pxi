@@ -1,0 +1,164 @@
+# The newest rows, in order.
+
+@cython.final
+cdef class Ring(Store):
+    cdef readonly int64_t size
+    cdef public int64_t passed, barrier
+    cdef Timeline timeline
+    cdef uint32_t* slots
+    cdef int64_t* times   # NULL until a row has a time
+    cdef Weight* weights  # NULL until a row has a weight
+    cdef Py_ssize_t capacity, start, length
+
+    def __cinit__(self, int64_t size, Timeline timeline not None):
+        self.size, self.timeline, self.barrier = size, timeline, INT64_MAX
+
+    def __dealloc__(self):
+        self.release_arrays()
+
+    cdef void release_arrays(self) noexcept:
+        release_array(&self.slots)
+        release_array(&self.times)
+        release_array(&self.weights)
+
+    def clear(self):
+        self.tally.clear()
+        self.release_arrays()
+        self.capacity = self.start = self.length = self.passed = 0
+        self.barrier = INT64_MAX
+
+    cdef inline Py_ssize_t place(self, Py_ssize_t index) noexcept:
+        index += self.start
+        return index if index < self.capacity else index - self.capacity
+
+    @property
+    def oldest(self):
+        return self.times[self.start] if self.times and self.length else INT64_MAX
+
+    @property
+    def newest(self):
+        return self.times[self.place(self.length - 1)] if self.times and self.length else INT64_MIN
+
+    cdef int grow(self, Py_ssize_t needed) except -1:
+        """By a sixteenth, and no further than the window needs: 4.25 bytes a row at worst."""
+        cdef Py_ssize_t capacity = max(needed, self.capacity + self.capacity // 16 + 8)
+        cdef Py_ssize_t wrapped = self.capacity - self.start
+        if needed <= self.size:
+            capacity = min(capacity, self.size)
+        resize(&self.slots, capacity, sizeof(uint32_t))
+        if self.times:
+            resize(&self.times, capacity, sizeof(int64_t))
+        if self.weights:
+            resize(&self.weights, capacity, sizeof(Weight))
+        if self.length > wrapped:
+            memmove(self.slots + capacity - wrapped, self.slots + self.start, 4 * wrapped)
+            if self.times:
+                memmove(self.times + capacity - wrapped, self.times + self.start, 8 * wrapped)
+            if self.weights:
+                memmove(self.weights + capacity - wrapped, self.weights + self.start, 16 * wrapped)
+            self.start = capacity - wrapped
+        self.capacity = capacity
+        return 0
+
+    cdef int start_weights(self) except -1:
+        cdef Py_ssize_t i
+        resize(&self.weights, self.capacity, sizeof(Weight))
+        for i in range(self.capacity):
+            self.weights[i] = whole(1)
+        return 0
+
+    cdef int start_times(self) except -1:
+        resize(&self.times, self.capacity, sizeof(int64_t))
+        memset(self.times, 0, self.capacity * sizeof(int64_t))
+        return 0
+
+    cdef inline int append(self, int64_t cell, Weight weight, bint timed, int64_t t) except -1:
+        if self.length == self.capacity:
+            self.grow(self.length + 1)
+        cdef Py_ssize_t at = self.place(self.length)
+        if not self.weights and (weight.whole != 1 or weight.fraction):
+            self.start_weights()
+        if self.weights:
+            self.weights[at] = weight
+        if timed:
+            if not self.times:
+                self.start_times()
+            self.times[at] = t
+        self.slots[at] = self.tally.count(cell, 1, weight)
+        self.length += 1
+        return 0
+
+    cdef inline int64_t uncount(self, Py_ssize_t at) noexcept:
+        self.length -= 1
+        return self.tally.uncount(self.slots[at], 1, self.weights[at] if self.weights else whole(1))
+
+    cdef inline void drop_oldest(self) noexcept:
+        cdef bint detail = True
+        while detail and self.length:
+            detail = self.uncount(self.start) & 1
+            self.start = self.place(1)
+        self.passed += 1
+
+    cdef int put(self, Row* row) except -1:
+        cdef int i
+        cdef bint full = self.tally.rows >= self.size
+        if row.timed != self.timeline.timed_flag:
+            return False
+        if row.timed and self.length and self.times:
+            if row.t < self.times[self.place(self.length - 1)]:
+                return False
+            if full and self.barrier < self.times[self.start]:
+                return False
+        if full:
+            self.drop_oldest()
+        for i in range(row.length):
+            self.append(row.cells[i], row.weight, row.timed, row.t)
+        return True
+
+    def push(self, int64_t cell, weight, t):
+        self.append(cell, weight_from_int(weight), t is not None, 0 if t is None else t)
+
+    def evict(self):
+        self.drop_oldest()
+
+    def extend(self, entries):
+        cdef Reader rows = Reader(entries)
+        cdef Py_ssize_t i, needed = min(self.length + rows.length, self.size)
+        if needed > self.capacity:
+            self.grow(needed)
+        for i in range(rows.length):
+            if self.tally.rows >= self.size:
+                self.drop_oldest()
+            self.append(rows.cell[i], rows.weight(i), rows.t != NULL, rows.t[i] if rows.t else 0)
+
+    def retract(self, Py_ssize_t cells):
+        for _ in range(min(cells, self.length)):
+            self.uncount(self.place(self.length - 1))
+
+    def last(self, int64_t rows):
+        cdef Py_ssize_t first = self.length if rows < self.tally.rows else 0
+        while first:
+            if not self.tally.table.slots[self.slots[self.place(first - 1)]].cell & 1:
+                if not rows:
+                    break
+                rows -= 1
+            first -= 1
+        return self.export(first)
+
+    def after(self, int64_t t):
+        cdef Py_ssize_t first = self.length
+        while first and self.times and self.times[self.place(first - 1)] > t:
+            first -= 1
+        return self.export(first)
+
+    cdef object export(self, Py_ssize_t first):
+        cdef Py_ssize_t i, at, length = self.length - first
+        cdef Writer out = Writer(length, self.times != NULL, False, self.weights != NULL)
+        for i in range(min(length, self.length - first)):
+            at = self.place(first + i)
+            out.cell[i] = self.tally.table.slots[self.slots[at]].cell
+            if out.t:
+                out.t[i] = self.times[at]
+            if out.w:
+                out.w[i] = self.weights[at]
+        return out.entries

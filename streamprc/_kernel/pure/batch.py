@@ -1,0 +1,77 @@
+"""Loops over whole columns."""
+
+from heapq import heappush, heapreplace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamprc._kernel import grid
+from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.pure.tally import pack, unpack
+from streamprc._kernel.pure.timeline import Timeline
+
+PAIR_BOUND = 128
+
+
+def count_pairs(first: NDArray[Any], second: NDArray[Any]) -> Ints | None:
+    """A square matrix that counts pairs of small integers; None if one is not small.
+
+    The columns are contiguous, not empty, and of one boolean or integer type.
+    """
+    if min(first.min(), second.min()) < 0 or max(first.max(), second.max()) >= PAIR_BOUND:
+        return None
+    pairs = first.astype(np.intp) * PAIR_BOUND + second.astype(np.intp)
+    return np.bincount(pairs, minlength=PAIR_BOUND**2).reshape(PAIR_BOUND, PAIR_BOUND)
+
+
+class PaneGroups:
+    """Sums rows by pane and cell, leaving out the panes under `floor`.
+
+    It moves `timeline` as the rows would one by one, and counts the late ones there.
+    """
+
+    def __init__(self, timeline: Timeline, floor: int) -> None:
+        self._timeline = timeline
+        self._floor = floor
+        self._sums: dict[tuple[int, int], tuple[int, int]] = {}
+
+    def fill(self, rows: Entries) -> None:
+        timeline = self._timeline
+        for t, cell, n, weight in unpack(rows):
+            pane = t // timeline.step
+            timeline.absorb(t, t, False, pane < timeline.floor and not cell & 1, None)
+            if pane >= self._floor:
+                held_n, held_weight = self._sums.get((pane, cell), (0, 0))
+                self._sums[pane, cell] = held_n + n, held_weight + weight
+
+    def export(self) -> Entries:
+        return pack([(*key, *sums) for key, sums in self._sums.items()], timed=True)
+
+
+def count_overtaken(held: Ints, arriving: Ints, size: int) -> int:
+    """How many arriving times find `size` greater ones before them. `held` is sorted."""
+    heap, overtaken = held.tolist(), 0
+    for t in arriving.tolist():
+        if len(heap) < size:
+            heappush(heap, t)
+        elif t < heap[0]:
+            overtaken += 1
+        else:
+            heapreplace(heap, t)
+    return overtaken
+
+
+def grid_positions(scores: NDArray[np.float64], digits: int) -> Ints:
+    """The grid position of each score. None of them is NaN."""
+    distinct, inverse = np.unique(scores, return_inverse=True)
+    return np.array([grid.position(s, digits) for s in distinct.tolist()], np.int64)[inverse]
+
+
+def slide(truth: NDArray[np.bool_], predicted: NDArray[np.bool_], size: int) -> NDArray[np.float64]:
+    """Binary precision, recall and F1 of the last `size` rows, after each row: shape (3, n)."""
+    sums = np.cumsum([truth & predicted, truth, predicted], axis=1)
+    sums[:, size:] -= sums[:, :-size].copy()
+    hits, true, claimed = sums
+    with np.errstate(invalid="ignore"):
+        return np.array([hits / claimed, hits / true, 2 * hits / (true + claimed)])
