@@ -1,0 +1,1 @@
+"""What each class counts: how its rows become cells."""

@@ -1,0 +1,81 @@
+"""A `Confusion` row is one cell: the true label's id, then the predicted one's (0 abstains)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streamprc._accumulators.codecs.codec import LOW_BITS, Batch, Codec, LabelColumn, Row
+from streamprc._input.coded import encode
+from streamprc._input.columns import require_length, typed_array
+from streamprc._input.labels import Label, label, optional_label
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries, Ints
+
+# Under this many rows, setting up the single pass costs more than it saves.
+_SUMMARY_ROWS = 4096
+
+
+def pair(first: Any, second: Any) -> Any:
+    """The cell of two numbers, or the cells of two arrays."""
+    return first << 32 | second << 1
+
+
+def unpair(cell: Any) -> tuple[Any, Any]:
+    return cell >> 32, (cell & LOW_BITS) >> 1
+
+
+@dataclass(frozen=True)
+class PairCodec(Codec):
+    name = "Confusion"
+
+    def coder(self, index: kernel.LabelIndex) -> kernel.Coder:
+        return kernel.PairCoder(index)
+
+    def row(self, y_true: Any, y_pred: Any) -> Row:
+        labels = ("y_true", label(y_true, "y_true")), ("y_pred", optional_label(y_pred, "y_pred"))
+        return Row(labels, lambda ids: [pair(*ids)])
+
+    def batch(self, y_true: Any, y_pred: Any) -> Batch:
+        truth, predicted = encode(y_true, "y_true"), encode(y_pred, "y_pred")
+        require_length(len(truth.codes), len(predicted.codes), "y_pred")
+        height, width = len(truth.values), max(len(predicted.values), 1)
+
+        def cells(rows: slice) -> Ints:
+            compact: Ints = np.multiply(truth.codes[rows], width, dtype=np.int64, casting="unsafe")
+            np.add(compact, predicted.codes[rows], out=compact, dtype=np.int64, casting="unsafe")
+            return np.add(compact, compact, out=compact)
+
+        def widen(compact: Ints) -> Ints:
+            first, second = np.divmod(compact >> 1, width)
+            wide: Ints = pair(1 + first, 1 + height + second)
+            return wide
+
+        columns = [LabelColumn(truth), LabelColumn(predicted, optional=True)]
+        return Batch(len(truth.codes), columns, cells, 2 * height * width, widen)
+
+    def summary(self, y_true: Any, y_pred: Any) -> tuple[list[Label | None], Entries] | None:
+        truth, predicted = typed_array(y_true), typed_array(y_pred)
+        if truth is None or predicted is None or not len(truth) == len(predicted) >= _SUMMARY_ROWS:
+            return None
+        kinds = {truth.dtype.kind, predicted.dtype.kind}
+        if not (kinds <= {"b", "i"} or kinds <= {"b", "u"}):
+            return None
+        common = np.promote_types(truth.dtype, predicted.dtype)
+        matrix = kernel.count_pairs(
+            *(np.require(c, common, ["C", "A"]) for c in (truth, predicted))
+        )
+        # A boolean array can hold bytes other than 0 and 1.
+        if matrix is None or (common.kind == "b" and matrix[:2, :2].sum() < len(truth)):
+            return None
+        first, second = np.divmod(np.flatnonzero(matrix != 0), len(matrix))
+        entries = Entries(pair(1 + first, 1 + second), n=matrix[first, second])
+        return [None, *range(len(matrix))], entries
+
+    def ids(self, cells: Ints) -> Ints:
+        return np.concatenate(unpair(cells))
+
+    def relabel(self, cells: Ints, new_ids: Ints) -> Ints:
+        first, second = unpair(cells)
+        relabelled: Ints = pair(new_ids[first], new_ids[second])
+        return relabelled

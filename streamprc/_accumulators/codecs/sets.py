@@ -1,0 +1,183 @@
+"""A `SetConfusion` row is a detail cell for each label and its outcome, then a head cell.
+
+The head holds the row's three sizes, which give the micro and samples averages.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from streamprc._accumulators.codecs.codec import LOW_BITS, Batch, Codec, LabelColumn, Row
+from streamprc._errors import InputError, quote
+from streamprc._input import sets
+from streamprc._input.coded import Coded
+from streamprc._input.columns import require_length
+from streamprc._input.labels import Label, label
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries, Ints
+
+HIT, EXTRA, MISSED = range(3)  # in the order of tp, fp and fn
+_SIZE_MASK = (1 << 20) - 1
+
+
+def detail(label_id: Any, outcome: Any) -> Any:
+    return label_id << 32 | outcome << 1 | 1
+
+
+def undetail(cell: Any) -> tuple[Any, Any]:
+    return cell >> 32, cell >> 1 & 3
+
+
+def head(tp: Any, fp: Any, fn: Any) -> Any:
+    return tp << 41 | fp << 21 | fn << 1
+
+
+def unhead(cell: Any) -> tuple[Any, Any, Any]:
+    return cell >> 41, cell >> 21 & _SIZE_MASK, cell >> 1 & _SIZE_MASK
+
+
+@dataclass(frozen=True)
+class SetCodec(Codec):
+    name = "SetConfusion"
+
+    per_label: bool
+
+    def arguments(self) -> dict[str, Any]:
+        return {"per_label": self.per_label, "labels": super().arguments()["labels"]}
+
+    def coder(self, index: kernel.LabelIndex) -> kernel.Coder:
+        return kernel.SetCoder(index, self.per_label)
+
+    def row(self, y_true: Any, y_pred: Any) -> Row:
+        true_items = sets.items(y_true, "y_true", optional=False)
+        predicted_items = sets.items(y_pred, "y_pred", optional=True)
+        if not self.per_label:
+            cell = _sizes(true_items, predicted_items, "")
+            return Row((), lambda _: [cell])
+        true_name, predicted_name = "An item of y_true", "An item of y_pred"
+        truth = {label(item, true_name) for item in true_items}
+        predicted = {label(item, predicted_name) for item in predicted_items}
+        groups = truth & predicted, predicted - truth, truth - predicted
+        outcomes = [outcome for outcome, group in enumerate(groups) for _ in group]
+        names = true_name, predicted_name, true_name
+
+        def cells(ids: Sequence[int]) -> list[int]:
+            return [*map(detail, ids, outcomes), head(*map(len, groups))]
+
+        return Row([(n, item) for n, g in zip(names, groups, strict=True) for item in g], cells)
+
+    def batch(self, y_true: Any, y_pred: Any) -> Batch:
+        truth, predicted = (
+            sets.indicator_matrix(y_true, "y_true"),
+            sets.indicator_matrix(y_pred, "y_pred"),
+        )
+        if not self.per_label and truth is None and predicted is None:
+            return _sizes_batch(y_true, y_pred)
+        truth = truth or sets.flatten(sets.item_rows(y_true, "y_true", optional=False), "y_true")
+        predicted = predicted or sets.flatten(
+            sets.item_rows(y_pred, "y_pred", optional=True), "y_pred"
+        )
+        require_length(truth.length, predicted.length, "y_pred")
+        _require_same_columns(truth.matrix_labels, predicted.matrix_labels)
+        cells = _cells(truth, predicted, self.per_label)
+        columns = [_label_column(truth), _label_column(predicted)] if self.per_label else []
+        return _compact_batch(truth.length, columns, cells)
+
+    def ids(self, cells: Ints) -> Ints:
+        details: Ints = cells[cells & 1 == 1]
+        return details >> 32
+
+    def relabel(self, cells: Ints, new_ids: Ints) -> Ints:
+        details, relabelled = cells & 1 == 1, cells.copy()
+        relabelled[details] = new_ids[cells[details] >> 32] << 32 | cells[details] & LOW_BITS
+        return relabelled
+
+
+def _sizes(true_items: Collection[Any], predicted_items: Collection[Any], index: str) -> int:
+    try:
+        truth, predicted = set(true_items), set(predicted_items)
+    except TypeError as error:
+        raise InputError(
+            f"An item of y_true{index} or y_pred{index} cannot be in a set ({error}). "
+            "Write a span as a tuple, not a list."
+        ) from None
+    hits = len(truth & predicted)
+    cell: int = head(hits, len(predicted) - hits, len(truth) - hits)
+    return cell
+
+
+def _sizes_batch(y_true: Any, y_pred: Any) -> Batch:
+    truth = sets.item_rows(y_true, "y_true", optional=False)
+    predicted = sets.item_rows(y_pred, "y_pred", optional=True)
+    require_length(len(truth), len(predicted), "y_pred")
+    cells = [_sizes(*row, f"[{i}]") for i, row in enumerate(zip(truth, predicted, strict=True))]
+    return _compact_batch(len(truth), [], np.array(cells, np.int64))
+
+
+def _require_same_columns(truth: list[Any] | None, predicted: list[Any] | None) -> None:
+    if truth is not None and predicted is not None and set(truth) != set(predicted):
+        odd = next(item for item in truth + predicted if (item in truth) != (item in predicted))
+        raise InputError(
+            f"Only one of y_true and y_pred has the column {quote(odd)}. "
+            "Pass matrices with the same columns."
+        )
+
+
+def _label_column(column: sets.SetColumn) -> LabelColumn:
+    name = column.items.name
+    return LabelColumn(column.items, place=lambda at: f"An item of {name}[{column.rows[at]}]")
+
+
+def _identities(truth: Coded, predicted: Coded) -> Ints:
+    """For each value of the two columns, the label id of the first that is the same label."""
+    first: dict[Label, int] = {}
+    ids = []
+    for id_, value in enumerate(truth.values + predicted.values, 1):
+        try:
+            ids.append(first.setdefault(label(value, ""), id_))
+        except InputError:  # Reported later, with its row; or no error, if any item will do.
+            ids.append(first.setdefault(value, id_) if _is_hashable(value) else id_)
+    return np.array(ids, np.int64)
+
+
+def _is_hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
+def _cells(truth: sets.SetColumn, predicted: sets.SetColumn, per_label: bool) -> Ints:
+    ids = _identities(truth.items, predicted.items)
+    true_ids = ids[truth.items.codes]
+    predicted_ids = ids[len(truth.items.values) + predicted.items.codes]
+    # Sorting brings together the mentions of one label in one row; the low bit tells the side.
+    mentions = np.concatenate(
+        [truth.rows << 32 | true_ids << 1, predicted.rows << 32 | predicted_ids << 1 | 1]
+    )
+    mentions.sort()
+    starts = np.flatnonzero(np.diff(mentions >> 1, prepend=-1))
+    first, last = mentions[starts], mentions[np.append(starts, len(mentions))[1:] - 1]
+    outcomes = np.where(first & 1, EXTRA, np.where(last & 1, HIT, MISSED))
+    rows = first >> 32
+    sizes = np.bincount(3 * rows + outcomes, minlength=3 * truth.length).reshape(-1, 3)
+    heads: Ints = head(*sizes.T)
+    if not per_label:
+        return heads
+    details = detail((first & LOW_BITS) >> 1, outcomes)
+    return np.insert(details, sizes.sum(axis=1).cumsum(), heads)
+
+
+def _compact_batch(length: int, columns: list[LabelColumn], cells: Ints) -> Batch:
+    distinct, codes = np.unique(cells, return_inverse=True)
+    compact, starts = codes << 1 | cells & 1, Entries(cells).row_starts()
+    return Batch(
+        length,
+        columns,
+        lambda rows: compact[starts[rows.start] : starts[rows.stop]],
+        2 * len(distinct),
+        lambda narrow: distinct[narrow >> 1],
+    )

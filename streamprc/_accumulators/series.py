@@ -1,0 +1,62 @@
+"""Scores over time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+
+from streamprc._extras import require_extra
+from streamprc._kernel.entries import EMPTY, Entries
+from streamprc._windows.steps import Steps
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from streamprc._accumulators.accumulator import Accumulator
+
+A = TypeVar("A", bound="Accumulator")
+
+
+class Series(Sequence[tuple[Any, A]]):
+    """(start, snapshot) pairs, oldest first, as `series` found them. Each is made on demand.
+
+    `start` is a UTC `datetime`, or in a row window the index of the step's first row.
+    """
+
+    def __init__(self, steps: Steps, snapshot: Callable[[Entries], A]) -> None:
+        self._steps = steps
+        self._snapshot = snapshot
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def _walk(self, which: slice) -> Iterator[tuple[Any, A]]:
+        return ((start, self._snapshot(entries)) for start, entries in self._steps.walk(which))
+
+    def __iter__(self) -> Iterator[tuple[Any, A]]:
+        return self._walk(slice(None))
+
+    @overload
+    def __getitem__(self, index: int) -> tuple[Any, A]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[tuple[Any, A]]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return list(self._walk(index))
+        return next(self._walk(slice(range(len(self))[index], None)))
+
+    def to_pandas(self, average: str | None = None) -> "pd.DataFrame":
+        """A row for each step, indexed by start: n, precision, recall and f1.
+
+        `average` defaults to the class's own. For a `ScoreCurve` the columns are n,
+        average_precision and roc_auc.
+        """
+        pandas = require_extra("pandas", "pandas")
+        starts, rows = [], []
+        for start, snapshot in self:
+            starts.append(start)
+            rows.append(snapshot._summary(average))
+        columns = list(self._snapshot(EMPTY)._summary(average))
+        index = pandas.Index(starts, name="start")
+        return cast("pd.DataFrame", pandas.DataFrame(rows, index=index, columns=columns))
+
+    def __repr__(self) -> str:
+        return f"<Series of {len(self):,} steps>"

@@ -1,0 +1,78 @@
+"""An accumulator's contents, detached: what is merged, compared and stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamprc._accumulators.codecs.codec import Codec
+from streamprc._accumulators.keys import Key
+from streamprc._accumulators.settings import Settings
+from streamprc._input.labels import Label
+from streamprc._kernel.entries import Entries, Ints
+from streamprc._windows.timekeeper import Moment
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """`labels[i]` is the label of id `i` in the cells. It may list one twice, or one unused.
+
+    `parts` has the entries of each segment; without segments, of the one key None.
+    """
+
+    labels: Sequence[Label | None]
+    moment: Moment
+    parts: Mapping[Key, Entries]
+
+    def used_ids(self, codec: Codec) -> list[int]:
+        used = np.zeros(len(self.labels), bool)
+        for entries in self.parts.values():
+            used[codec.ids(entries.cell)] = True
+        ids: list[int] = used.nonzero()[0].tolist()
+        return ids
+
+    def relabelled(self, codec: Codec, old: list[int], new: list[int]) -> dict[Key, Entries]:
+        new_ids = np.zeros(len(self.labels), np.int64)
+        new_ids[old] = new
+        return {key: e.with_cells(codec.relabel(e.cell, new_ids)) for key, e in self.parts.items()}
+
+    def canonical(self, settings: Settings) -> "State":
+        """The one form of this state, whatever order its labels and cells were first seen in.
+
+        It lists the labels in use, sorted, after None.
+        """
+        old = self.used_ids(settings.codec)
+        used = [self.labels[id_] for id_ in old]
+        labels: list[Label | None] = [None, *sorted({item for item in used if item is not None})]
+        ranks = {item: rank for rank, item in enumerate(labels)}
+        parts = self.relabelled(settings.codec, old, [ranks[item] for item in used])
+        order = _order_within_rows if settings.extent.rows else _order_by_pane
+        return State(labels, self.moment, {key: order(e) for key, e in parts.items()})
+
+    def same_rows(self, other: "State") -> bool:
+        """Both states must be canonical."""
+        return (
+            self.labels == other.labels
+            and self.parts.keys() == other.parts.keys()
+            and all(_same(entries, other.parts[key]) for key, entries in self.parts.items())
+        )
+
+
+def _order_by_pane(entries: Entries) -> Entries:
+    return entries.take(np.lexsort((entries.cell, entries.times())))
+
+
+def _order_within_rows(entries: Entries) -> Entries:
+    heads: Ints = ~entries.cell & 1
+    if heads.all():
+        return entries
+    return entries.take(np.lexsort((entries.cell, heads, heads.cumsum() - heads)))
+
+
+def _same(a: Entries, b: Entries) -> bool:
+    return (
+        np.array_equal(a.cell, b.cell)
+        and np.array_equal(a.times(), b.times())
+        and np.array_equal(a.counts(), b.counts())
+        and np.array_equal(a.limbs(), b.limbs())
+    )

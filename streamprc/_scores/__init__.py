@@ -1,0 +1,1 @@
+"""Formulas, intervals and the report, on counts alone."""

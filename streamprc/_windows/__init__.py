@@ -1,0 +1,1 @@
+"""Cells over time. A window stores integer cells and knows no labels."""

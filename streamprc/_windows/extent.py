@@ -1,0 +1,109 @@
+"""How much a window holds: the `window` and `step` arguments, checked."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from streamprc._errors import WindowError, quote
+from streamprc._input.durations import Duration, duration, duration_text
+from streamprc._input.weights import MAX_ROWS
+
+Length = int | Duration
+
+_DEFAULT_STEPS = [
+    duration(text, "step")
+    for text in ("1d", "1h", "15m", "5m", "1m", "10s", "1s", "100ms", "10ms", "1ms")
+]
+_MIN_DEFAULT_PANES = 60
+
+
+def is_row_count(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool | np.timedelta64)
+
+
+def row_count(value: object, name: str) -> int:
+    assert isinstance(value, Integral)
+    if not 1 <= int(value) <= MAX_ROWS:
+        raise WindowError(f"{name} is {quote(value)}, but a number of rows lies from 1 to 2**62.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Nothing for all time; `rows`; `step` for a history; or `step` and `duration`."""
+
+    rows: int = 0
+    duration: int = 0
+    step: int = 0
+
+    @classmethod
+    def parse(cls, window: Length | None, step: Duration | None) -> "Extent":
+        if is_row_count(window):
+            if step is not None:
+                raise WindowError(
+                    f"window={window} counts rows, so it takes no step. "
+                    "Drop step, or give the window as a duration such as '1h'."
+                )
+            return cls(rows=row_count(window, "window"))
+        if window is None:
+            return cls(step=0 if step is None else duration(step, "step"))
+        if not isinstance(window, Duration):
+            raise WindowError(
+                f"window is {quote(window)}. Pass an int for rows, or a duration such as '1h'."
+            )
+        length = duration(window, "window")
+        pane = _default_step(length) if step is None else duration(step, "step")
+        if length % pane:
+            raise WindowError(
+                f"step={duration_text(pane)!r} does not divide window={duration_text(length)!r}. "
+                f"Use one that does, such as {duration_text(math.gcd(length, pane))!r}."
+            )
+        return cls(duration=length, step=pane)
+
+    @property
+    def length(self) -> int:
+        """The rows or panes held; 0 if there is no end to them."""
+        return self.duration // self.step if self.step else self.rows
+
+    def text(self, length: int) -> int | str:
+        """A number of rows or panes, as a user would write it."""
+        return duration_text(length * self.step) if self.step else length
+
+    def arguments(self) -> dict[str, int | str | None]:
+        """What `parse` reads back as this extent."""
+        return {
+            "window": self.text(self.length) if self.length else None,
+            "step": duration_text(self.step) if self.step else None,
+        }
+
+    def measure(self, value: Length, name: str) -> int:
+        """`value` in this window's rows or panes. Refused unless that is exact."""
+        if is_row_count(value):
+            if not self.rows:
+                remedy = "Pass a duration, or use" if self.step else "Use"
+                raise WindowError(
+                    f"{name}={value} counts rows, which only a row window can do. "
+                    f"{remedy} window={value} or more."
+                )
+            return row_count(value, name)
+        micros = duration(value, name)
+        if not self.step:
+            raise WindowError(
+                f"{name}={quote(value)} is a time, which needs panes. Use a time window, such as "
+                f"window={duration_text(micros)!r}, or a history, step={duration_text(micros)!r}."
+            )
+        if micros % self.step:
+            raise WindowError(
+                f"{name}={quote(value)} is not a multiple of step={duration_text(self.step)!r}, "
+                f"so it cannot be exact. Use step={duration_text(math.gcd(micros, self.step))!r}."
+            )
+        return micros // self.step
+
+
+def _default_step(length: int) -> int:
+    for step in _DEFAULT_STEPS:
+        if length % step == 0 and length // step >= _MIN_DEFAULT_PANES:
+            return step
+    return math.gcd(length, _DEFAULT_STEPS[-1])

@@ -1,0 +1,86 @@
+"""Rows by stretch of time: a sliding window, or a history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from streamprc._input.times import FIRST_DATE
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import EMPTY, NEVER, Entries, Step
+from streamprc._windows.rows import Rows
+from streamprc._windows.timekeeper import Moment, Timekeeper
+from streamprc._windows.window import Window, require_held
+
+
+class PaneWindow(Window):
+    """Panes expire when the window is next touched, so idle segments cost nothing."""
+
+    store: kernel.Panes
+
+    def __init__(self, time: Timekeeper) -> None:
+        self.time = time
+        self.store = kernel.Panes(time.timeline)
+
+    def tally(self) -> kernel.Tally:
+        self.store.expire()
+        return self.store.tally
+
+    def export(self) -> Entries:
+        return self.tail(0, 0)
+
+    def tail(self, length: int, ago: int) -> Entries:
+        line = self.time.timeline
+        if line.now == NEVER:
+            return EMPTY
+        last = line.pane - ago
+        return self.store.export(last - length + 1 if length else line.floor, last)
+
+    def add(self, cells: Sequence[int], weight: int, when: int | None) -> None:
+        assert when is not None
+        line = self.time.timeline
+        self.store.expire()
+        if when // line.step < line.floor:
+            line.late += 1
+            return
+        for cell in cells:
+            self.store.add(when // line.step, cell, 1, weight)
+
+    def remove(self, cells: Sequence[int], weight: int, when: int | None) -> None:
+        assert when is not None
+        pane = when // self.time.timeline.step
+        if pane < self.time.timeline.floor:
+            return
+        for cell in cells:
+            require_held(self.store.get(pane, cell), weight, ", its t included")
+        for cell in cells:
+            self.store.remove(pane, cell, 1, weight)
+
+    def summarise(self, rows: Rows) -> tuple[Entries, Moment]:
+        if rows.t is None:
+            return self._summarise_unstamped(rows)
+        line = self.time.timeline
+        index, newest = rows.newest()
+        self.time.require_plausible(newest, f"t[{index}] is", rows.t[index])
+        rehearsal = kernel.Timeline(line.step, line.reach, line.clock)
+        rehearsal.absorb(*Moment(line.now))
+        groups = kernel.PaneGroups(rehearsal, self.time.floor_after(Moment(newest)))
+        for chunk in rows.chunks():
+            if (oldest := int(chunk.times().min())) < FIRST_DATE:
+                index = int(rows.t.argmin())
+                self.time.require_plausible(oldest, f"t[{index}] is", rows.t[index])
+            groups.fill(chunk)
+        return groups.export(), Moment(newest, newest, late=rehearsal.late)
+
+    def _summarise_unstamped(self, rows: Rows) -> tuple[Entries, Moment]:
+        entries, _ = super().summarise(rows)
+        _, moment = self.time.stamp(None)
+        pane = moment.now // self.time.timeline.step
+        if pane < self.time.timeline.floor:
+            return EMPTY, moment._replace(late=rows.length)
+        return replace(entries, t=np.full(len(entries), pane)), moment
+
+    def plan(self, entries: Entries) -> list[Step]:
+        self.require_room(*entries.totals())
+        return [self.store.expire, partial(self.store.load, entries)]

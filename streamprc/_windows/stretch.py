@@ -1,0 +1,115 @@
+"""A part of a window, counted back from its newest row or pane. A view is a window over one."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from streamprc._errors import WindowError, quote
+from streamprc._input.durations import duration, duration_text
+from streamprc._input.times import instant, to_datetime
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import EMPTY, NEVER, Entries
+from streamprc._windows.extent import Length, is_row_count
+from streamprc._windows.timekeeper import Timekeeper
+from streamprc._windows.window import Window
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """`source` is called on each read, because a segment's window comes and goes."""
+
+    source: Callable[[], Window]
+    time: Timekeeper
+    length: int  # rows or panes; 0 if there is no end to them
+    ago: int = 0
+
+    def entries(self) -> Entries:
+        return self.source().tail(self.length, self.ago)
+
+    def last(self, length: Length, ago: Length | None) -> "Stretch":
+        extent = self.time.extent
+        units = extent.measure(length, "last")
+        offset = 0 if ago is None or _is_zero(ago) else extent.measure(ago, "ago")
+        self.require_reach(units + offset, "The view")
+        return Stretch(self.source, self.time, units, self.ago + offset)
+
+    def require_reach(self, length: int, subject: str) -> None:
+        if self.length and length > self.length:
+            text = self.time.extent.text
+            raise WindowError(
+                f"{subject} reaches back {text(length)!r}, past the window of "
+                f"{text(self.length)!r}. Use window={text(length)!r} or more."
+            )
+
+    def panes(self) -> tuple[int, int] | None:
+        """The first and last pane, or None before any time is known."""
+        line = self.time.timeline
+        if line.now == NEVER:
+            return None
+        last = line.pane - self.ago
+        if self.length:
+            return last - self.length + 1, last
+        return int(self.entries().times().min(initial=last)), last
+
+    def span(self) -> tuple[datetime, datetime] | None:
+        panes, step = self.panes(), self.time.extent.step
+        if panes is None:
+            return None
+        return to_datetime(panes[0] * step), to_datetime((panes[1] + 1) * step)
+
+    def between(self, start: object, end: object) -> Entries:
+        first, stop = self._edge(start, "start"), self._edge(end, "end")
+        if stop < first:
+            raise WindowError(f"start is {start}, which is after end, {end}. Swap them.")
+        held = self.panes() if self.length else None
+        if held and (first < held[0] or (self.ago and stop > held[1] + 1)):
+            step = self.time.extent.step
+            raise WindowError(
+                f"between({start}, {end}) reaches past the window, which holds "
+                f"{to_datetime(held[0] * step)} to {to_datetime((held[1] + 1) * step)}. Use a "
+                f"longer window, or a history: step={duration_text(step)!r} alone."
+            )
+        line = self.time.timeline
+        stop = min(stop, line.pane + 1)
+        if stop <= first:
+            return EMPTY
+        return self.source().tail(stop - first, line.pane + 1 - stop)
+
+    def _edge(self, t: object, name: str) -> int:
+        step, when = self.time.extent.step, instant(t, name)
+        if not step:
+            raise WindowError(
+                "between needs panes. Use a time window, such as window='1d', "
+                "or a history, such as step='1h'."
+            )
+        if when % step:
+            raise WindowError(
+                f"{name} is {quote(t)}, inside a pane of step={duration_text(step)!r}, so it "
+                f"cannot be exact. Use {to_datetime(when - when % step)}, or "
+                f"step={duration_text(math.gcd(when, step))!r}."
+            )
+        return when // step
+
+
+def _is_zero(ago: Length) -> bool:
+    return ago == 0 if is_row_count(ago) else duration(ago, "ago", allow_zero=True) == 0
+
+
+class View(Window):
+    """Live and read-only. It sums its stretch on each read, so an update pays nothing for it."""
+
+    def __init__(self, stretch: Stretch) -> None:
+        self.time = stretch.time
+        self._stretch = stretch
+
+    def tally(self) -> kernel.Tally:
+        stretch = self._stretch
+        whole = stretch.length == self.time.extent.length and not stretch.ago
+        return summed(stretch.source().tally().export() if whole else stretch.entries())
+
+
+def summed(entries: Entries) -> kernel.Tally:
+    tally = kernel.Tally()
+    tally.load(entries)
+    return tally

@@ -1,0 +1,104 @@
+"""What moves *now*, and which times are refused."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from streamprc._errors import InputError, WindowError, quote
+from streamprc._input.durations import duration_text
+from streamprc._input.times import FIRST_DATE, LAST_DATE, MICROS, instant, to_datetime
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import NEVER
+from streamprc._windows.extent import Extent
+
+
+class Moment(NamedTuple):
+    """What rows have done to time. Moments merge, as rows do."""
+
+    now: int = NEVER
+    latest: int = NEVER  # the time of the newest row
+    follows_clock: bool = False
+    late: int = 0
+    timed: bool | None = None  # whether a row window's rows carry times
+
+
+class Timekeeper:
+    """Checks come first and change nothing; `accept` then applies the moment they return."""
+
+    def __init__(self, extent: Extent, clock: Callable[[], object], max_ahead: int | None) -> None:
+        self.extent = extent
+        self.max_ahead = max_ahead
+        self.timeline = kernel.Timeline(extent.step, extent.length if extent.step else 0, clock)
+
+    def moment(self) -> Moment:
+        line = self.timeline
+        return Moment(line.now, line.latest, line.follows_clock, line.late, line.timed)
+
+    def accept(self, moment: Moment) -> None:
+        self.timeline.absorb(*moment)
+
+    def read_clock(self) -> int:
+        now = instant(self.timeline.clock(), "clock()")
+        if not FIRST_DATE <= now <= LAST_DATE:
+            raise InputError(
+                f"clock() is {quote(self.timeline.clock())}, outside the years 1 to 9999. "
+                "A clock returns Unix seconds, as time.time does."
+            )
+        return now
+
+    def catch_up(self) -> None:
+        if self.timeline.follows_clock:
+            self.accept(Moment(self.read_clock()))
+
+    def stamp(self, t: object, name: str = "t") -> tuple[int | None, Moment]:
+        """A row's instant, if the window has a use for one, and the row's moment."""
+        when = None if t is None else instant(t, name)
+        if self.extent.rows:
+            return when, self.row_moment(timed=when is not None)
+        if not self.extent.step:
+            return None, Moment()
+        if when is None:
+            when = self.read_clock()
+            return when, Moment(when, when, follows_clock=True)
+        self.require_plausible(when, f"{name} is", t)
+        return when, Moment(when, when)
+
+    def row_moment(self, *, timed: bool) -> Moment:
+        if self.timeline.timed not in (None, timed):
+            given, held = ("with", "without") if timed else ("without", "with")
+            raise WindowError(
+                f"A row {given} t cannot join a row window of rows {held} it, since they "
+                "have no common order. Pass t for every row or for none."
+            )
+        return Moment(timed=timed)
+
+    def require_plausible(self, when: int, subject: str, shown: object) -> None:
+        """Refuse a time that would wrongly empty the window, or that no date can show."""
+        line = self.timeline
+        if when > max(line.horizon, line.now):
+            ahead = self.max_ahead
+            clock = NEVER if ahead is None else self.read_clock()
+            line.horizon = LAST_DATE if ahead is None else min(clock + ahead, LAST_DATE)
+            if ahead is not None and when > clock + ahead:
+                raise InputError(
+                    f"{subject} {_show(shown)}, more than max_ahead={duration_text(ahead)!r} "
+                    f"past the clock, which reads {clock // MICROS} "
+                    f"({to_datetime(clock):%Y-%m-%d %H:%M:%S} UTC). Times are Unix seconds, not "
+                    "milliseconds, and UTC unless they have a zone. "
+                    "To allow any time, pass max_ahead=None."
+                )
+        if not FIRST_DATE <= when <= LAST_DATE:
+            raise InputError(
+                f"{subject} {_show(shown)}, outside the years 1 to 9999. "
+                "Times are Unix seconds, not milliseconds."
+            )
+
+    def floor_after(self, moment: Moment) -> int:
+        """The oldest pane that would be held once `moment` is accepted."""
+        line = self.timeline
+        if not line.reach or moment.now <= line.now:
+            return line.floor
+        return moment.now // line.step - line.reach + 1
+
+
+def _show(t: object) -> str:
+    return quote(t) if isinstance(t, int | float) else str(t)

@@ -1,0 +1,75 @@
+"""What every kind of window does, shown on the simplest: the one that keeps every row."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from streamprc._errors import InputError
+from streamprc._input.weights import readable, require_room
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries, Step
+from streamprc._windows.rows import Rows
+from streamprc._windows.timekeeper import Moment, Timekeeper
+
+
+class Window:
+    """The caller holds the accumulator's guard, and has let the timekeeper check the time."""
+
+    def __init__(self, time: Timekeeper) -> None:
+        self.time = time
+        self.store = kernel.Store()
+
+    def tally(self) -> kernel.Tally:
+        """The sum of all that is held. It is live: read it before releasing the guard."""
+        return self.store.tally
+
+    def export(self) -> Entries:
+        """A copy of all that is held, in the form that `plan` takes."""
+        return self.tally().export()
+
+    def tail(self, length: int, ago: int) -> Entries:
+        """`length` rows or panes (0 for all), ending `ago` before the newest."""
+        return self.export()
+
+    def clearing(self) -> list[Step]:
+        """The steps that empty the window."""
+        return [self.store.clear]
+
+    def add(self, cells: Sequence[int], weight: int, when: int | None) -> None:
+        for cell in cells:
+            self.store.tally.add(cell, 1, weight)
+
+    def remove(self, cells: Sequence[int], weight: int, when: int | None) -> None:
+        for cell in cells:
+            require_held(self.store.tally.get(cell), weight, "")
+        for cell in cells:
+            self.store.tally.remove(cell, 1, weight)
+
+    def require_room(self, rows: int, weight: int) -> None:
+        tally = self.tally()
+        require_room(tally.rows + rows, tally.weight + weight)
+
+    def summarise(self, rows: Rows) -> tuple[Entries, Moment]:
+        """A batch, reduced to what this kind of window needs of it. Changes nothing."""
+        tally = kernel.Tally()
+        for chunk in rows.chunks():
+            tally.load(chunk)
+        return tally.export(), Moment()
+
+    def admit(self, entries: Entries) -> tuple[Entries, int]:
+        """The part of a summarised batch that can stay, and how many more rows were late."""
+        return entries, 0
+
+    def plan(self, entries: Entries) -> list[Step]:
+        """The steps that add `entries`, to be taken after their moment is accepted."""
+        self.require_room(*entries.totals())
+        return [partial(self.store.tally.load, entries)]
+
+
+def require_held(held: tuple[int, int], weight: int, hint: str) -> None:
+    """Refuse to take back a row that a cell cannot contain."""
+    n, held_weight = held
+    if n == 0 or held_weight < weight or (n == 1 and held_weight != weight):
+        raise InputError(
+            f"Cannot revert a row of weight {readable(weight)}: {n:,} such rows are counted, of "
+            f"weight {readable(held_weight)} in all. Pass what was passed to update{hint}."
+        )
