@@ -1,0 +1,169 @@
+"""A plainly correct recount: keep every row, and work out a window from the list each time."""
+
+from collections import Counter, namedtuple
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from hypothesis import strategies as st
+
+from streamprc import Confusion, ScoreCurve, SetConfusion
+
+Row = namedtuple("Row", "y_true y_pred w t")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A row of the table of windows. Times here are whole seconds."""
+
+    name: str
+    rows: int = 0
+    seconds: int = 0
+    step: int = 0
+    timed: bool = True
+
+    def arguments(self):
+        window = self.rows or (f"{self.seconds}s" if self.seconds else None)
+        return {"window": window, "step": f"{self.step}s" if self.step else None}
+
+    def __repr__(self):
+        return self.name
+
+
+MERGING_SHAPES = [
+    Shape("all time"),
+    Shape("sliding", seconds=12, step=2),
+    Shape("tumbling", seconds=5, step=5),
+    Shape("history", step=3),
+    Shape("rows by time", rows=6),
+]
+SHAPES = [*MERGING_SHAPES, Shape("rows by arrival", rows=5, timed=False)]
+
+
+@dataclass
+class Recount:
+    shape: Shape
+    seen: list = field(default_factory=list)
+    now: int | None = None
+    late: int = 0
+
+    def advance(self, t):
+        if self.shape.step:
+            self.now = t if self.now is None else max(self.now, t)
+
+    def add(self, row):
+        self.advance(row.t)
+        self.seen.append(row)
+        self.late += not any(held is row for held in self.held())
+
+    def held(self):
+        shape = self.shape
+        if shape.rows:
+            ordered = sorted(self.seen, key=lambda row: row.t) if shape.timed else self.seen
+            return ordered[-shape.rows :]
+        return self.last(shape.seconds) if shape.seconds else list(self.seen)
+
+    def last(self, seconds, ago=0):
+        end = (self.now or 0) // self.shape.step * self.shape.step + self.shape.step - ago
+        return self.between(end - seconds, end)
+
+    def between(self, start, end):
+        return [row for row in self.seen if start <= row.t < end]
+
+
+def exact(weight):
+    return Fraction(round(Fraction(weight) * 2**64), 2**64)
+
+
+def plain(total):
+    return int(total) if total.denominator == 1 else float(total)
+
+
+def recount(rows, is_true, is_claimed):
+    """(tp, fp, fn, tn)."""
+    sums = Counter()
+    for row in rows:
+        sums[is_true(row), is_claimed(row)] += exact(row.w)
+    return tuple(plain(Fraction(sums[key])) for key in [(1, 1), (0, 1), (1, 0), (0, 0)])
+
+
+class Kind:
+    """An accumulator class, rows to feed it, and a check of its readers against those rows."""
+
+    def __repr__(self):
+        return self.cls.__name__
+
+    def make(self, shape):
+        return self.cls(**shape.arguments())
+
+    def rows(self, times, weights=None):
+        weights = weights or st.sampled_from([1, 1, 1, 0, 2, 0.1, 0.7, 1e-9, 1e9])
+        return st.builds(Row, self.truths, self.predictions, weights, times)
+
+    def check(self, m, rows):
+        assert m.n == len(rows)
+        assert m.weight == plain(sum((exact(row.w) for row in rows), Fraction()))
+        assert m.classes == sorted({item for row in rows for item in self.labels(row)})
+        self.check_counts(m, rows)
+
+
+class Pairs(Kind):
+    cls = Confusion
+    truths = st.sampled_from("abc")
+    predictions = st.sampled_from(["a", "b", "c", "d", None])
+
+    def labels(self, row):
+        return {row.y_true, row.y_pred} - {None}
+
+    def check_counts(self, m, rows):
+        for item in "abcd":
+            expected = recount(rows, lambda r: r.y_true == item, lambda r: r.y_pred == item)  # noqa: B023
+            assert m.counts(item) == expected
+        # Passing zero_division leaves the compiled path, which must agree to the bit.
+        for average in ("macro", "weighted") if rows else ():
+            for read in m.precision, m.recall, m.f1:
+                assert read(average) == read(average, zero_division=0)
+
+
+class Scores(Kind):
+    cls = ScoreCurve
+    truths = st.sampled_from([0, 1])
+    predictions = st.sampled_from([0.0, 0.1234, 0.25, 0.5, 0.9991, -3.0, float("inf")])
+
+    def labels(self, row):
+        return {row.y_true}
+
+    def check_counts(self, m, rows):
+        for edge in (-3, 0.123, 0.124, 0.5, 0.999, 7):
+            expected = recount(rows, lambda r: r.y_true == 1, lambda r: r.y_pred >= edge)  # noqa: B023
+            assert m.at(edge).counts() == expected
+
+
+class Sets(Kind):
+    cls = SetConfusion
+    truths = predictions = st.frozensets(st.sampled_from("abc"))
+
+    def labels(self, row):
+        return row.y_true | row.y_pred
+
+    def check_counts(self, m, rows):
+        for item in "abc":
+            expected = recount(rows, lambda r: item in r.y_true, lambda r: item in r.y_pred)  # noqa: B023
+            assert m.counts(item) == expected
+        if weight := sum(exact(row.w) for row in rows):
+            right = sum(exact(row.w) for row in rows if row.y_true == row.y_pred)
+            assert abs(m.accuracy() - right / weight) < 1e-15
+
+
+KINDS = [Pairs(), Scores(), Sets()]
+
+
+def feed(m, rows, shape, *keys, batch=False):
+    """`keys` is one column, for a `Segmented`."""
+    if batch:
+        y_true, y_pred, w, t = ([row[i] for row in rows] for i in range(4))
+        w = None if set(w) == {1} else w
+        m.update_many(*keys, y_true, y_pred, w, t=t if shape.timed else None)
+    else:
+        for row, *key in zip(rows, *keys, strict=True):
+            m.update(*key, row.y_true, row.y_pred, row.w, t=row.t if shape.timed else None)
+    return m
