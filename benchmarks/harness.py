@@ -1,0 +1,71 @@
+"""Timing two things in turn, and printing the outcome beside its target."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+ROUNDS = 7
+
+# Sets up untimed, and returns the work to time.
+Trial = Callable[[], Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    ours: str
+    beside: str = ""
+    outcome: str = ""
+    target: str = ""
+    met: bool = True
+
+    def row(self) -> str:
+        target = self.target if self.met else f"{self.target}: **missed**"
+        return f"| {self.work} | {self.ours} | {self.beside} | {self.outcome} | {target} |"
+
+
+HEADER = "| Work | streamprc | Beside | Outcome | Target |\n|---|--:|---|--:|---|"
+
+
+def interleave(*trials: Trial, rounds: int = ROUNDS) -> list[float]:
+    """The median seconds of each trial. They take turns, so that drift falls on all alike."""
+    seconds: list[list[float]] = [[] for _ in trials]
+    for _ in range(rounds):
+        for trial, taken in zip(trials, seconds, strict=True):
+            work = trial()
+            gc.collect()
+            start = time.perf_counter()
+            work()
+            taken.append(time.perf_counter() - start)
+    return [statistics.median(taken) for taken in seconds]
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 1e-9:.0f} ns"
+
+
+def compare(
+    work: str,
+    ours: Trial,
+    peer_name: str,
+    peer: Trial,
+    *,
+    at_least: float | None = None,
+    within: float | None = None,
+    per: int = 1,
+    rounds: int = ROUNDS,
+) -> Figure:
+    """The target is `at_least` times as fast, or `within` so many times the peer's time."""
+    mine, theirs = interleave(ours, peer, rounds=rounds)
+    shown = work, duration(mine / per), f"{peer_name}: {duration(theirs / per)}"
+    if within is not None:
+        share = mine / theirs
+        return Figure(*shown, f"{share:.2f}x its time", f"within {within:g}x", share <= within)
+    gain = theirs / mine
+    target = "" if at_least is None else f"{at_least:g}x"
+    return Figure(*shown, f"{gain:.1f}x as fast", target, gain >= (at_least or 0))
