@@ -1,0 +1,49 @@
+"""The trade-off between precision and recall."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from streamprc._accumulators.score_curve import ScoreCurve
+from streamprc._errors import InputError, quote
+from streamprc.plot._style import LITERAL, SCORE_LIMITS, axes, open_frame, say_empty, score_text
+
+
+def curve(c: ScoreCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """The precision-recall curve of `c`, with a dot at the threshold of best F1.
+
+    It is drawn as the steps whose area is the average precision. To compare curves, draw them
+    on one `ax`, each with a `label` for the legend.
+
+    >>> from matplotlib.figure import Figure
+    >>> c = ScoreCurve()
+    >>> c.update_many([1, 0, 1], [0.9, 0.8, 0.7])
+    >>> curve(c, label="v2", ax=Figure().subplots()).lines[0].get_label()
+    'v2: AP 0.833, best F1 at 0.7'
+    """
+    if not isinstance(c, ScoreCurve):
+        raise InputError(f"c is {quote(c)}, which holds no scores. Pass a ScoreCurve.")
+    bins = c._bins()
+    points, best = bins.curve(), bins.best_f1()
+    ax = axes(ax, 4.8, 4.6)
+    ax.set(xlabel="recall", ylabel="precision", xlim=SCORE_LIMITS, ylim=SCORE_LIMITS)
+    open_frame(ax)
+    if math.isnan(best.threshold):
+        say_empty(ax, "no positive rows")
+        return ax
+
+    summary = f"AP {score_text(bins.average_precision())}, best F1 at {best.threshold!r}"
+    (line,) = ax.plot(
+        np.append(points.recall, 0),
+        np.append(points.precision, points.precision[-1]),
+        drawstyle="steps-post",
+        label=summary if label is None else f"{label}: {summary}",
+    )
+    ax.plot(best.recall, best.precision, "o", color=line.get_color())
+    # Left to find the lines itself, the legend would drop a label that starts with "_".
+    named = [each for each in ax.lines if not str(each.get_label()).startswith("_child")]
+    legend = ax.legend(named, [""] * len(named), loc="lower left", fontsize="small")
+    for text, each in zip(legend.get_texts(), named, strict=True):
+        text.set(text=each.get_label(), **LITERAL)
+    return ax

@@ -1,0 +1,58 @@
+"""The page's pictures, as addresses that hold the image itself."""
+
+import base64
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib import style, ticker
+from matplotlib.figure import Figure
+
+from streamprc._accumulators.score_curve import ScoreCurve
+from streamprc.plot._curve import curve
+from streamprc.plot._series import Trend
+from streamprc.plot._style import open_frame, score_name
+
+# Matplotlib's settings and fonts are shared by all threads.
+_DRAWING = threading.Lock()
+
+
+@contextmanager
+def _figure(width: float, height: float) -> Iterator[Figure]:
+    """The page looks the same whatever the user's matplotlibrc says."""
+    with _DRAWING, style.context(["default", {"svg.hashsalt": "streamprc"}]):
+        yield Figure((width, height), layout="constrained")
+
+
+def _address(figure: Figure) -> str:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def trend_image(trend: Trend, *, narrow: bool) -> str:
+    """A panel for each score, so that none hides another, and one for the rows behind them."""
+    with _figure(*((3.9, 5) if narrow else (10.5, 5.2))) as figure:
+        heights = [3] * len(trend.values) + [1.3]
+        *panels, volume = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+        for ax, score in zip(panels, trend.values, strict=True):
+            trend.draw(ax, score, linestyle="-", linewidth=1.6)
+            ax.set(ylabel=score_name(score), yticks=[0, 0.5, 1])
+            open_frame(ax)
+        look: dict[str, Any] = {"color": "#aab2bb", "rasterized": trend.dense}
+        volume.fill_between(trend.starts, trend.rows, step="mid", **look)
+        volume.set(ylabel="rows", ylim=(0, 1.1 * max(*trend.rows, 1)))
+        volume.yaxis.set_major_locator(ticker.MaxNLocator(2, integer=True))
+        volume.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+        trend.mark_steps(volume, 6 if narrow else 20)
+        volume.tick_params("x", labelsize=8 if narrow else 10)
+        figure.align_ylabels()
+        return _address(figure)
+
+
+def curve_image(scores: ScoreCurve) -> str:
+    with _figure(4.2, 3.8) as figure:
+        curve(scores, ax=figure.subplots())
+        return _address(figure)

@@ -1,0 +1,151 @@
+"""Scores over time, as lines."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from streamprc._accumulators.accumulator import Accumulator
+from streamprc._accumulators.confusion import Confusion
+from streamprc._accumulators.ranking import _reader
+from streamprc._accumulators.score_curve import ScoreCurve
+from streamprc._errors import InputError, quote
+from streamprc._scores.report import SCORES
+from streamprc.plot._style import SCORE_LIMITS, axes, open_frame, say_empty, score_name
+
+# Scores often coincide, at 0 above all, so F1 is dashed to let the line under it show.
+_LOOKS: dict[str, dict[str, Any]] = {
+    "precision": {"color": "#0072b2"},
+    "recall": {"color": "#d55e00"},
+    "f1": {"color": "#3b3b3b", "linestyle": (0, (3, 1.5)), "linewidth": 1.2},
+}
+_MOST_DOTS = 40
+_MOST_VECTOR_POINTS = 2_000
+
+
+def series(
+    steps: Iterable[tuple[Any, Accumulator]],
+    scores: str | Sequence[str] | None = None,
+    *,
+    average: str | None = None,
+    level: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A line for each score over the steps of `m.series(...)`, with a gap where it is undefined.
+
+    `scores` names readers: by default precision, recall and F1, or a `ScoreCurve`'s two areas.
+    `level`, such as 0.95, shades each score's confidence interval.
+
+    >>> from matplotlib.figure import Figure
+    >>> m = Confusion(window=1000)
+    >>> m.update_many([1, 1, 1, 1], [1, 1, 1, 0])
+    >>> ax = series(m.series(2), "recall", ax=Figure().subplots())
+    >>> ax.lines[0].get_ydata().tolist()
+    [1.0, 0.5]
+    """
+    trend = Trend.read(steps, [scores] if isinstance(scores, str) else scores, average, level)
+    ax = axes(ax, 8, 3.6)
+    for score in trend.values:
+        trend.draw(ax, score)
+    trend.mark_steps(ax)
+    if trend.starts:
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0)
+    else:
+        say_empty(ax, "no steps")
+    return ax
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A series read once, since each of its snapshots is made on demand."""
+
+    starts: list[Any]
+    rows: list[int]
+    values: dict[str, list[float]]
+    intervals: dict[str, list[tuple[float, float]]]
+
+    @classmethod
+    def read(
+        cls, steps: Any, scores: Sequence[str] | None, average: str | None, level: float | None
+    ) -> "Trend":
+        trend, readers = cls([], [], {}, {}), None
+        for step in steps if isinstance(steps, Iterable) else [steps]:
+            start, snapshot = _checked(steps, step, level)
+            if readers is None:
+                areas = isinstance(snapshot, ScoreCurve)
+                names = scores or (("average_precision", "roc_auc") if areas else SCORES)
+                readers = {name: _reader(snapshot, name, average) for name in names}
+            trend.starts.append(start)
+            trend.rows.append(snapshot.n)
+            for name, read in readers.items():
+                trend.values.setdefault(name, []).append(read(snapshot))
+                if level is not None:
+                    interval = snapshot.interval(name, average or "binary", level)
+                    trend.intervals.setdefault(name, []).append(interval)
+        return trend
+
+    @property
+    def timed(self) -> bool:
+        return bool(self.starts) and isinstance(self.starts[0], datetime)
+
+    @property
+    def dense(self) -> bool:
+        """Whether a vector drawing would be needlessly large."""
+        return len(self.starts) > _MOST_VECTOR_POINTS
+
+    def draw(self, ax: Axes, score: str, **look: Any) -> None:
+        values = np.array(self.values[score])
+        (line,) = ax.plot(
+            self.starts,
+            values,
+            label=score_name(score),
+            marker="o",
+            markersize=3,
+            markevery=None if len(values) <= _MOST_DOTS else _alone(values).tolist(),
+            rasterized=self.dense,
+            **_LOOKS.get(score, {}) | look,
+        )
+        if score in self.intervals:
+            low, high = np.array(self.intervals[score]).T
+            shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.16, "linewidth": 0}
+            ax.fill_between(self.starts, low, high, rasterized=self.dense, **shade)
+        signed = score in ("mcc", "kappa") or ax.get_ylim()[0] == -SCORE_LIMITS[1]
+        ax.set_ylim(-SCORE_LIMITS[1] if signed else SCORE_LIMITS[0], SCORE_LIMITS[1])
+
+    def mark_steps(self, ax: Axes, most_ticks: int = 12) -> None:
+        """Lay out the horizontal axis over every step, those with no defined score too."""
+        open_frame(ax)
+        if self.starts:
+            ends = [self.starts[0], self.starts[-1]]
+            ax.update_datalim([(x, 0) for x in ax.convert_xunits(ends)], updatey=False)
+            ax.margins(x=0.01)
+        if self.timed:
+            locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=max(most_ticks, 7))
+            ax.xaxis.set_major_locator(locator)
+            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))
+            ax.set_xlabel("time (UTC)")
+        else:
+            ax.xaxis.set_major_locator(ticker.MaxNLocator(most_ticks // 2, integer=True))
+            ax.xaxis.set_major_formatter("{x:,.0f}")
+            ax.set_xlabel("row")
+
+
+def _checked(steps: object, step: Any, level: float | None) -> tuple[Any, Any]:
+    if not (isinstance(step, tuple) and len(step) == 2 and isinstance(step[1], Accumulator)):
+        raise InputError(
+            f"steps is {quote(steps)}. Pass (start, snapshot) pairs, such as m.series('1d')."
+        )
+    if level is not None and not isinstance(step[1], Confusion):
+        raise InputError(f"A {type(step[1]).__name__} has no intervals. Leave out level=.")
+    return step
+
+
+def _alone(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The points between two gaps, which a line alone would not show."""
+    defined = np.pad(~np.isnan(values), 1)
+    return defined[1:-1] & ~defined[:-2] & ~defined[2:]
