@@ -1,0 +1,112 @@
+"""State in a file, which is replaced whole or not at all."""
+
+import os
+import stat
+from contextlib import suppress
+from typing import Any
+
+from streamprc._accumulators.mergeable import Mergeable
+from streamprc._accumulators.record import Reader, Record
+from streamprc._errors import InputError, quote
+from streamprc._storage.blobs import dumps_with, inflate
+
+StrPath = str | os.PathLike[str]
+
+
+def save(x: Mergeable, path: StrPath) -> None:
+    """Write the state of an accumulator or a `Segmented` to a file, atomically and durably.
+
+    Whatever happens meanwhile, a kill or a full disk, the path holds the old state or the new.
+
+    >>> import tempfile
+    >>> from streamprc import Confusion, load, save
+    >>> with tempfile.TemporaryDirectory() as directory:
+    ...     save(Confusion.from_counts(tp=3, fp=1), f"{directory}/model.json.gz")
+    ...     load(f"{directory}/model.json.gz").precision()
+    0.75
+    """
+    save_with(x, path, None)
+
+
+def load(path: StrPath) -> Any:
+    """The accumulator that `save` wrote. It runs no code from the file.
+
+    Its clock is `time.time`, and it stays at its saved *now* until it is fed or advanced. A file
+    that is not sound raises `StateError`; one that cannot be opened, the usual `OSError`.
+
+    >>> import tempfile
+    >>> from streamprc import Confusion, load, save
+    >>> with tempfile.TemporaryDirectory() as directory:
+    ...     save(Confusion(window="1h"), f"{directory}/model.json.gz")
+    ...     load(f"{directory}/model.json.gz")
+    <Confusion(window='1h', step='1m'), n=0>
+    """
+    return load_with(path)[0]
+
+
+def save_with(x: Mergeable, path: StrPath, extra: Any) -> None:
+    data, name = dumps_with(x, extra), path_text(path, "path")
+    try:
+        _replace(os.path.realpath(name), data)
+    except OSError as error:  # It would name the temporary file, or none.
+        raise OSError(error.errno, error.strerror, name) from None
+
+
+def load_with(path: StrPath) -> tuple[Any, Any]:
+    record = read_record(path_text(path, "path"), Reader())
+    return record.accumulator(), record.extra
+
+
+def read_record(path: str, reader: Reader) -> Record:
+    with open(path, "rb", buffering=0) as file:
+        return reader.read(inflate(file.read, repr(path)), repr(path))
+
+
+def path_text(path: object, name: str) -> str:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"{name} is {quote(path)}. Pass a path, as a str or a pathlib.Path.")
+    return os.fsdecode(path)
+
+
+def _replace(path: str, data: bytes) -> None:
+    directory, mode = os.path.dirname(path), _permissions(path)
+    temporary = os.path.join(directory, f".streamprc-{os.urandom(8).hex()}.tmp")
+    try:
+        # Unbuffered, so that a child forked meanwhile has nothing to flush into it.
+        with open(temporary, "xb", buffering=0) as file:
+            if mode is not None:
+                os.chmod(temporary, mode)
+            unwritten = memoryview(data)
+            while unwritten:
+                unwritten = unwritten[file.write(unwritten) :]
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+    _sync(directory)
+
+
+def _permissions(path: str) -> int | None:
+    """Those of the file to be replaced, if there is one."""
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(mode):
+        raise InputError(
+            f"Cannot save over {path!r}, which is not a regular file. "
+            "Pass the path of a file, or write the bytes from dumps."
+        )
+    return stat.S_IMODE(mode)
+
+
+def _sync(directory: str) -> None:
+    """Make a rename durable. Windows cannot open a directory."""
+    if os.name == "posix":
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
