@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc.plot._curve import curve
 from streamprc.plot._series import Trend
-from streamprc.plot._style import open_frame, score_name
+from streamprc.plot._style import SCORE_LIMITS, open_frame, score_name
 
 # Matplotlib's settings and fonts are shared by all threads.
 _DRAWING = threading.Lock()
+_ALERT: dict[str, Any] = {"color": "#fbdcdc", "linewidth": 1, "zorder": 0}
 
 
 @contextmanager
@@ -41,6 +42,10 @@ def trend_image(trend: Trend, *, narrow: bool) -> str:
             trend.draw(ax, score, linestyle="-", linewidth=1.6)
             ax.set(ylabel=score_name(score), yticks=[0, 0.5, 1])
             open_frame(ax)
+            zero = [value == 0 for value in trend.values[score]]
+            ax.fill_between(
+                trend.starts, *SCORE_LIMITS, where=zero, rasterized=trend.dense, **_ALERT
+            )
         look: dict[str, Any] = {"color": "#aab2bb", "rasterized": trend.dense}
         volume.fill_between(trend.starts, trend.rows, step="mid", **look)
         volume.set(ylabel="rows", ylim=(0, 1.1 * max(*trend.rows, 1)))

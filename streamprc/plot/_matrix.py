@@ -81,5 +81,5 @@ def _write_cells(ax: Axes, grid: Grid, shares: Any, *, as_shares: bool) -> None:
     cell_points = 0.9 * min(box.width, box.height) * 72 / ax.figure.dpi / side
     for (row, column), text in texts.items():
         color = "white" if shares[row, column] > 0.55 else "black"
-        size = min(11, cell_points / (0.62 * max(len(text), 3)))
+        size = min(11 if side <= 4 else 8, cell_points / (0.62 * max(len(text), 3)))
         ax.text(column, row, text, ha="center", va="center", color=color, fontsize=size)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from streamprc._accumulators.confusion import Confusion
@@ -22,8 +24,9 @@ MOST_MISTAKES = 10
 MOST_SEGMENTS = 20
 CLASSES_IN_VIEW = 15
 MOST_CLASSES = 2_000
-LONGEST_LABEL = 120
+LONGEST_LABEL = 60
 _MOST_SHADED_STEPS = 2_000
+_SHORTEST_OUTAGE = 3
 
 Scored = Confusion | SetConfusion
 Section = dict[str, Any]
@@ -46,9 +49,11 @@ def scores(m: Any, average: str, names: Sequence[str] = SCORES) -> list[Score]:
     ]
 
 
-def _interval(m: Any, name: str, average: str) -> tuple[float, float] | None:
+def _interval(m: Any, name: str, average: Any) -> tuple[float, float] | None:
+    if not isinstance(m, Confusion):
+        return None
     try:
-        low, high = m.interval(name, average, LEVEL) if isinstance(m, Confusion) else [math.nan] * 2
+        low, high = m.interval(name, average, LEVEL)
     except InputError:  # Weighted rows have none, and neither have some averages.
         return None
     return None if math.isnan(low) else (low, high)
@@ -62,9 +67,31 @@ def over_time(steps: Sequence[tuple[Any, Any]], average: str) -> Section:
         trend = Trend.read(steps, SCORES, average, None)
     return {
         "shaded": bool(trend.intervals),
+        "outage": _longest_outage(trend),
         "wide": trend_image(trend, narrow=False),
         "narrow": trend_image(trend, narrow=True),
     }
+
+
+def _longest_outage(trend: Trend) -> tuple[str, str] | None:
+    """The start of the longest run of steps whose recall is 0, and of the step that ends it."""
+    recalls = zip(trend.starts, trend.values["recall"], strict=True)
+    steps = [(start, recall) for start, recall in recalls if not math.isnan(recall)]
+    runs = [
+        list(run) for zero, run in groupby(range(len(steps)), lambda i: not steps[i][1]) if zero
+    ]
+    longest = max(runs, key=len, default=[])
+    if len(longest) < _SHORTEST_OUTAGE:
+        return None
+    after = longest[-1] + 1
+    end = _start_text(steps[after][0]) if after < len(steps) else "the end"
+    return _start_text(steps[longest[0]][0]), end
+
+
+def _start_text(start: datetime | int) -> str:
+    if isinstance(start, int):
+        return f"row {start:,}"
+    return start.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def confusions(m: Confusion) -> Section:
@@ -98,7 +125,7 @@ def classes(m: Scored) -> Section:
 def worst_segments(segments: Segmented[Any], average: str) -> Section:
     """The lowest F1 first and undefined ones last. The overflow is listed whatever its score."""
     snapshots = dict(segments._snapshots())
-    count, overflow = len(snapshots), snapshots.pop(OVERFLOW, None)
+    overflow = snapshots.pop(OVERFLOW, None)
 
     def badness(key: Key) -> tuple[float, int]:
         f1 = snapshots[key].f1(average)
@@ -108,7 +135,8 @@ def worst_segments(segments: Segmented[Any], average: str) -> Section:
     if overflow is not None:
         shown[OVERFLOW] = overflow
     return {
-        "count": count,
+        "count": len(snapshots),
+        "listed": min(len(snapshots), MOST_SEGMENTS),
         "cap": None if overflow is None else segments._settings.max_segments,
         "rows": [
             {

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+import matplotlib.dates
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
@@ -24,6 +25,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "recall": {"color": "#d55e00"},
     "f1": {"color": "#3b3b3b", "linestyle": (0, (3, 1.5)), "linewidth": 1.2},
 }
+_dates: Any = matplotlib.dates  # It has no type annotations.
 _MOST_DOTS = 40
 _MOST_VECTOR_POINTS = 2_000
 
@@ -121,13 +123,14 @@ class Trend:
         """Lay out the horizontal axis over every step, those with no defined score too."""
         open_frame(ax)
         if self.starts:
-            ends = [self.starts[0], self.starts[-1]]
-            ax.update_datalim([(x, 0) for x in ax.convert_xunits(ends)], updatey=False)
+            ends = self.starts[0], self.starts[-1]
+            places = _dates.date2num(ends) if self.timed else ends
+            ax.update_datalim([(x, 0) for x in places], updatey=False)
             ax.margins(x=0.01)
         if self.timed:
-            locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=max(most_ticks, 7))
+            locator = _dates.AutoDateLocator(UTC, minticks=3, maxticks=max(most_ticks, 7))
             ax.xaxis.set_major_locator(locator)
-            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, UTC))
+            ax.xaxis.set_major_formatter(_dates.ConciseDateFormatter(locator, UTC))
             ax.set_xlabel("time (UTC)")
         else:
             ax.xaxis.set_major_locator(ticker.MaxNLocator(most_ticks // 2, integer=True))
@@ -148,4 +151,4 @@ def _checked(steps: object, step: Any, level: float | None) -> tuple[Any, Any]:
 def _alone(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The points between two gaps, which a line alone would not show."""
     defined = np.pad(~np.isnan(values), 1)
-    return defined[1:-1] & ~defined[:-2] & ~defined[2:]
+    return np.asarray(defined[1:-1] & ~defined[:-2] & ~defined[2:])
