@@ -1,0 +1,6 @@
+"""Watching a model in production: joining labels that come late, and raising alarms."""
+
+from streamprc._monitor.alarm import Alarm
+from streamprc._monitor.join import LabelJoin
+
+__all__ = ["Alarm", "LabelJoin"]

@@ -1,0 +1,181 @@
+"""`Alarm`: telling a fall from noise, however often one looks."""
+
+import sys
+import threading
+import warnings
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from streamprc._accumulators.codecs.codec import Codec
+from streamprc._errors import InputError, StateError, quote
+from streamprc._input.coded import Coded, encode
+from streamprc._input.columns import require_length
+from streamprc._input.labels import Label, is_binary, label, optional_label, require_same_kind
+
+_SCORES = ("recall", "precision", "accuracy")
+# The falls looked for, as multiples of the odds of an error at the floor: slight, clear, steep.
+_ODDS = (1.5, 2.5, 6.0)
+_NO_EVIDENCE = (0.0, 0.0, 0.0)
+# Enough labels to spare most rows their checks. Any more are checked each time.
+_REMEMBERED = 1000
+# A pickle holds this version and this module's name, so the class must stay importable from here.
+_VERSION = 1
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, np.timedelta64)
+
+
+class Alarm:
+    """Fires once `score` has fallen under `floor`, and stays fired until `reset`.
+
+    While the true score is at the floor or above, a false alarm takes `run_length` rows or more
+    on average. Only the rows that the score counts are meant: for recall those that are truly
+    positive, for precision those predicted so. It assumes independent rows.
+
+    >>> alarm = Alarm("recall", floor=0.8)
+    >>> alarm.update_many([1] * 1000, [1, 1, 1, 1, 0] * 200)
+    False
+    >>> alarm.update_many([1] * 100, [1, 0] * 50)
+    True
+    """
+
+    def __init__(
+        self,
+        score: Literal["recall", "precision", "accuracy"],
+        floor: float,
+        run_length: float = 1_000_000,
+        pos_label: Any = None,
+    ) -> None:
+        if not isinstance(score, str) or score not in _SCORES:
+            raise InputError(f"score is {quote(score)}. Pass 'recall', 'precision' or 'accuracy'.")
+        if not _is_number(floor) or not 0 < floor < 1:
+            raise InputError(
+                f"floor is {quote(floor)}. Pass a number between 0 and 1, such as 0.8."
+            )
+        if not _is_number(run_length) or not 1 < run_length <= sys.maxsize:
+            raise InputError(
+                f"run_length is {quote(run_length)}. Pass the number of rows that a false alarm "
+                "should take on average: over 1 and under 2**63, such as 1_000_000."
+            )
+        self._score, self._floor, self._run_length = score, float(floor), float(run_length)
+        self._pos_label = None if pos_label is None else label(pos_label, "pos_label")
+        self._positive = 1 if self._pos_label is None else self._pos_label
+        # The likelihood ratios of a row, if it is right and if it is wrong.
+        right = tuple(1 / (self._floor + k * (1 - self._floor)) for k in _ODDS)
+        self._ratios = right, tuple(k * ratio for k, ratio in zip(_ODDS, right, strict=True))
+        self._lock = threading.RLock()
+        self._seen: frozenset[Label] = frozenset()
+        self._evidence = _NO_EVIDENCE
+
+    @property
+    def fired(self) -> bool:
+        """Whether the alarm has fired since it was made or reset."""
+        return sum(self._evidence) >= len(_ODDS) * self._run_length
+
+    def reset(self) -> None:
+        """Forget the rows so far, and watch again."""
+        with self._lock:
+            self._evidence, self._seen = _NO_EVIDENCE, frozenset()
+
+    def update(self, y_true: Any, y_pred: Any) -> bool:
+        """Weigh one row. Returns `fired`."""
+        truth, predicted = label(y_true, "y_true"), optional_label(y_pred, "y_pred")
+        with self._lock:
+            if truth not in self._seen or predicted not in self._seen:
+                self._admit([("y_true", truth), ("y_pred", predicted)])
+            decider = truth if self._score == "recall" else predicted
+            if self._score == "accuracy" or decider == self._positive:
+                self._weigh([truth != predicted])
+            return self.fired
+
+    def update_many(self, y_true: Any, y_pred: Any) -> bool:
+        """Weigh columns of rows, as `update` would in turn. Returns `fired`."""
+        columns = encode(y_true, "y_true"), encode(y_pred, "y_pred")
+        require_length(len(columns[0].codes), len(columns[1].codes), "y_pred")
+        named: list[tuple[str, Label | None]] = []
+        numbers: dict[Label | None, int] = {self._positive: 0}
+
+        def numbered(column: Coded, read: Any) -> Any:
+            table = np.zeros(len(column.values), np.int64)
+            for code, row in column.first_rows().items():
+                name = f"{column.name}[{row}]"
+                named.append((name, item := read(column.values[code], name)))
+                table[code] = numbers.setdefault(item, len(numbers))
+            return table[column.codes]
+
+        truth, predicted = numbered(columns[0], label), numbered(columns[1], optional_label)
+        errors = truth != predicted
+        if self._score != "accuracy":
+            errors = errors[(truth if self._score == "recall" else predicted) == 0]
+        with self._lock:
+            self._admit(named)
+            self._weigh(errors.tolist())
+            return self.fired
+
+    def _weigh(self, errors: Iterable[bool]) -> None:
+        """A mixture of Shiryaev-Roberts statistics.
+
+        At the floor each grows by 1 a row on average, so their mean cannot be expected to reach
+        `run_length` in fewer rows than that. They stop there, which keeps the alarm fired.
+        """
+        slight, clear, steep = self._evidence
+        limit, ratios = len(_ODDS) * self._run_length, self._ratios
+        for error in errors:
+            if sum((slight, clear, steep)) >= limit:
+                break
+            a, b, c = ratios[error]
+            slight, clear, steep = (1 + slight) * a, (1 + clear) * b, (1 + steep) * c
+        self._evidence = slight, clear, steep
+
+    def _admit(self, named: Iterable[tuple[str, Label | None]]) -> None:
+        """Refuse labels with which the alarm would silently never fire, or always."""
+        seen, codec = self._seen, Codec(pos_label=self._pos_label)
+        binary = self._score != "accuracy"
+        for name, item in named:
+            if item is None or item in seen:
+                continue
+            codec.check(item, name)
+            require_same_kind(item, next(iter(seen), None), name)
+            if binary and self._pos_label is None and not is_binary({*seen, item}):
+                raise InputError(
+                    f"{name} is {quote(item)}, so it is not clear which label is the positive "
+                    "one. Pass pos_label= to Alarm."
+                )
+            if len(seen) < _REMEMBERED or item == self._positive:
+                seen |= {item}
+        if binary and self._positive not in seen and len(self._seen) < 2 <= len(seen):
+            warnings.warn(
+                f"pos_label is {quote(self._positive)}, but the labels so far are "
+                f"{quote(sorted(seen))}. If it is mistyped, the alarm will never fire.",
+                stacklevel=3,
+            )
+        self._seen = seen
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "version": _VERSION,
+                "arguments": [self._score, self._floor, self._run_length, self._pos_label],
+                "labels": sorted(self._seen),
+                "evidence": list(self._evidence),
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] != _VERSION:
+            raise StateError(
+                f"This Alarm was stored in version {quote(state['version'])} of its format, but "
+                f"this release reads version {_VERSION}. Upgrade streamprc."
+            )
+        Alarm.__init__(self, *state["arguments"])
+        self._seen, self._evidence = frozenset(state["labels"]), tuple(state["evidence"])
+
+    def __repr__(self) -> str:
+        positive = "" if self._pos_label is None else f", pos_label={quote(self._pos_label)}"
+        return (
+            f"<Alarm({self._score!r}, floor={self._floor}, run_length={self._run_length:_.0f}"
+            f"{positive}), {'fired' if self.fired else 'not fired'}>"
+        )

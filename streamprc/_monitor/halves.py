@@ -1,0 +1,178 @@
+"""Predictions and labels, each checked as its target would check it, before the other is known."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from streamprc._accumulators.codecs import scores
+from streamprc._accumulators.codecs.sets import SetCodec
+from streamprc._accumulators.keys import encode_keys, plain_key
+from streamprc._accumulators.label_table import MAX_CLASSES, too_many_classes
+from streamprc._accumulators.mergeable import Mergeable
+from streamprc._errors import InputError, quote
+from streamprc._input import sets
+from streamprc._input.columns import number_array, python_values, typed_array
+from streamprc._input.labels import Label, label, optional_label, require_same_kind
+from streamprc._input.times import instant, instant_column
+from streamprc._monitor.packing import Packed, pack, pack_weight
+from streamprc._windows.extent import Extent
+from streamprc._windows.timekeeper import Timekeeper
+
+Prediction = tuple[Packed, int, Packed, Packed, Packed]  # id, t, y_pred, w, key
+Truth = tuple[Packed, int, Packed]  # id, t, y_true
+_Read = Callable[[Any, str], Packed]
+
+
+class Halves:
+    """Makes them plain and packed. Hold the join's lock.
+
+    `example` is any label that the new ones must not be mixed with: the caller sets it, and
+    finds it set if it was None.
+    """
+
+    def __init__(self, target: Mergeable) -> None:
+        settings = target._settings
+        self._target, self._codec = target, settings.codec
+        self._segmented = settings.max_segments is not None
+        self._time = Timekeeper(Extent(), settings.clock, settings.max_ahead)
+        self._sets = isinstance(self._codec, SetCodec)
+        self._scores = isinstance(self._codec, scores.ScoreCodec)
+        self.example: Label | None = None
+
+    def prediction(self, id_: Any, y_pred: Any, w: Any, t: Any, key: Any) -> Prediction:
+        if key is not None:
+            self._require_segments("key")
+            key = pack(plain_key(key))
+        weight = w if type(w) is int and w == 1 else pack_weight(w, "w")
+        return _id(id_, "id"), self.when(t), self._y_pred(y_pred, "y_pred"), weight, key
+
+    def truth(self, id_: Any, y_true: Any, t: Any) -> Truth:
+        return _id(id_, "id"), self.when(t), self.y_true(y_true, "y_true")
+
+    def predictions(self, ids: Any, y_pred: Any, w: Any, t: Any, keys: Any) -> list[Prediction]:
+        columns: dict[str, Sequence[Any] | None] = {
+            "y_pred": _each(self._y_pred, self._values(y_pred, "y_pred"), "y_pred"),
+            "w": None if w is None else _each(pack_weight, w, "w"),
+            "keys": None if keys is None else self._keys(keys),
+        }
+        return self._rows(ids, t, columns)
+
+    def truths(self, ids: Any, y_true: Any, t: Any) -> list[Truth]:
+        values = _each(self.y_true, self._values(y_true, "y_true"), "y_true")
+        return self._rows(ids, t, {"y_true": values})
+
+    def _rows(self, ids: Any, t: Any, columns: dict[str, Sequence[Any] | None]) -> list[Any]:
+        ids = _each(_id, ids, "ids")
+        columns = {"t": [self.when(None)] * len(ids) if t is None else self._times(t), **columns}
+        for name, column in columns.items():
+            if column is not None and len(column) != len(ids):
+                raise InputError(
+                    f"ids has {len(ids):,} rows, but {name} has {len(column):,}. "
+                    "Pass columns of the same length: they are never broadcast or aligned."
+                )
+        filled = (c or repeat(1 if name == "w" else None) for name, c in columns.items())
+        return list(zip(ids, *filled, strict=False))
+
+    def when(self, t: Any) -> int:
+        if t is None:
+            return self._time.read_clock()
+        when = instant(t)
+        self._time.require_plausible(when, "t is", t)
+        return when
+
+    def _times(self, t: Any) -> list[int]:
+        given = number_array(t, "t")
+        instants = instant_column(given)
+        for index in (instants.argmax(), instants.argmin()) if len(instants) else ():
+            self._time.require_plausible(int(instants[index]), f"t[{index}] is", given[index])
+        times: list[int] = instants.tolist()
+        return times
+
+    def _keys(self, keys: Any) -> list[Packed]:
+        self._require_segments("keys")
+        coded = encode_keys(keys)
+        packed = list(map(pack, coded.values))
+        return [packed[code] for code in coded.codes.tolist()]
+
+    def _require_segments(self, name: str) -> None:
+        if not self._segmented:
+            raise InputError(
+                f"The target has no segments, so it takes no {name}. "
+                "Leave that out, or wrap the target in Segmented."
+            )
+
+    def _values(self, column: Any, name: str) -> Any:
+        """The column, in a form whose values can be read one by one."""
+        if self._scores and name == "y_pred" and (array := typed_array(column)) is not None:
+            return scores.widen(array) if array.dtype.kind == "f" else array
+        if self._sets and (matrix := sets.indicator_matrix(column, name)):
+            rows: list[list[Any]] = [[] for _ in range(matrix.length)]
+            for row, code in zip(matrix.rows.tolist(), matrix.items.codes.tolist(), strict=True):
+                rows[row].append(matrix.items.values[code])
+            return rows
+        return column
+
+    def y_true(self, value: Any, name: str) -> Packed:
+        if self._sets:
+            return self._set(sets.items(value, name, optional=False), name)
+        return pack(self._admit(label(value, name), name))
+
+    def _y_pred(self, value: Any, name: str) -> Packed:
+        if self._sets:
+            return self._set(sets.items(value, name, optional=True), name)
+        if self._scores:
+            return scores.score(value, name)
+        item = optional_label(value, name)
+        return None if item is None else pack(self._admit(item, name))
+
+    def _set(self, items: Iterable[Any], name: str) -> Packed:
+        name = f"An item of {name}"
+        if self._codec.arguments()["per_label"]:
+            plain = {self._admit(label(item, name), name) for item in items}
+        else:
+            plain = {_any_item(item, name) for item in items}
+        return pack(tuple(sorted(plain, key=repr)))
+
+    def _admit(self, item: Label, name: str) -> Label:
+        target = self._target
+        if item not in target._labels.index.ids:
+            with target._guard:
+                classes = target._labels.check([(name, item)], target._live_ids)
+            if classes > MAX_CLASSES:
+                raise too_many_classes(classes, item)
+        if type(item) is not type(self.example):
+            require_same_kind(item, self.example, name)
+            self.example = item
+        return item
+
+
+def _each(read: _Read, column: Any, name: str) -> list[Packed]:
+    return [read(value, f"{name}[{i}]") for i, value in enumerate(python_values(column, name))]
+
+
+def _id(value: Any, name: str) -> Packed:
+    if type(value) is str or type(value) is int:
+        return pack(value)
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, str | int | np.integer):
+        raise InputError(
+            f"{name} is {quote(value)}, but an id is an int or a str. Convert it first, in the "
+            "same way for predictions and labels."
+        )
+    return pack(label(value, name))
+
+
+def _any_item(item: Any, name: str) -> Any:
+    """An item of a set that keeps no labels."""
+    if isinstance(item, tuple):
+        return tuple(_any_item(part, name) for part in item)
+    if isinstance(item, float | np.floating) and not float(item).is_integer():
+        return float(item)
+    try:
+        return optional_label(item, name)
+    except InputError:
+        raise InputError(
+            f"{name} is {quote(item)}, but a join can store only numbers, text, None and tuples "
+            "of those. Convert it first."
+        ) from None

@@ -1,0 +1,182 @@
+"""The rules of the join: what a prediction, a label and the passing of time each change."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Any
+
+from streamprc._errors import Error
+from streamprc._input.labels import Label
+from streamprc._input.times import MICROS, to_datetime
+from streamprc._kernel.entries import FOREVER, NEVER
+from streamprc._monitor.halves import Prediction, Truth
+from streamprc._monitor.packing import Packed, unpack, unpack_key, unpack_weight
+from streamprc._monitor.stats import JoinStats
+from streamprc._monitor.store import Store
+from streamprc._windows.timekeeper import Moment
+
+_log = logging.getLogger("streamprc")
+# Up to here, an instant survives the trip through a float of seconds.
+_FLOAT_EXACT = 1 << 51
+_NOT_HELD: Any = (None,) * 6
+
+
+class Matcher:
+    """It takes halves that have been checked. The same calls always give the same state."""
+
+    def __init__(self, store: Store, target: Any, wait: int, default: Packed) -> None:
+        self._execute, self._target = store.execute, target
+        self._wait, self._default = wait, default
+        self._step = target._settings.extent.step
+        self._segmented = target._settings.max_segments is not None
+        self._now = NEVER
+        self._oldest = FOREVER  # no held row is older
+        self.stats = JoinStats()
+        self.example: Label | None = None  # of the labels held
+
+    def facts(self) -> dict[str, Any]:
+        return {"now": self._now, "example": self.example, "stats": asdict(self.stats)}
+
+    def restore(self, facts: dict[str, Any]) -> None:
+        self._now, self.example = facts["now"], facts["example"]
+        self.stats = JoinStats(**facts["stats"])
+        self._find_oldest()
+
+    def predict(self, rows: Iterable[Prediction], example: Label | None) -> None:
+        execute, stats = self._execute, self.stats
+        for row in rows:
+            when = row[1]
+            if when > self._now:
+                self.advance(when)
+            elif when <= self._now - self._wait:
+                # Its id may have been counted and forgotten, so counting it could double it.
+                held = execute("SELECT w FROM held WHERE id = ?", row[:1]).fetchone()
+                if held and held[0] is not None:
+                    stats.duplicates += 1
+                else:
+                    stats.expired += 1
+                continue
+            if execute("INSERT OR IGNORE INTO held VALUES (?,?,?,?,?,NULL,NULL)", row).rowcount:
+                stats.pending += 1
+            else:
+                self._claim(row)
+            if when < self._oldest:
+                self._oldest = when
+            self.example = example
+
+    def _claim(self, row: Prediction) -> None:
+        """A prediction whose id is held already."""
+        w, y_true, label_t = self._execute(
+            "SELECT w, y_true, label_t FROM held WHERE id = ?", row[:1]
+        ).fetchone()
+        if w is not None:
+            self.stats.duplicates += 1
+            return
+        self.stats.unclaimed -= 1
+        if self._count(y_true, *row[1:]):
+            self.stats.matched += 1
+        else:
+            self.stats.pending += 1
+            y_true = label_t = None
+        self._execute("REPLACE INTO held VALUES (?,?,?,?,?,?,?)", (*row, y_true, label_t))
+
+    def label(self, rows: Iterable[Truth], example: Label | None) -> None:
+        execute, stats = self._execute, self.stats
+        for id_, when, y_true in rows:
+            held = execute(
+                "SELECT t, y_pred, w, key, y_true, label_t FROM held WHERE id = ?", (id_,)
+            ).fetchone()
+            t, y_pred, w, key, old, old_t = held or _NOT_HELD
+            if held is None and when <= self._now - self._wait:
+                stats.orphaned += 1
+                continue
+            if old is not None and (when < old_t or y_true == old):
+                stats.duplicates += 1
+                if when <= old_t:
+                    continue
+            elif w is not None and not self._count(y_true, t, y_pred, w, key, old):
+                continue
+            elif old is not None:
+                stats.corrected += 1
+            elif w is None:
+                stats.unclaimed += 1
+            else:
+                stats.pending -= 1
+                stats.matched += 1
+            if w is None:
+                execute(
+                    "REPLACE INTO held VALUES (?1,?2,NULL,NULL,NULL,?3,?2)", (id_, when, y_true)
+                )
+                self._oldest = min(self._oldest, when)
+            else:
+                execute("UPDATE held SET y_true = ?, label_t = ? WHERE id = ?", (y_true, when, id_))
+            self.example = example
+
+    def advance(self, when: int) -> None:
+        if when <= self._now:
+            return
+        # Defaults are counted before the target moves on, or they might be late for it.
+        if when - self._wait >= self._oldest:
+            self._expire(when - self._wait)
+        if self._step and when // self._step != self._now // self._step:
+            self._move_target(when)
+        self._now = when
+
+    def _move_target(self, when: int) -> None:
+        with self._target._guard:
+            self._target._time.accept(Moment(when))
+            self._target._refresh()
+
+    def _expire(self, cutoff: int) -> None:
+        stats = self.stats
+        for t, y_pred, w, key in self._execute(
+            "SELECT t, y_pred, w, key FROM held WHERE t <= ? AND (w IS NULL OR y_true IS NULL)",
+            (cutoff,),
+        ):
+            if w is None:
+                stats.unclaimed -= 1
+                stats.orphaned += 1
+                continue
+            stats.pending -= 1
+            stats.expired += 1
+            if self._default is not None:
+                self._count(self._default, t, y_pred, w, key)
+        self._execute("DELETE FROM held WHERE t <= ?", (cutoff,))
+        self._find_oldest()
+
+    def _find_oldest(self) -> None:
+        (oldest,) = self._execute("SELECT min(t) FROM held").fetchone()
+        self._oldest = FOREVER if oldest is None else oldest
+        if oldest is None:
+            self.example = None
+
+    def _count(
+        self, y_true: Packed, when: int, y_pred: Packed, w: Packed, key: Packed, old: Packed = None
+    ) -> bool:
+        """Count a pair, in place of the one whose truth was `old`. False if the target cannot."""
+        target = self._target
+        t = when / MICROS if abs(when) < _FLOAT_EXACT else to_datetime(when)
+        before = (unpack_key(key),) if self._segmented else ()
+        after = unpack(y_pred), unpack_weight(w)
+
+        def change(method: Callable[..., None], truth: Packed) -> None:
+            method(*before, unpack(truth), *after, t=t)
+
+        try:
+            if old is None:
+                change(target.update, y_true)
+                return True
+            with target._guard:
+                # In this order a segment is never empty, so it cannot lose its place.
+                change(target.update, y_true)
+                try:
+                    change(target.revert, old)
+                except Error:
+                    change(target.revert, y_true)
+                    raise
+            return True
+        except Error as error:
+            refused = self.stats.refused = self.stats.refused + 1
+            if refused.bit_count() == 1:  # ever more seldom
+                _log.warning("A joined pair was not counted (%d so far): %s", refused, error)
+            return False

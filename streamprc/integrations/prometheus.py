@@ -1,0 +1,124 @@
+"""Scores as Prometheus metrics, read when they are scraped, so that an update pays nothing."""
+
+import logging
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from streamprc._accumulators.accumulator import Accumulator
+from streamprc._accumulators.segmented import Segmented
+from streamprc._errors import InputError, quote
+from streamprc._extras import require_extra
+from streamprc._monitor import LabelJoin
+from streamprc._windows.extent import Length
+from streamprc.integrations import _prometheus_samples as _samples
+from streamprc.integrations._prometheus_labels import checked_names
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric, registry
+else:
+    registry = require_extra("prometheus_client.registry", "prometheus")
+    Metric = require_extra("prometheus_client", "prometheus").Metric
+
+__all__ = ["Collector"]
+
+_log = logging.getLogger("streamprc")
+_Source = Accumulator | Segmented[Any] | LabelJoin[Any]
+
+
+class Collector(registry.Collector):
+    """Exports precision, recall, F1 and the counts behind them. Register it to have it scraped.
+
+    `source` is an accumulator, a `Segmented`, a `LabelJoin`, or a function that returns one.
+    `key_names` label the parts of a segment's key. Each of `windows` adds a view: "5m" is
+    `last("5m")`, and ("1d", "7d") is `last("1d", ago="7d")`.
+
+    A source with a positive class exports that class; any other, every class and the averages.
+    If the source cannot be read, the error is logged and `streamprc_source_up` is 0.
+
+    >>> from prometheus_client import CollectorRegistry
+    >>> from streamprc import Confusion
+    >>> m = Confusion("1h", pos_label="fraud")
+    >>> registry = CollectorRegistry()
+    >>> registry.register(Collector(m, windows=["5m"]))
+    >>> m.update_many(["fraud", "fraud"], ["fraud", "ok"])
+    >>> registry.get_sample_value("streamprc_recall", {"window": "5m", "class": "fraud"})
+    0.5
+    """
+
+    def __init__(
+        self,
+        source: _Source | Callable[[], _Source],
+        key_names: Iterable[str] = (),
+        windows: Iterable[Length | tuple[Length, Length]] = (),
+    ) -> None:
+        self._source = source
+        self._key_names = checked_names(key_names)
+        self._windows = _checked_windows(windows)
+        if not callable(source):
+            _samples.stretches(self._target(source), None, self._windows)
+
+    def _target(self, source: object) -> _samples.Source:
+        target = source.target if isinstance(source, LabelJoin) else source
+        if not isinstance(target, Accumulator | Segmented):
+            raise InputError(
+                f"source is {quote(source)}. Pass a Confusion, a Segmented, a LabelJoin, or a "
+                "function that returns one."
+            )
+        if self._key_names and not isinstance(target, Segmented):
+            raise InputError(
+                "key_names label the parts of a segment's key, but the source has no segments. "
+                "Leave them out, or count in a Segmented."
+            )
+        return target
+
+    def describe(self) -> list[Metric]:
+        """The metrics, without values, so that registering does not read the source."""
+        return list(_families().values())
+
+    def collect(self) -> list[Metric]:
+        """The metrics at this moment."""
+        try:
+            samples = [*self._read(), _samples.Sample("source_up", {}, 1)]
+        except Exception:  # Raising would fail the scrape of the service's other metrics too.
+            _log.exception("The source of a Prometheus collector could not be read.")
+            samples = [_samples.Sample("source_up", {}, 0)]
+        families = _families()
+        for name, labels, value in samples:
+            families[name].add_sample(f"streamprc_{name}", labels, value)
+        return [family for family in families.values() if family.samples]
+
+    def _read(self) -> list[_samples.Sample]:
+        source = self._source() if callable(self._source) else self._source
+        target = self._target(source)
+        if not isinstance(source, LabelJoin):
+            return list(_samples.Reading(target, self._windows).samples(self._key_names))
+        with source._lock:
+            stats, reading = source.stats, _samples.Reading(target, self._windows)
+        return [*reading.samples(self._key_names), *_samples.join_samples(stats)]
+
+
+def _families() -> dict[str, Metric]:
+    return {
+        name: Metric(
+            "streamprc_" + name.removesuffix("_total"),
+            text,
+            "counter" if name.endswith("_total") else "gauge",
+        )
+        for name, text in _samples.METRICS.items()
+    }
+
+
+def _checked_windows(windows: Any) -> list[_samples.Window]:
+    if isinstance(windows, str) or not isinstance(windows, Iterable):
+        raise InputError(f"windows is {quote(windows)}. Pass a list, such as ['5m', '1h'].")
+    checked: list[Any] = []
+    for index, window in enumerate(windows):
+        pair = tuple(window) if isinstance(window, tuple | list) else (window, None)
+        if len(pair) != 2 or not isinstance(pair[0], Length | Integral):
+            raise InputError(
+                f"windows[{index}] is {quote(window)}. Pass what last() takes: a length, such "
+                "as '5m' or 100, or a length and how long ago it ends, such as ('1d', '7d')."
+            )
+        checked.append(pair)
+    return checked
