@@ -1,0 +1,126 @@
+import pickle
+from functools import cache
+
+import pytest
+from river import (
+    bandit,
+    datasets,
+    ensemble,
+    evaluate,
+    forest,
+    linear_model,
+    metrics,
+    model_selection,
+    naive_bayes,
+    optim,
+    preprocessing,
+)
+from sklearn import metrics as sk
+
+from streamprc import InputError
+from streamprc.integrations import river as ours
+from tests.support import close, fed
+
+PHISHING = list(datasets.Phishing().take(500))
+SEGMENTS = list(datasets.ImageSegments().take(300))
+
+
+def regression():
+    return preprocessing.StandardScaler() | linear_model.LogisticRegression(optim.SGD(0.05))
+
+
+@cache
+def newest_predictions():
+    model, rows = regression(), []
+    for x, y in PHISHING:
+        rows.append((y, model.predict_one(x), model.predict_proba_one(x)[True]))
+        model.learn_one(x, y)
+    return tuple(zip(*rows[-200:], strict=True))
+
+
+EVERY_METRIC = [
+    (ours.Precision(200), lambda y, p, _: sk.precision_score(y, p)),
+    (ours.Recall(200, pos_label=False), lambda y, p, _: sk.recall_score(y, p, pos_label=0)),
+    (ours.F1(200, average="macro"), lambda y, p, _: sk.f1_score(y, p, average="macro")),
+    (ours.FBeta(2, 200), lambda y, p, _: sk.fbeta_score(y, p, beta=2)),
+    (ours.Accuracy(200), lambda y, p, _: sk.accuracy_score(y, p)),
+    (ours.BalancedAccuracy(200), lambda y, p, _: sk.balanced_accuracy_score(y, p)),
+    (ours.MCC(200), lambda y, p, _: sk.matthews_corrcoef(y, p)),
+    (ours.AveragePrecision(200, digits=6), lambda y, _, s: sk.average_precision_score(y, s)),
+    (ours.ROCAUC(200, digits=6), lambda y, _, s: sk.roc_auc_score(y, s)),
+]
+
+
+@pytest.mark.parametrize(("template", "oracle"), EVERY_METRIC, ids=lambda x: type(x).__name__)
+def test_progressive_validation_of_a_clone_equals_scikit_learn(template, oracle):
+    assert template.get() == 0.0
+    metric = evaluate.progressive_val_score(PHISHING, regression(), template.clone())
+    assert metric.get() == close(oracle(*newest_predictions()))
+    assert metric.is_better_than(template)
+    assert (metric.accumulator.n, metric.clone().accumulator.n) == (200, 0)
+
+    restored = pickle.loads(pickle.dumps(metric))
+    assert fed(restored, (True, 0)).get() == fed(metric, (True, 0)).get()
+    assert restored.accumulator == metric.accumulator
+
+
+def test_delayed_labels_give_what_rivers_own_metric_gives():
+    both = ours.F1() + metrics.F1()
+    evaluate.progressive_val_score(PHISHING, regression(), both, delay=50)
+    assert both[0].get() == close(both[1].get())
+    assert both[0].accumulator.n == 500
+
+
+def test_labels_and_scores_mix_with_rivers_metrics_under_their_own_names():
+    mixed = metrics.Accuracy() + ours.ROCAUC(100) + ours.Recall(100) + ours.Precision(100)
+    *_, last = evaluate.iter_progressive_val_score(PHISHING, regression(), mixed, step=100)
+    assert {"Accuracy", "ROCAUC", "Recall", "Precision"} <= last.keys()
+    assert all(0.8 < score <= 1 for score in mixed.get())
+
+
+def test_string_labels_with_a_positive_one():
+    mixed = ours.AveragePrecision(pos_label="sky") + ours.F1(pos_label="sky")
+    evaluate.progressive_val_score(SEGMENTS, naive_bayes.GaussianNB(), mixed)
+    assert min(mixed.get()) > 0.9
+
+
+def test_successive_halving_keeps_the_window():
+    models = [linear_model.LogisticRegression(optim.SGD(0)) for _ in range(3)]
+    models.insert(1, regression())
+    search = model_selection.SuccessiveHalvingClassifier(models, ours.F1(window=20), budget=800)
+    for x, y in PHISHING:
+        search.learn_one(x, y)
+    assert search.best_model is models[1]
+    assert {metric.accumulator.n for metric in search._metrics} == {20}
+
+
+def test_bandit_selection_keeps_the_window():
+    models = [linear_model.LogisticRegression(optim.SGD(0)), regression()]
+    policy = bandit.EpsilonGreedy(epsilon=0.3, burn_in=30, seed=1)
+    search = model_selection.BanditClassifier(models, ours.F1(window=20), policy)
+    for x, y in PHISHING:
+        search.learn_one(x, y)
+    assert search.best_model is models[1]
+    assert {reward.accumulator.n for reward in search.policy._rewards.values()} == {20}
+
+
+@pytest.mark.parametrize("kind", [forest.ARFClassifier, ensemble.SRPClassifier])
+def test_as_the_metric_of_an_ensemble(kind):
+    model = kind(n_models=3, metric=ours.F1(window=50, average="macro"), seed=1)
+    assert evaluate.progressive_val_score(SEGMENTS, model, ours.Accuracy(100)).get() > 0.5
+
+
+def test_weights_times_and_revert_reach_the_accumulator():
+    recall, auc = ours.Recall("1m"), ours.ROCAUC("1m")
+    fed(recall, (1, 0, 1, 0), (1, 1, 3, 100), (1, None, 1, 100), (1, 0, 1, 101))
+    recall.revert(1, 0, t=101)
+    fed(auc, (1, {True: 0.9}, 1, 100), (0, {}, 1, 100), (0, 0.95, 2, 100))
+    assert (recall.get(), auc.get()) == (0.75, close(1 / 3))
+    auc.revert(0, {True: 0.95}, 2, t=100)
+    assert auc.get() == 1
+
+
+@pytest.mark.parametrize("build", [lambda: ours.F1(average=None), lambda: ours.FBeta(-1)])
+def test_bad_arguments_are_refused_at_once(build):
+    with pytest.raises(InputError):
+        build()

@@ -1,0 +1,16 @@
+import re
+
+from tests.support import run_python
+
+
+def test_the_demo_learns_and_its_shards_equal_the_whole():
+    printed = run_python("examples/demo.py")
+    assert "sum(shards) == all_time: True" in printed
+    recent_f1 = [float(line.split()[3]) for line in re.findall(r"(?m)^ *\d+ +0\.\d{3} .*", printed)]
+    assert len(recent_f1) == 10
+    assert recent_f1[-1] > recent_f1[0]
+
+
+def test_the_partial_fit_loop_scores_a_model_that_learns():
+    scores = re.findall(r"(0\.\d+) on \d+\n", run_python("examples/partial_fit.py"))
+    assert float(scores[-1]) > max(0.8, float(scores[0]))
