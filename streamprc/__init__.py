@@ -8,6 +8,9 @@
 (1.0, 0.5)
 """
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.mergeable import merge
 from streamprc._accumulators.rolling import Rolling, rolling
@@ -21,17 +24,38 @@ from streamprc._scores.counts import Counts
 from streamprc._scores.curves import Curve, Point
 from streamprc._scores.report import Report
 
+if _TYPE_CHECKING:
+    from streamprc._monitor import Alarm, LabelJoin
+    from streamprc._storage import Publisher, dumps, gather, load, loads, save
+else:
+    # These load on first use, since gzip, logging and SQLite would double the time to import.
+    _LAZY = dict.fromkeys(["Alarm", "LabelJoin"], "._monitor") | dict.fromkeys(
+        ["Publisher", "dumps", "gather", "load", "loads", "save"], "._storage"
+    )
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(_LAZY[name], __name__), name)
+
+    def __dir__():
+        return [*globals(), *_LAZY]
+
+
 __version__ = "0.1.0"
 
 __all__ = [
     "BACKEND",
+    "Alarm",
     "Confusion",
     "Counts",
     "Curve",
     "Error",
     "InputError",
+    "LabelJoin",
     "MergeError",
     "Point",
+    "Publisher",
     "Report",
     "Rolling",
     "ScoreCurve",
@@ -40,6 +64,11 @@ __all__ = [
     "SetConfusion",
     "StateError",
     "WindowError",
+    "dumps",
+    "gather",
+    "load",
+    "loads",
     "merge",
     "rolling",
+    "save",
 ]

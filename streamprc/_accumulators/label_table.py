@@ -60,7 +60,7 @@ class LabelTable:
 
     def _check(self, labels: Iterable[Named]) -> int:
         known, new = self.index.ids, set()
-        example = next((item for item in self.names if item is not None), None)
+        example = next(iter(known), None)
         for name, item in labels:
             if item is not None and item not in known:
                 self._codec.check(item, name)

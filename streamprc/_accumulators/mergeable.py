@@ -126,6 +126,11 @@ class Mergeable(Ledger):
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from streamprc._accumulators.record import reduce  # It knows every class, this one too.
+
+        return reduce(self)
+
     def reset(self) -> None:
         """Become as new: no rows, no late ones, and no *now*."""
         self._require_writable()

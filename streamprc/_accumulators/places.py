@@ -50,22 +50,24 @@ class Places:
         return [collection.clear for collection in held]
 
     def sweep(self) -> None:
-        """Free the places of emptied segments."""
+        """Free the places of emptied segments. If it is interrupted, the next sweep carries on."""
+        while self._queue and self._queue[0][0] < self._time.timeline.floor:
+            pane, _, key = self._queue[0]
+            if self._due.get(key) == pane:
+                self._unreviewed.append(key)
+                del self._due[key]
+            heappop(self._queue)
         while self._unreviewed:
             self.review(self._unreviewed[-1])
             self._unreviewed.pop()
-        while self._queue and self._queue[0][0] < self._time.timeline.floor:
-            pane, _, key = heappop(self._queue)
-            if self._due.get(key) == pane:
-                del self._due[key]
-                self.review(key)
 
     def review(self, key: Key) -> None:
         window = self.windows.get(key)
         if window is None:
             return
         if not window.tally().rows:
-            del self.stores[key], self.windows[key]
+            self.stores.pop(key, None)
+            del self.windows[key]
         elif self._time.timeline.reach and isinstance(window, PaneWindow):
             pane = window.store.oldest
             if pane < self._due.get(key, FOREVER):

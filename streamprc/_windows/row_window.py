@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from streamprc._errors import WindowError
-from streamprc._input.weights import ONE, to_limbs
+from streamprc._input.weights import MAX_ROWS, ONE, to_limbs
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, FOREVER, Entries, Step, concatenate
 from streamprc._windows.rows import Rows
@@ -98,7 +98,7 @@ class RowWindow(Window):
     def plan(self, entries: Entries) -> list[Step]:
         self.require_room(*entries.totals())
         self._settle()
-        passed = self.store.passed + entries.passed
+        passed = min(self.store.passed + entries.passed, MAX_ROWS)  # Repeated merges double it.
         return [partial(setattr, self.store, "passed", passed), *self._insertion(entries)]
 
     def _insertion(self, entries: Entries) -> list[Step]:

@@ -126,7 +126,7 @@ cdef class Timeline:
             self.move(min(now, LAST_DATE))
         self.latest = max(self.latest, latest)
         self.follows_clock |= follows_clock
-        self.late += late
+        self.late = min(<uint64_t>self.late + <uint64_t>late, ROOMY)
         if timed is not None:
             self.timed_flag = timed
 

@@ -3,6 +3,7 @@
 from heapq import heappop, heappush
 
 from streamprc._kernel.entries import FOREVER, Entries
+from streamprc._kernel.pure.guard import run_whole
 from streamprc._kernel.pure.tally import Store, pack, unpack
 from streamprc._kernel.pure.timeline import Timeline
 
@@ -52,6 +53,10 @@ class Panes(Store):
 
     def expire(self) -> None:
         """Drop the panes under the timeline's floor."""
+        if self.oldest < self._timeline.floor:
+            run_whole([self._drop_expired])
+
+    def _drop_expired(self) -> None:
         while self._heap and self._heap[0] < self._timeline.floor:
             for cell, (n, weight) in self._panes.pop(heappop(self._heap)).items():
                 self.tally.remove(cell, n, weight)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from streamprc._input.times import LAST_DATE
+from streamprc._input.weights import MAX_ROWS
 from streamprc._kernel.entries import NEVER
 
 
@@ -35,6 +36,6 @@ class Timeline:
                 self.floor = self.pane - self.reach + 1
         self.latest = max(self.latest, latest)
         self.follows_clock |= follows_clock
-        self.late += late
+        self.late = min(self.late + late, MAX_ROWS)
         if timed is not None:
             self.timed = timed

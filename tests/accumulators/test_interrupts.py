@@ -1,0 +1,73 @@
+"""Ctrl-C at any line of a batch or a merge leaves the accumulator unchanged or whole."""
+
+import itertools
+import signal
+import sys
+
+import pytest
+
+from streamprc import Confusion, Segmented
+from tests.support import run_python
+
+
+def interrupted(action, line):
+    """Whether `action` ran long enough to be sent a SIGINT at that line."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == line:
+            signal.raise_signal(signal.SIGINT)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        action()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(None)
+    return False
+
+
+def check(window, segmented, merging):
+    def fill(m, truth, t):
+        m.update_many(*[list("xyzx")] * segmented, truth, list("aabb"), t=t)
+        return m
+
+    def new():
+        return Segmented(Confusion(window), 2) if segmented else Confusion(window)
+
+    def start():
+        return fill(new(), list("abab"), [10, 30, 20, 40])
+
+    def change(m):
+        more = list("cdab"), [75, 25, 0, 80]
+        return m.merge(other) if merging else fill(m, *more)
+
+    other = fill(new(), list("cdab"), [75, 25, 0, 80])
+    before, after = start(), start()
+    change(after)
+    outcomes = set()
+    for line in itertools.count(0, 7):
+        m = start()
+        if not interrupted(lambda m=m: change(m), line):
+            break
+        outcomes.add([(before, before.late), (after, after.late)].index((m, m.late)))
+        if m == before:
+            change(m)
+            assert m == after
+    assert 0 in outcomes
+    assert m == after
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("window", [None, 3, "1m"])
+def test_an_interrupted_change_is_all_or_nothing(window):
+    # Signals reach only a main thread, which a test runner's worker may not be.
+    code = (
+        "import itertools, signal; from tests.accumulators.test_interrupts import check\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"for case in itertools.product([False, True], repeat=2): check({window!r}, *case)\n"
+        "print('checked')"
+    )
+    assert run_python("-c", code) == "checked\n"

@@ -1,0 +1,95 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from streamprc import Confusion, InputError
+from tests.support import close, fed
+
+# Truth in rows. The last column is abstentions.
+THREE = np.array([[0.30, 0.04, 0.02, 0], [0.06, 0.35, 0.03, 0], [0.02, 0.04, 0.14, 0]])
+ABSTAINING = np.array([[0.25, 0.04, 0.02, 0.1], [0.06, 0.25, 0.03, 0.05], [0.02, 0.04, 0.1, 0.04]])
+TWO = np.array([[0.7, 0.08, 0], [0.06, 0.16, 0]])
+
+
+def from_cells(counts):
+    m, classes = Confusion(), len(counts)
+    truth, predicted = np.divmod(np.arange(counts.size), classes + 1)
+    rows = counts.ravel()
+    m.update_many(truth.repeat(rows), np.where(predicted < classes, predicted, np.nan).repeat(rows))
+    return m
+
+
+@pytest.mark.parametrize(
+    ("score", "k", "n"),
+    [
+        ("precision", 30, 37),
+        ("recall", 30, 41),
+        ("specificity", 52, 59),
+        ("npv", 52, 63),
+        ("false_positive_rate", 7, 59),
+        ("false_negative_rate", 11, 41),
+        ("jaccard", 30, 48),
+        ("accuracy", 82, 100),
+    ],
+)
+def test_a_share_has_wilsons_interval(score, k, n):
+    m = Confusion.from_counts(tp=30, fp=7, fn=11, tn=52)
+    assert m.interval(score, level=0.9) == close(
+        tuple(binomtest(k, n).proportion_ci(0.9, "wilson"))
+    )
+
+
+def test_macro_f1_matches_the_table_of_takahashi_and_others():
+    m = Confusion.from_matrix([[2, 5, 0], [2, 70, 2], [2, 2, 15]], [1, 2, 3])
+    assert round(m.f1("macro"), 3) == 0.689
+    assert [round(end, 3) for end in m.interval("f1", "macro")] == [0.562, 0.817]
+    assert m.interval("f1", "micro") == close(m.interval("accuracy"))
+
+
+@pytest.mark.parametrize(
+    ("shares", "score", "average", "rows"),
+    [
+        (TWO, "precision", "binary", 150),
+        (TWO, "f1", "binary", 150),
+        (THREE, "f1", "micro", 150),
+        (THREE, "f1", "macro", 500),
+        (ABSTAINING, "precision", "micro", 150),
+        (ABSTAINING, "f1", "micro", 150),
+        (ABSTAINING, "f1", "macro", 500),
+    ],
+)
+def test_coverage_is_near_the_level(shares, score, average, rows):
+    true_value = getattr(from_cells(np.rint(shares * 100).astype(int)), score)(average)
+    samples = np.random.default_rng(0).multinomial(rows, shares.ravel(), size=1000)
+    intervals = [from_cells(s.reshape(shares.shape)).interval(score, average) for s in samples]
+    assert 0.93 <= np.mean([low <= true_value <= high for low, high in intervals]) <= 0.97
+
+
+@pytest.mark.parametrize("average", ["binary", "micro", "macro"])
+def test_no_rows_give_no_interval_and_few_perfect_rows_a_wide_one(average):
+    assert all(map(math.isnan, Confusion().interval("f1", average)))
+    low, high = Confusion.from_counts(tp=2, tn=2).interval("f1", average)
+    assert low < 0.6
+    assert high == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["mcc"], "no interval for 'mcc'"),
+        (["recall", "macro"], "average='macro'"),
+        (["f1", "binary", 95], "level is 95"),
+    ],
+)
+def test_what_has_no_method_is_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Confusion.from_counts(tp=5).interval(*arguments)
+
+
+def test_weighted_rows_are_refused_until_they_leave():
+    m = fed(Confusion(2), (1, 1, 2), (1, 1))
+    with pytest.raises(InputError, match="unweighted"):
+        m.interval("recall")
+    assert fed(m, (1, 1)).interval("recall") == Confusion.from_counts(tp=2).interval("recall")
