@@ -16,8 +16,8 @@ from streamprc._accumulators.state import State
 from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Entries, Step
-from streamprc._windows.extent import Extent, Length
+from streamprc._kernel.entries import SMALL_LABELS, Entries, Step
+from streamprc._windows.extent import Length
 from streamprc._windows.kinds import new_window
 from streamprc._windows.steps import Steps
 from streamprc._windows.stretch import Stretch, View, summed
@@ -91,17 +91,27 @@ class Accumulator(Mergeable, kernel.Counter):
         refused, none is counted.
         """
         self._require_writable()
-        codec = self._settings.codec
-        plain = w is None and t is None and self._settings.extent == Extent()
-        if plain and (summary := codec.summary(y_true, y_pred)):
-            # On a refusal the general path runs, and finds the row to blame.
-            with self._guard, suppress(InputError):
-                self._commit(State(summary[0], Moment(), {None: summary[1]}))
-                return
-        batch = codec.batch(y_true, y_pred)
+        if w is None and self._add_in_one_pass(y_true, y_pred, t):
+            return
+        batch = self._settings.codec.batch(y_true, y_pred)
         rows = batch_rows(batch, w, t)
         if batch.length:
             self._add_batch(batch, rows)
+
+    def _add_in_one_pass(self, y_true: Any, y_pred: Any, t: Any) -> bool:
+        """A short cut for small integer labels. The general path finds the row behind a refusal."""
+        if self._settings.extent.rows:
+            return False
+        columns = self._settings.codec.integer_pairs(y_true, y_pred)
+        if columns is None:
+            return False
+        with self._guard, suppress(InputError):
+            self._refresh()
+            if summary := self._window.summarise_pairs(columns[0], columns[1], t):
+                entries, moment = summary
+                self._commit(State([None, *range(SMALL_LABELS)], moment, {None: entries}))
+                return True
+        return False
 
     def revert(self, y_true: Any, y_pred: Any, w: Any = 1, *, t: Any = None) -> None:
         """Take back a row, given as it was to `update`. One that has expired changes nothing."""

@@ -19,6 +19,7 @@ Step = Callable[[], object]
 
 NEVER = -(1 << 63)
 FOREVER = (1 << 63) - 1
+SMALL_LABELS = 128  # integer labels under this can be summed in a single pass
 
 
 @dataclass(frozen=True, eq=False)

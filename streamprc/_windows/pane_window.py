@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from streamprc._input.columns import typed_array
 from streamprc._input.times import FIRST_DATE
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, NEVER, Entries, Step
 from streamprc._windows.rows import Rows
 from streamprc._windows.timekeeper import Moment, Timekeeper
 from streamprc._windows.window import Window, require_held
+
+_PER_SECOND = {"float64": 1, "int64": 1} | {
+    f"datetime64[{unit}]": 1000**power for power, unit in enumerate(["s", "ms", "us", "ns"])
+}
 
 
 class PaneWindow(Window):
@@ -72,6 +79,23 @@ class PaneWindow(Window):
                 self.time.require_plausible(oldest, f"t[{index}] is", rows.t[index])
             groups.fill(chunk)
         return groups.export(), Moment(newest, newest, late=rehearsal.late)
+
+    def summarise_pairs(
+        self, first: NDArray[Any], second: NDArray[Any], t: Any
+    ) -> tuple[Entries, Moment] | None:
+        times = typed_array(t)
+        if times is None or len(times) != len(first) or times.dtype.name not in _PER_SECOND:
+            return None
+        per_second = _PER_SECOND[times.dtype.name]
+        ticks = np.require(
+            times.view(np.int64) if times.dtype.kind == "M" else times, None, ["C", "A"]
+        )
+        summary = kernel.count_timed_pairs(first, second, ticks, per_second, self.time.timeline)
+        if summary is None:
+            return None
+        entries, newest, late = summary
+        self.time.require_plausible(newest, "t is", newest)
+        return entries, Moment(newest, newest, late=late)
 
     def _summarise_unstamped(self, rows: Rows) -> tuple[Entries, Moment]:
         entries, _ = super().summarise(rows)

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
 
 from streamprc._errors import InputError
 from streamprc._input.weights import readable, require_room
@@ -54,6 +57,13 @@ class Window:
         for chunk in rows.chunks():
             tally.load(chunk)
         return tally.export(), Moment()
+
+    def summarise_pairs(
+        self, first: NDArray[Any], second: NDArray[Any], t: Any
+    ) -> tuple[Entries, Moment] | None:
+        """`summarise` for unweighted pairs of small integers, if one pass can do it."""
+        entries = kernel.count_pairs(first, second) if t is None else None
+        return None if entries is None else (entries, Moment())
 
     def admit(self, entries: Entries) -> tuple[Entries, int]:
         """The part of a summarised batch that can stay, and how many more rows were late."""

@@ -179,3 +179,37 @@ def test_a_gap_among_weights_or_times_is_refused(name, column):
 def test_columns_are_never_broadcast_or_reshaped(arguments, message):
     with pytest.raises(InputError, match=message):
         Confusion().update_many(**{"y_true": [1, 1], "y_pred": [1, 1]} | arguments)
+
+
+@given(
+    st.sampled_from([2, 5, 100, 300]),
+    st.sampled_from([bool, "i2", "i4", "i8"]),
+    st.sampled_from(["f8", "i8", "M8[s]", "M8[ms]", "M8[us]", "M8[ns]"]),
+    st.sampled_from([{"window": "100s"}, {"window": "10s", "step": "1ms"}, {"step": "7s"}]),
+    st.sampled_from([0, 30, 10**4]),
+    st.sampled_from([-500, 1_600_000_000]),
+)
+def test_long_timed_columns_equal_the_rows_one_by_one(classes, dtype, unit, window, jitter, start):
+    rng = np.random.default_rng(classes)
+    truth, predicted = rng.integers(classes, size=(2, 5000)).astype(dtype)
+    seconds = start + np.arange(5000) / 10 + rng.random(5000) * jitter
+    t = (seconds * 1e9).astype("M8[ns]").astype(unit) if "M" in unit else seconds.astype(unit)
+    m = fed(Confusion(**window), (0, 0, 1, start + 150))
+    expected = fed(m.copy(), *zip(truth.tolist(), predicted.tolist(), [1] * 5000, t, strict=True))
+    m.update_many(truth, predicted, t=t)
+    assert (m, m.late) == (expected, expected.late)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 4e10, 1.7e12])
+def test_a_bad_time_in_a_long_column_is_found(bad):
+    m, ones, t = Confusion("1h"), np.ones(5000, int), np.zeros(5000)
+    t[4500] = bad
+    with pytest.raises(InputError, match=r"t\[4500\]"):
+        m.update_many(ones, ones, t=t)
+    assert m == Confusion("1h")
+
+
+def test_any_byte_but_zero_in_a_boolean_array_is_true():
+    flags = np.full(5000, 7, np.uint8).view(bool)
+    assert batched(Confusion(), flags, flags).classes == [1]
+    assert batched(Confusion("1h"), flags, flags, t=np.zeros(5000)).classes == [1]

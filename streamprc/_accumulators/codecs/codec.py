@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+from numpy.typing import NDArray
+
 from streamprc._errors import InputError, quote
 from streamprc._input.coded import Coded
 from streamprc._input.labels import Label, label, label_list, require_same_kind
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.entries import Ints
 
 LOW_BITS = (1 << 32) - 1
 
@@ -80,8 +82,8 @@ class Codec:
     def batch(self, y_true: Any, y_pred: Any) -> Batch:
         raise NotImplementedError
 
-    def summary(self, y_true: Any, y_pred: Any) -> tuple[list[Label | None], Entries] | None:
-        """Unweighted rows summed in one pass, with the label of each id, if there is a way."""
+    def integer_pairs(self, y_true: Any, y_pred: Any) -> Sequence[NDArray[Any]] | None:
+        """The two columns in one integer type, if a row's cell is just the pair of them."""
         return None
 
     def ids(self, cells: Ints) -> Ints:

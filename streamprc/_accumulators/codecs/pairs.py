@@ -1,19 +1,21 @@
 """A `Confusion` row is one cell: the true label's id, then the predicted one's (0 abstains)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamprc._accumulators.codecs.codec import LOW_BITS, Batch, Codec, LabelColumn, Row
 from streamprc._input.coded import encode
 from streamprc._input.columns import require_length, typed_array
-from streamprc._input.labels import Label, label, optional_label
+from streamprc._input.labels import label, optional_label
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.entries import Ints
 
 # Under this many rows, setting up the single pass costs more than it saves.
-_SUMMARY_ROWS = 4096
+_LONG = 4096
 
 
 def pair(first: Any, second: Any) -> Any:
@@ -54,23 +56,15 @@ class PairCodec(Codec):
         columns = [LabelColumn(truth), LabelColumn(predicted, optional=True)]
         return Batch(len(truth.codes), columns, cells, 2 * height * width, widen)
 
-    def summary(self, y_true: Any, y_pred: Any) -> tuple[list[Label | None], Entries] | None:
+    def integer_pairs(self, y_true: Any, y_pred: Any) -> Sequence[NDArray[Any]] | None:
         truth, predicted = typed_array(y_true), typed_array(y_pred)
-        if truth is None or predicted is None or not len(truth) == len(predicted) >= _SUMMARY_ROWS:
+        if truth is None or predicted is None or not len(truth) == len(predicted) >= _LONG:
             return None
         kinds = {truth.dtype.kind, predicted.dtype.kind}
         if not (kinds <= {"b", "i"} or kinds <= {"b", "u"}):
             return None
         common = np.promote_types(truth.dtype, predicted.dtype)
-        matrix = kernel.count_pairs(
-            *(np.require(c, common, ["C", "A"]) for c in (truth, predicted))
-        )
-        # A boolean array can hold bytes other than 0 and 1.
-        if matrix is None or (common.kind == "b" and matrix[:2, :2].sum() < len(truth)):
-            return None
-        first, second = np.divmod(np.flatnonzero(matrix != 0), len(matrix))
-        entries = Entries(pair(1 + first, 1 + second), n=matrix[first, second])
-        return [None, *range(len(matrix))], entries
+        return [np.require(column, common, ["C", "A"]) for column in (truth, predicted)]
 
     def ids(self, cells: Ints) -> Ints:
         return np.concatenate(unpair(cells))

@@ -3,7 +3,7 @@
 # cython: embedsignature=True, embedsignature.format=clinic
 """The compiled kernel: one module, so that the C compiler inlines across its parts.
 
-Each part has a namesake in `streamprc._kernel.pure`, which documents what it must do. Methods
+Each public name has a twin in `streamprc._kernel.pure`, which documents what it must do. Methods
 that Python can call expect the caller to hold the guard, unless they are inherited by an
 accumulator.
 """
@@ -35,3 +35,5 @@ include "coders.pxi"
 include "counter.pxi"
 include "readers.pxi"
 include "batch.pxi"
+include "pairs.pxi"
+include "timed_pairs.pxi"

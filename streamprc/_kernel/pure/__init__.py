@@ -7,6 +7,7 @@ from streamprc._kernel.pure.batch import (
     PaneGroups,
     count_overtaken,
     count_pairs,
+    count_timed_pairs,
     grid_positions,
     slide,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "Timeline",
     "count_overtaken",
     "count_pairs",
+    "count_timed_pairs",
     "grid_positions",
     "run_whole",
     "slide",

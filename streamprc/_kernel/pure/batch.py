@@ -7,22 +7,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._kernel import grid
-from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.entries import SMALL_LABELS, Entries, Ints
 from streamprc._kernel.pure.tally import pack, unpack
 from streamprc._kernel.pure.timeline import Timeline
 
-PAIR_BOUND = 128
 
-
-def count_pairs(first: NDArray[Any], second: NDArray[Any]) -> Ints | None:
-    """A square matrix that counts pairs of small integers; None if one is not small.
+def count_pairs(first: NDArray[Any], second: NDArray[Any]) -> Entries | None:
+    """The sums of cells whose ids are these integers plus 1; None if one is not small.
 
     The columns are contiguous, not empty, and of one boolean or integer type.
     """
-    if min(first.min(), second.min()) < 0 or max(first.max(), second.max()) >= PAIR_BOUND:
+    if min(first.min(), second.min()) < 0 or max(first.max(), second.max()) >= SMALL_LABELS:
         return None
-    pairs = first.astype(np.intp) * PAIR_BOUND + second.astype(np.intp)
-    return np.bincount(pairs, minlength=PAIR_BOUND**2).reshape(PAIR_BOUND, PAIR_BOUND)
+    counts = np.bincount(first.astype(np.intp) * SMALL_LABELS + second.astype(np.intp))
+    used = np.flatnonzero(counts)
+    truth, predicted = np.divmod(used.astype(np.int64), SMALL_LABELS)
+    return Entries((1 + truth) << 32 | (1 + predicted) << 1, n=counts[used])
+
+
+def count_timed_pairs(
+    first: NDArray[Any], second: NDArray[Any], times: NDArray[Any], per_second: int, start: Timeline
+) -> tuple[Entries, int, int] | None:
+    """`count_pairs` by pane, with the newest time and the late rows, as `PaneGroups` gives them.
+
+    `times` holds float64 seconds, or int64 ticks. Only the native kernel has this short cut.
+    """
+    return None
 
 
 class PaneGroups:
