@@ -64,6 +64,9 @@ def read_settings(stored: Any) -> Settings:
     cap = arguments.pop("max_segments")
     template = kind(**arguments)
     settings: Settings = (template if cap is None else Segmented(template, cap))._settings
+    # A step that was left to its default could differ from the one that numbered the panes.
+    explicit = stored["step"] is not None or not settings.extent.step
+    require(explicit, "its settings are not written out: the step is missing.")
     return settings
 
 
