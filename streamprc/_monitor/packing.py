@@ -22,7 +22,7 @@ def pack(value: Any) -> Packed:
         fits = value.isascii()
     else:
         fits = -(1 << 63) <= value < 1 << 63 if kind is int else kind is not tuple
-    return value if fits else _to_json(value).encode("utf-8", "surrogatepass")  # type: ignore[no-any-return]
+    return value if fits else _to_json(value).encode("utf-8", "surrogatepass")
 
 
 def unpack(value: Packed) -> Any:

@@ -1,0 +1,200 @@
+"""Late labels, alarms and scrapes."""
+
+import multiprocessing
+import random
+import resource
+import shutil
+import sqlite3
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Figure, compare, duration, interleave
+from benchmarks.streams import START
+from streamprc import Alarm, Confusion, LabelJoin, Segmented
+from streamprc._monitor.store import Store
+
+HELD = 2_000_000
+PREDICTIONS = 30_000  # in a round, and as many labels
+PENDING = 10_000_000
+
+
+def open_join(path):
+    """A prediction comes each second, so it holds `HELD` rows."""
+    return LabelJoin(Confusion("30d", step="1h"), f"{HELD}s", path=path)
+
+
+def random_id(t):
+    return f"{t * 0x9E3779B97F4A7C15 % 2**64:016x}"
+
+
+def fill(path):
+    """Loaded in the order of the ids, which takes a tenth of the time that feeding would."""
+    open_join(path).close()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("DROP INDEX held_by_t")
+        rows = sorted((random_id(t), t * 10**6) for t in range(START - HELD, START))
+        db.executemany("INSERT INTO held VALUES (?, ?, 1, 1, NULL, NULL, NULL)", rows)
+        db.execute("CREATE INDEX held_by_t ON held (t)")
+
+
+def rounds():
+    """Each prediction comes with the label of an earlier one, picked from all that are held."""
+    rng = random.Random(0)
+    for start in count(START, PREDICTIONS):
+        times = range(start, start + PREDICTIONS)
+        yield [(t, random_id(t), random_id(t - rng.randrange(HELD))) for t in times]
+
+
+def join_rate(folder):
+    fill(folder / "ours")
+    shutil.copy(folder / "ours", folder / "bare")
+    with open_join(folder / "ours") as join, closing(Store(folder / "bare")) as bare:
+        bare.open()
+        our_rounds, bare_rounds = rounds(), rounds()
+
+        def ours():
+            def work(events=next(our_rounds)):  # noqa: B008
+                for t, new, old in events:
+                    join.predict(new, 1, t=t)
+                    join.label(old, 1, t=t)
+                join.commit()
+
+            return work
+
+        def one_statement():
+            def work(events=next(bare_rounds), execute=bare.execute):  # noqa: B008
+                due = time.monotonic() + 1
+                for t, new, old in events:
+                    execute("INSERT INTO held VALUES (?,?,1,1,NULL,NULL,NULL)", (new, t * 10**6))
+                    execute("UPDATE held SET y_true = 1, label_t = ? WHERE id = ?", (t, old))
+                    if time.monotonic() >= due or t == events[-1][0]:
+                        execute("COMMIT")
+                        execute("BEGIN")
+                        due = time.monotonic() + 1
+
+            return work
+
+        return compare(
+            "`LabelJoin`, an event; 2M rows on disk, random text ids, one expiring per prediction",
+            ours,
+            "one SQLite statement, nothing expiring",
+            one_statement,
+            within=2,
+            per=2 * PREDICTIONS,
+            rounds=3,
+        )
+
+
+def hold_pending(path):
+    """Runs in a new process, and returns its peak memory in bytes."""
+    with LabelJoin(Confusion("30d"), "7d", path=path) as join:
+        for start in range(0, PENDING, 10_000):
+            numbers = np.arange(start, start + 10_000)
+            ids = [f"{number:016x}" for number in numbers.tolist()]
+            join.predict_many(ids, numbers % 2, t=START + numbers / 20)
+        assert join.stats.pending == PENDING
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def join_memory(folder):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        peak = pool.submit(hold_pending, folder / "pending").result() / 1e6
+    disk = (folder / "pending").stat().st_size / 1e6
+    work = "`LabelJoin`, 10M pending rows with rising text ids: the process's peak memory"
+    return Figure(
+        work, f"{peak:.0f} MB", f"its file: {disk:.0f} MB", "", "under 200 MB", peak < 200
+    )
+
+
+def detectors():
+    """Each makes a function that takes whether a positive was missed, and says if it fires."""
+    from river import drift
+
+    def ours():
+        alarm = Alarm("recall", floor=0.8)
+        return lambda missed: alarm.update(1, not missed)
+
+    def peer(make):
+        def start():
+            detector = make()
+            return lambda missed: detector.update(missed) or detector.drift_detected
+
+        return start
+
+    peers = {"ADWIN": drift.ADWIN, "DDM": drift.binary.DDM, "Page-Hinkley": drift.PageHinkley}
+    return ours, {name: peer(make) for name, make in peers.items()}
+
+
+def median_delay(start, runs=400):
+    """Recall falls from 0.8 to 0.6 after 1,000 positives. A run that fires sooner is left out."""
+    rng, delays = np.random.default_rng(0), []
+    for _ in range(runs):
+        fires, before, after = start(), rng.random(1000) < 0.2, rng.random(3000) < 0.4
+        if not any(map(fires, before.tolist())):
+            fired = (row for row, missed in enumerate(after.tolist(), 1) if fires(missed))
+            delays.append(next(fired, np.inf))
+    return statistics.median(delays)
+
+
+def false_alarms(start, millions):
+    """A million positives at a recall of 0.8; a detector that fires is replaced."""
+    rng, fires, alarms = np.random.default_rng(1), start(), 0
+    for _ in range(millions):
+        for missed in (rng.random(10**6) < 0.2).tolist():
+            if fires(missed):
+                fires, alarms = start(), alarms + 1
+    return alarms / millions
+
+
+def our_false_alarms(millions):
+    """As `false_alarms`, in batches: so rare an event needs many more rows."""
+    rng, alarm, alarms = np.random.default_rng(1), Alarm("recall", floor=0.8), 0
+    for _ in range(100 * millions):
+        if alarm.update_many(np.ones(10_000, bool), rng.random(10_000) >= 0.2):
+            alarm.reset()
+            alarms += 1
+    return alarms / millions
+
+
+def alarms():
+    ours, peers = detectors()
+    delay = median_delay(ours)
+    beside = ", ".join(f"{name} {median_delay(start):g}" for name, start in peers.items())
+    work = "`Alarm`, median positives to notice recall fall from 0.8 to 0.6"
+    yield Figure(work, f"{delay:g}", f"river's defaults: {beside}", "", "115 at most", delay <= 115)
+    rate = our_false_alarms(40)
+    beside = ", ".join(f"{name} {false_alarms(start, 2):g}" for name, start in peers.items())
+    work = "`Alarm`, false alarms in a million positives at 0.8 (over 40M; river's over 2M)"
+    yield Figure(work, f"{rate:g}", f"river's defaults: {beside}", "", "1 at most", rate <= 1)
+
+
+def scrape(segments=1000):
+    from prometheus_client import CollectorRegistry, generate_latest
+
+    from streamprc.integrations.prometheus import Collector
+
+    rng, rows = np.random.default_rng(0), 500_000
+    by, registry = Segmented(Confusion("1h")), CollectorRegistry()
+    keys, (y_true, y_pred) = rng.integers(segments, size=rows), rng.integers(2, size=(2, rows))
+    by.update_many(keys, y_true, y_pred, t=START + 3600 * rng.random(rows))
+    registry.register(Collector(by, windows=["5m"]))
+    (seconds,) = interleave(lambda: lambda: generate_latest(registry), rounds=3)
+    return Figure("A Prometheus scrape of 1,000 segments in two windows", duration(seconds))
+
+
+def figures():
+    for measure in join_memory, join_rate:
+        with tempfile.TemporaryDirectory() as folder:
+            yield measure(Path(folder))
+    yield from alarms()
+    yield scrape()

@@ -1,0 +1,31 @@
+"""State that past releases stored goes on as if this one had made it."""
+
+import pickle
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from streamprc._monitor import alarm, store
+from tests.monitor.fixtures.generate import FOLDER, filled, open_join, stirred_alarm
+
+
+@pytest.mark.parametrize("version", range(1, store.VERSION + 1))
+def test_a_stored_join_resumes(version, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        db.executescript((FOLDER / f"join-v{version}.sql").read_text("utf-8"))
+    with open_join(tmp_path / "db") as stored, filled(open_join()) as fresh:
+        for join in stored, fresh:
+            join.label_many([1, "corrected"], ["fraud", "fraud"], t=[640, 640])
+            join.predict("früh", "fraud", t=650, key="DE")
+            join.advance(1300)
+        assert stored._note == {"offset": 42}
+    assert (stored.target, stored.stats) == (fresh.target, fresh.stats)
+    assert stored.target.total().counts() == (2, 1, 0.5, 1 / 3)
+
+
+@pytest.mark.parametrize("version", range(1, alarm._VERSION + 1))
+def test_a_pickled_alarm_resumes(version):
+    stored = pickle.loads((FOLDER / f"alarm-v{version}.pickle").read_bytes())
+    assert stored.__getstate__() == stirred_alarm().__getstate__()
+    assert [stored.update("ok", "fraud") for _ in range(5)] == [False] * 4 + [True]
