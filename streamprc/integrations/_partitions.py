@@ -1,0 +1,140 @@
+"""What the Spark and Dask adapters share: each partition fills an accumulator, and those merge."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from streamprc._accumulators.mergeable import Mergeable
+from streamprc._accumulators.state import State
+from streamprc._errors import InputError, MergeError, quote
+from streamprc._input.times import MICROS
+from streamprc._kernel.entries import EMPTY
+from streamprc._windows.timekeeper import Moment
+
+M = TypeVar("M", bound=Mergeable)
+
+# How an error names a row of an argument: y_true[7], An item of y_pred[7], keys['a'][7].
+_ROW = re.compile(r"(An item of )?(y_true|y_pred|w|t|keys)(?:\[[^]]*\])?\[\d+\]")
+
+
+class Job(Generic[M]):
+    """A template and the columns that feed it, checked before any work starts.
+
+    It travels to the workers. A task starts from a new accumulator, so it is safe to retry.
+    """
+
+    def __init__(
+        self, template: M, y_true: Any, y_pred: Any, w: Any, t: Any, by: str | Sequence[str] | None
+    ) -> None:
+        _require_usable(template, t, by)
+        named = {"y_true": y_true, "y_pred": y_pred, "w": w, "t": t}
+        self.columns = {argument: name for argument, name in named.items() if name is not None}
+        self._by = list(by) if isinstance(by, list | tuple) else by
+        for argument, name in [*named.items(), *(("by", name) for name in self._keys())]:
+            if not isinstance(name, str) and (name is not None or argument not in ("w", "t")):
+                raise InputError(f"{argument} is {quote(name)}. Pass the name of a column.")
+        self._cls, settings = type(template), template._settings
+        self._moment, self._stamp = Moment(template._state().moment.now), None
+        if settings.extent.step:
+            clock = template._time.read_clock()
+            # The template's clock may not travel, so the workers get one that is set by it.
+            ahead = clock / MICROS - time.time()
+            self._settings = replace(settings, clock=partial(_shifted_clock, ahead))
+            self._stamp = np.datetime64(clock, "us") if t is None else None
+        else:
+            self._settings = replace(settings, clock=time.time)
+
+    def _keys(self) -> list[Any]:
+        return self._by if isinstance(self._by, list) else [] if self._by is None else [self._by]
+
+    def names(self, available: Iterable[Any]) -> list[str]:
+        """The columns to select, each once."""
+        present = list(available)
+        wanted = list(dict.fromkeys([*self.columns.values(), *self._keys()]))
+        for name in wanted:
+            if present.count(name) != 1:
+                amount = "more than one" if name in present else "no"
+                raise InputError(
+                    f"The frame has {amount} column {quote(name)}. It has {quote(present)}."
+                )
+        return wanted
+
+    def fill(self, tables: Iterable[Any]) -> M:
+        """The accumulator of one partition, given as pandas frames or Arrow batches."""
+        m: Any = self._empty()
+        for table in tables:
+            if not len(table):  # An empty partition's columns can be of any type.
+                continue
+            columns = {argument: table[name] for argument, name in self.columns.items()}
+            if self._stamp is not None:
+                columns["t"] = np.full(len(table), self._stamp)
+            keys = [] if self._by is None else [_select(table, self._by)]
+            try:
+                m.update_many(*keys, **columns)
+            except InputError as error:
+                raise InputError(self._in_columns(str(error))) from None
+        filled: M = m
+        return filled
+
+    def merge(self, *parts: M) -> M:
+        total = self._empty()
+        for part in parts:
+            total.merge(part)
+        return total
+
+    def result(self, template: M, parts: Iterable[M]) -> M:
+        """The parts in a copy of the template, which has the caller's own clock."""
+        total = template.copy()
+        for part in parts:
+            total.merge(part)
+        if self._stamp is not None and total.n:
+            total._time.accept(Moment(follows_clock=True))
+        return total
+
+    def _empty(self) -> M:
+        return self._cls._from_state(self._settings, State([None], self._moment, {None: EMPTY}))
+
+    def _in_columns(self, message: str) -> str:
+        """A row's index in one batch of one partition would only mislead, so name its column."""
+        found = _ROW.match(message)
+        if found is None:
+            return message
+        item, argument = found.groups()
+        name = self._by if argument == "keys" else self.columns.get(argument)
+        place = f"column{'s' * isinstance(name, list)} {quote(name)}"
+        return f"{'An item' if item else 'A value'} in the {place}{message[found.end() :]}"
+
+
+def _require_usable(template: object, t: object, by: object) -> None:
+    if not isinstance(template, Mergeable):
+        raise InputError(
+            f"template is {quote(template)}. Pass an empty accumulator, such as Confusion('1d')."
+        )
+    if template.n:
+        raise InputError(
+            f"template holds {template.n:,} rows. Pass an empty accumulator, and add the result "
+            "to this one."
+        )
+    if template._settings.extent.rows and t is None:
+        raise MergeError(
+            "A row window cannot merge without t, since partitions have no common order. "
+            "Pass t, a column of times or offsets, or use another kind of window."
+        )
+    segmented = template._settings.max_segments is not None
+    if segmented and by in (None, [], ()):
+        raise InputError("A Segmented needs by: the column of its keys, or a list of columns.")
+    if by is not None and not segmented:
+        raise InputError(f"by is {quote(by)}, which needs segments. Pass Segmented(template).")
+
+
+def _select(table: Any, by: Any) -> Any:
+    return table.select(by) if isinstance(by, list) and hasattr(table, "schema") else table[by]
+
+
+def _shifted_clock(seconds: float) -> float:
+    return time.time() + seconds

@@ -1,0 +1,53 @@
+"""Scores of a Dask data frame. Each partition fills an accumulator, and only those travel."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from streamprc._errors import InputError, quote
+from streamprc._extras import require_extra
+from streamprc.integrations._partitions import Job, M
+
+__all__ = ["accumulate"]
+
+_dask = require_extra("dask", "dask")
+_dataframe = require_extra("dask.dataframe", "dask")
+
+_FAN_IN = 16
+
+
+def accumulate(
+    frame: Any,
+    template: M,
+    *,
+    y_true: str,
+    y_pred: str,
+    w: str | None = None,
+    t: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> M:
+    """A new accumulator like the empty `template`, that holds the rows of `frame`.
+
+    The other arguments name columns, or the index. A `Segmented` needs `by`: a column, or a
+    list of them for keys that are tuples. It runs on Dask's current scheduler.
+
+    >>> import dask.dataframe as dd
+    >>> from streamprc import Confusion
+    >>> frame = dd.from_dict({"y": [1, 1, 1, 1], "p": [1, 0, 1, 1]}, npartitions=2)
+    >>> accumulate(frame, Confusion(), y_true="y", y_pred="p").recall()
+    0.75
+    """
+    if not isinstance(frame, _dataframe.DataFrame):
+        raise InputError(
+            f"frame is of type {quote(type(frame).__name__)}. Pass a Dask DataFrame; "
+            "for columns in memory, use update_many."
+        )
+    job = Job(template, y_true, y_pred, w, t, by)
+    index = frame.index.name
+    if index is not None and index not in frame.columns:
+        frame = frame.reset_index()
+    fill, merge = _dask.delayed(job.fill), _dask.delayed(job.merge)
+    parts = [fill([part]) for part in frame[job.names(frame.columns)].to_delayed()]
+    # Neighbours merge, in order, so rows that tie in a row window keep the frame's order.
+    while len(parts) > _FAN_IN:
+        parts = [merge(*parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
+    return job.result(template, _dask.compute(*parts))

@@ -1,0 +1,161 @@
+"""Scores of a Spark data frame or stream. Each partition fills an accumulator, and those merge."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from streamprc._accumulators.mergeable import Mergeable
+from streamprc._errors import InputError, MergeError, StateError, quote
+from streamprc._extras import require_extra
+from streamprc._storage import dumps, load_with, loads, save_with
+from streamprc._storage.files import StrPath, path_text
+from streamprc.integrations._partitions import Job, M
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+__all__ = ["accumulate", "sink"]
+
+_sql = require_extra("pyspark.sql", "spark")
+_arrow = require_extra("pyarrow", "spark")
+
+# Queries of one driver may share a file.
+_saving = threading.Lock()
+
+
+def accumulate(
+    frame: "DataFrame",
+    template: M,
+    *,
+    y_true: str,
+    y_pred: str,
+    w: str | None = None,
+    t: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> M:
+    """A new accumulator like the empty `template`, that holds the rows of `frame`.
+
+    The other arguments name columns. A `Segmented` needs `by`: a column, or a list of them for
+    keys that are tuples. The executors need streamprc too.
+
+    >>> from streamprc import Confusion
+    >>> frame = spark.createDataFrame([(1, 1), (1, 0)], ["y", "p"])
+    >>> accumulate(frame, Confusion(), y_true="y", y_pred="p").recall()
+    0.5
+    """
+    if not isinstance(frame, _sql.DataFrame):
+        raise InputError(
+            f"frame is of type {quote(type(frame).__name__)}. Pass a Spark DataFrame; "
+            "for columns in memory, use update_many."
+        )
+    if frame.isStreaming:
+        raise InputError("frame is a stream. Use frame.writeStream.foreachBatch(sink(...)).")
+    job = Job(template, y_true, y_pred, w, t, by)
+    # Unquoted, a dot in a name would reach into a struct.
+    columns = ["`" + name.replace("`", "``") + "`" for name in job.names(frame.columns)]
+    # Arrow keeps a timestamp's instant; pandas and RDDs would give the local time.
+    outcomes = frame.select(columns).mapInArrow(partial(_fill, job), "state binary, error string")
+    return job.result(template, map(_state, outcomes.collect()))
+
+
+def _fill(job: Job[M], batches: Iterable[Any]) -> Iterator[Any]:
+    """A refusal is returned: raised, it would be retried, and buried in a Java stack trace."""
+    state = error = None
+    try:
+        state = dumps(job.fill(batches))
+    except InputError as refusal:
+        error = str(refusal)
+    columns = _arrow.array([state], _arrow.binary()), _arrow.array([error], _arrow.string())
+    yield _arrow.record_batch(list(columns), names=["state", "error"])
+
+
+def _state(outcome: Any) -> Any:
+    if outcome.error is not None:
+        raise InputError(outcome.error)
+    return loads(outcome.state)
+
+
+def sink(
+    path: StrPath,
+    template: Mergeable,
+    *,
+    y_true: str,
+    y_pred: str,
+    w: str | None = None,
+    t: str | None = None,
+    by: str | Sequence[str] | None = None,
+    query_id: str | None = None,
+) -> Callable[["DataFrame", int], None]:
+    """A function for `foreachBatch` that adds each batch to the state in the driver's file `path`.
+
+    The query's id and the batch's are stored with the counts, so a replayed batch counts once.
+    Pass `query_id` only where Spark does not tell it, as under Spark Connect, and then change it
+    whenever the checkpoint is new. The other arguments are those of `accumulate`.
+
+    >>> from streamprc import Confusion, load
+    >>> add = sink("scores.json.gz", Confusion(), y_true="y", y_pred="p", query_id="q")
+    >>> batch = spark.createDataFrame([(1, 1), (1, 0)], ["y", "p"])
+    >>> add(batch, 0)
+    >>> add(batch, 0)
+    >>> load("scores.json.gz").n
+    2
+    """
+    Job(template, y_true, y_pred, w, t, by)  # Refuses now what the first batch would.
+    if query_id is not None and not isinstance(query_id, str):
+        raise InputError(f"query_id is {quote(query_id)}. Pass a str.")
+    file, template = os.path.abspath(path_text(path, "path")), template.copy()
+    _resume(file, template)
+    count = partial(accumulate, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
+    return partial(_add_batch, file, template, count, query_id)
+
+
+def _add_batch(
+    path: str,
+    template: Mergeable,
+    count: Callable[..., Mergeable],
+    query_id: str | None,
+    frame: "DataFrame",
+    batch_id: int,
+) -> None:
+    query = query_id or _running_query(frame)
+    # Drained, it keeps its now, so the executors know which rows are late.
+    empty = _resume(path, template)[0]
+    empty.drain()
+    # A replay is read too, since a stateful query commits its own state only then.
+    batch = count(frame, empty)
+    with _saving:
+        total, done = _resume(path, template)
+        if batch_id > done.get(query, -1):
+            total.merge(batch)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            save_with(total, path, {"spark": done | {query: batch_id}})
+
+
+def _resume(path: str, template: Mergeable) -> tuple[Mergeable, dict[str, int]]:
+    """The stored counts, and the last batch of each query that they include."""
+    total = template.copy()
+    try:
+        stored, extra = load_with(path)
+        total.merge(stored)
+    except FileNotFoundError:
+        return total, {}
+    except MergeError as error:
+        raise MergeError(f"The template does not fit {path!r}. {error}") from None
+    done = {} if extra is None else extra.get("spark") if isinstance(extra, dict) else None
+    if not isinstance(done, dict) or not all(type(last) is int for last in done.values()):
+        raise StateError(f"{path!r} is kept by something other than this sink. Pass another path.")
+    return total, done
+
+
+def _running_query(frame: "DataFrame") -> str:
+    # A session of Spark Connect has no context.
+    context = getattr(frame.sparkSession, "sparkContext", None)
+    query: str | None = context and context.getLocalProperty("sql.streaming.queryId")
+    if not query:
+        raise InputError(
+            "Spark does not tell which query this batch is from, so a replay could not be known. "
+            "Pass query_id= to sink, and change it whenever the checkpoint is new."
+        )
+    return query
