@@ -1,0 +1,1 @@
+"""Following a log as it grows: whole lines, each once, from a file or a pipe."""
