@@ -13,8 +13,15 @@ SCORES = ["precision", "recall", "f1"]
 def test_the_dict_holds_counts_scores_and_none_for_undefined():
     report = batched(Confusion(), list("abc"), list("abb")).report().to_dict()
     assert report["classes"][2] == {
-        "label": "c", "tp": 0, "fp": 0, "fn": 1, "tn": 2,
-        "precision": None, "recall": 0, "f1": 0, "support": 1,
+        "label": "c",
+        "tp": 0,
+        "fp": 0,
+        "fn": 1,
+        "tn": 2,
+        "precision": None,
+        "recall": 0,
+        "f1": 0,
+        "support": 1,
     }
     assert (report["n"], report["accuracy"]) == (3, 2 / 3)
     assert report["macro"] == close({"precision": 0.5, "recall": 2 / 3, "f1": 5 / 9})
