@@ -2,5 +2,6 @@
 
 from streamprc._monitor.alarm import Alarm
 from streamprc._monitor.join import LabelJoin
+from streamprc._monitor.stats import JoinStats
 
-__all__ = ["Alarm", "LabelJoin"]
+__all__ = ["Alarm", "JoinStats", "LabelJoin"]
