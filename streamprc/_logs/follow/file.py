@@ -3,55 +3,48 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import IO, Any
 
 from streamprc._logs.follow.lines import Follower
-from streamprc._logs.follow.rotation import (
-    DAMAGED,
-    Mark,
-    Rotated,
-    is_packed,
-    open_log,
-    read_at,
-    rotated_files,
-)
+from streamprc._logs.follow.marks import DAMAGED, Mark, is_packed, open_log, read_at, reopen
+from streamprc._logs.follow.rotation import Rotation, Sibling
 
 # A service with several workers writes to both files for a moment.
 QUIET_SECONDS = 0.5
 
 
 class FileFollower(Follower):
-    """It resumes from a `position()`. `lost` is told whenever rows may be gone for good."""
+    """It resumes from a `position()`. `lost` is told whenever rows may be gone for good.
+
+    After an OSError, `peek` can be tried again.
+    """
 
     def __init__(
         self, path: str, longest_line: int, position: Any, lost: Callable[[str], None]
     ) -> None:
         super().__init__(path, longest_line)
         self._path, self._lost = path, lost
+        self._rotation = Rotation(path, position and position["rotation"])
         self._file: IO[bytes] | None = None
         self._left: tuple[IO[bytes], int] | None = None  # the file before, and how far it was read
-        self._inode = self._offset = self._modified = 0
+        self._inode = self._offset = self._modified = 0  # The inode is 0 between files.
         self._mark, self._data = Mark(), b""
-        # Rotated files are done with up to this age, and at this very age those of these inodes.
-        self._done: tuple[int, list[int]] = 0, []
-        if position is None:
-            for old in rotated_files(path, 0):
-                self._finish(old.modified, old.inode)
-            return
-        self._inode, self._offset, self._modified = position["file"]
-        self._lines, self._skipping = position["lines"], position["skipping"]
-        self._done = position["done"][0], list(position["done"][1])
-        if self._inode:
-            self._find(position["digest"])
+        self._sought: str | None = None  # the digest of a file that must be found again
+        if position:
+            self._inode, self._offset = position["inode"], position["offset"]
+            self._modified, self._lines = position["modified"], position["lines"]
+            self._skipping = position["skipping"]
+            self._sought = position["digest"] if self._inode else None
 
     def position(self) -> dict[str, Any]:
         return {
-            "file": [self._inode, self._offset, self._modified],
-            "digest": self._mark.digest(),
+            "inode": self._inode,
+            "offset": self._offset,
+            "modified": self._modified,
+            "digest": self._sought or self._mark.digest(),
             "lines": self._lines,
             "skipping": self._skipping,
-            "done": [self._done[0], list(self._done[1])],
+            "rotation": self._rotation.position(),
         }
 
     def close(self) -> None:
@@ -62,20 +55,20 @@ class FileFollower(Follower):
 
     def _ahead(self, size: int) -> tuple[bytes, bool]:
         self._check_left()
-        if self._file is None and not self._open_next():
+        if self._sought:
+            self._find(self._sought)
+        if self._file is None and not self._sought:
+            self._open_next()
+        if self._file is None:
             return b"", False
-        assert self._file is not None
         if is_packed(self.name):
             return self._unpack(self._file, size)
         replaced = self._replaced(self._file)  # Asked first, so that no line slips in after.
         self._data = read_at(self._file, self._offset, size)
         modified = os.fstat(self._file.fileno()).st_mtime_ns
-        # A header, or nothing, is much the same before and after a truncation.
-        unsure = self._lines <= 1 and modified != self._modified and self.name == self._path
-        if Mark.read(self._file, self._offset) != self._mark or (unsure and self._copied()):
+        if self._truncated(self._file, modified):
             self._file.close()
-            self._file = None
-            self._find(self._mark.digest())
+            self._file, self._sought = None, self._mark.digest()
             return self._ahead(size)
         self._modified = modified
         return self._data, replaced and len(self._data) < size
@@ -93,48 +86,58 @@ class FileFollower(Follower):
         self._offset += size
         self._mark, self._data = self._mark.after(self._data[:size]), self._data[size:]
 
+    def _live(self) -> os.stat_result | None:
+        try:
+            return os.stat(self._path)
+        except FileNotFoundError:
+            return None
+
+    def _is_live(self) -> bool:
+        return bool((live := self._live()) and live.st_ino == self._inode)
+
     def _replaced(self, file: IO[bytes]) -> bool:
         """Whether the writer has gone on to another file. An empty one does not show that."""
-        try:
-            live = os.stat(self._path)
-        except FileNotFoundError:
-            live = None
-        if live and live.st_ino == self._inode:
+        if self._is_live():
             return False
+        for old in self._rotation.siblings(self._inode):
+            if old.inode == self._inode:
+                self.name = old.path
+                self._rotation.learn(old.path)
         mine = os.fstat(file.fileno())
         if abs(time.time() - mine.st_mtime) < QUIET_SECONDS:
             return False
-        newer = (old for old in self._unread() if old.modified >= mine.st_mtime_ns)
-        return bool(live and live.st_size) or any(old.inode != self._inode for old in newer)
+        return bool((live := self._live()) and live.st_size) or any(
+            old.modified >= mine.st_mtime_ns and old.inode != self._inode
+            for old in self._rotation.unread()
+        )
 
-    def _copied(self) -> bool:
-        return any(self._holds(old.path, self._mark.digest()) for old in self._unread())
+    def _truncated(self, file: IO[bytes], modified: int) -> bool:
+        if Mark.read(file, self._offset) != self._mark:
+            return True
+        # A header, or nothing, is the same before and after a truncation. A new copy shows it.
+        unsure = self._lines <= 1 and modified != self._modified
+        return unsure and any(
+            old.inode != self._inode and old.modified <= modified for old in self._unread()
+        )
 
-    def _unread(self) -> list[Rotated]:
-        age, inodes = self._done
-        return [
-            old
-            for old in rotated_files(self._path, self._inode)
-            if old.modified > age
-            or (old.modified == age and old.inode not in inodes and not is_packed(old.path))
-        ]
-
-    def _finish(self, modified: int, inode: int) -> None:
-        age, inodes = self._done
-        if modified >= age:
-            self._done = modified, [*inodes, inode] if modified == age else [inode]
+    def _unread(self) -> list[Sibling]:
+        return [old for old in self._rotation.unread() if not self._rotation.was_read(old)]
 
     def _next_file(self) -> None:
         file = self._file
         assert file is not None
-        self._finish(os.fstat(file.fileno()).st_mtime_ns, self._inode)
-        for old in self._unread():  # It may have been compressed while it was open.
-            if is_packed(old.path) and self._holds(old.path, self._mark.digest(), whole=True):
-                self._finish(old.modified, old.inode)
+        status = os.fstat(file.fileno())
+        self._rotation.pass_over(status.st_mtime_ns, self._inode)
+        if self._lines:
+            self._rotation.remember(self._inode, self._offset, self._mark.digest())
         self._file = None
         self.close()
-        self._left = file, os.fstat(file.fileno()).st_size
-        self._open_next()
+        self._left = file, status.st_size if is_packed(self.name) else self._offset
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._inode = self._offset = self._lines = 0
+        self._skipping, self._mark, self._sought = False, Mark(), None
 
     def _check_left(self) -> None:
         if self._left and os.fstat(self._left[0].fileno()).st_size > self._left[1]:
@@ -145,53 +148,54 @@ class FileFollower(Follower):
                 "Those rows are not counted: have every writer reopen the log when it is rotated."
             )
 
-    def _open_next(self) -> bool:
+    def _open_next(self) -> None:
         """Start on the oldest file that is yet to be read, if there is any."""
-        while True:
-            unread = self._unread()
-            self._offset, self._lines, self._skipping, self._mark = 0, 0, False, Mark()
-            try:
-                file = open_log(path := unread[0].path if unread else self._path)
-            except FileNotFoundError:
-                self._inode = 0
-                return False
-            if self._unread() == unread:  # Or else the names have just moved.
-                self._adopt(file, path)
-                return True
+        before = self._rotation.unread()
+        path = next((old.path for old in self._unread()), self._path)
+        try:
+            file = open_log(path)
+        except FileNotFoundError:
+            return
+        if _names(self._rotation.unread()) == _names(before):
+            self._adopt(file, path)
+        else:  # The names have just moved.
             file.close()
 
     def _adopt(self, file: IO[bytes], path: str) -> None:
         status = os.fstat(file.fileno())
-        self._file, self.name, self._data = file, path, b""
+        self._file, self.name, self._data, self._sought = file, path, b"", None
         self._inode, self._modified = status.st_ino, status.st_mtime_ns
-
-    def _holds(self, path: str, digest: str, *, whole: bool = False) -> bool:
-        """Whether a file starts with what has been read; or, if `whole`, is just that."""
-        with suppress(FileNotFoundError, *DAMAGED), open_log(path) as file:
-            return Mark.read(file, self._offset).digest() == digest and not (whole and file.read(1))
-        return False
 
     def _find(self, digest: str) -> None:
         """Go on in whichever file now holds what was being read: itself, or else a copy."""
-        unread = self._unread()
-        itself = [old.path for old in unread if old.inode == self._inode]
-        with suppress(FileNotFoundError):
-            if self._lines > 1 and os.stat(self._path).st_ino == self._inode:
-                itself.append(self._path)
-        for path in dict.fromkeys([*itself, *(old.path for old in unread), self._path]):
-            with suppress(FileNotFoundError, *DAMAGED):
-                file = open_log(path)
-                if (mark := Mark.read(file, self._offset)).digest() == digest:
-                    self._mark = mark
-                    self._adopt(file, path)
-                    return
-                file.close()
+        before = self._rotation.siblings(self._inode)
+        itself = [self._path] if self._is_live() else []
+        unread = [old.path for old in self._unread()]
+        if self._lines <= 1:  # That little could start any file, so trust only rotated ones.
+            paths = unread + itself
+        else:
+            itself += [old.path for old in before if old.inode == self._inode]
+            newer = [old.path for old in before if old.modified >= self._modified]
+            paths = itself + unread + newer + [self._path]
+        for path in dict.fromkeys(paths):
+            if found := reopen(path, self._offset, digest):
+                self._mark = found[1]
+                self._adopt(found[0], path)
+                if path != self._path:
+                    self._rotation.learn(path)
+                return
+        if _names(self._rotation.siblings(self._inode)) != _names(before):
+            return  # The names have just moved.
         self._lost(
             f"{self._path} was truncated or removed, and no rotated copy was found. Any rows that "
             f"it had after line {self._lines:,} are gone for good."
         )
         # A copy no newer than the last line read holds nothing that has not been counted.
-        for old in unread:
+        for old in self._rotation.unread():
             if old.modified <= self._modified:
-                self._finish(old.modified, old.inode)
-        self._open_next()
+                self._rotation.pass_over(old.modified, old.inode)
+        self._start_over()
+
+
+def _names(files: list[Sibling]) -> dict[str, int]:
+    return {file.path: file.inode for file in files}

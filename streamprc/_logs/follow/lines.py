@@ -47,9 +47,11 @@ class Follower:
                     break
                 self._next_file()
             elif self._skipping:
-                end = data.find(b"\n") + 1 or data.find(b"\r") + 1
+                if data == b"\r" and not last:
+                    break
+                end = data.find(b"\n") + 1 or data.find(b"\r", 0, -1) + 1
                 self._skipping = not end
-                self._pass(end or len(data))
+                self._pass(end or len(data.removesuffix(b"\r")) or 1)
                 if not end:  # A line without end must not keep the caller waiting.
                     return Block(b"", self._lines, False)
             elif data[0] == 0:  # The hole left by a writer that keeps its offset when truncated.

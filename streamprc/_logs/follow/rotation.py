@@ -1,20 +1,18 @@
-"""The files that a log has been rotated into, and knowing a file again by its content."""
+"""The files that a log has been rotated into, and which of them are yet to be read."""
 
-import gzip
-import hashlib
 import os
 import re
-import zlib
 from contextlib import suppress
-from typing import IO, NamedTuple, cast
+from typing import Any, NamedTuple
 
-MARK_BYTES = 1024
-DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
+from streamprc._logs.follow.marks import DAMAGED, is_packed, reopen
+
 _NUMBER = re.compile(r"\d+")
 _FIRST_YEAR = 1970
+_REMEMBERED = 8
 
 
-class Rotated(NamedTuple):
+class Sibling(NamedTuple):
     """They sort oldest first."""
 
     modified: int
@@ -23,64 +21,94 @@ class Rotated(NamedTuple):
     inode: int
 
 
-def rotated_files(path: str, inode: int) -> list[Rotated]:
-    """Those named like log.1, log-20240131 or log.2.gz, or like the file `inode` is now.
+class Rotation:
+    """A rotated file is named like log.1, log-20240131 or log.2.gz, or as one was seen to be.
 
     No other name will do: log-2.jsonl beside log.jsonl may well be another service's.
     """
-    directory, name = os.path.split(os.path.realpath(path))
-    files = {}
-    for entry in os.scandir(directory):
-        with suppress(OSError):
-            if entry.name != name and entry.name.startswith(name.partition(".")[0]):
-                files[entry.name] = os.stat(entry.path)
-    shapes = [re.escape(name) + r"[._-]\d[\d._:T-]*"]
-    for other, status in files.items():
-        if status.st_ino == inode:
-            shapes.append(r"\d+".join(map(re.escape, _NUMBER.split(other))))
-    known = re.compile(f"(?:{'|'.join(shapes)})(?:\\.gz)?")
-    return sorted(
-        Rotated(status.st_mtime_ns, _rank(other), os.path.join(directory, other), status.st_ino)
-        for other, status in files.items()
-        # While a file is being compressed, it is there twice.
-        if known.fullmatch(other) and not (is_packed(other) and other[:-3] in files)
-    )
+
+    def __init__(self, path: str, position: Any) -> None:
+        self._path = path
+        self._seen_as: str | None = None
+        # Files are done with up to this age, and at this very age those of these inodes.
+        self._age, self._inodes = 0, list[int]()
+        # The inode, size and digest of the last few, since an age can change.
+        self._recent: list[tuple[int, int, str]] = []
+        if position is None:
+            for old in self.unread():
+                self.pass_over(old.modified, old.inode)
+        else:
+            self._seen_as, self._recent = position["seen_as"], position["recent"]
+            self._age, self._inodes = position["age"], position["inodes"]
+
+    def position(self) -> dict[str, Any]:
+        return {
+            "seen_as": self._seen_as,
+            "age": self._age,
+            "inodes": self._inodes,
+            "recent": self._recent,
+        }
+
+    def siblings(self, inode: int = 0) -> list[Sibling]:
+        """The other files whose names start as the log's does, and the one of this inode."""
+        directory, name = os.path.split(os.path.realpath(self._path))
+        stem, files = name.partition(".")[0], {}
+        with suppress(FileNotFoundError), os.scandir(directory) as entries:
+            for entry in entries:
+                if entry.name != name and (entry.name.startswith(stem) or entry.inode() == inode):
+                    with suppress(FileNotFoundError):
+                        if entry.is_file():
+                            files[entry.path] = os.stat(entry.path)
+        return sorted(
+            Sibling(status.st_mtime_ns, _rank(path), path, status.st_ino)
+            for path, status in files.items()
+            # While a file is being compressed, it is there twice.
+            if not (is_packed(path) and path.removesuffix(".gz") in files)
+        )
+
+    def learn(self, path: str) -> None:
+        """Take the log to be rotated into names like this one, with other numbers."""
+        self._seen_as = os.path.basename(path).removesuffix(".gz")
+
+    def unread(self) -> list[Sibling]:
+        """The rotated files that are newer than those done with."""
+        name = os.path.basename(os.path.realpath(self._path))
+        shapes = [re.escape(name) + r"[._-]\d[\d._:T-]*"]
+        if self._seen_as:
+            shapes.append(r"\d+".join(map(re.escape, _NUMBER.split(self._seen_as))))
+        rotated = re.compile(f"(?:{'|'.join(shapes)})(?:\\.gz)?")
+        return [
+            old
+            for old in self.siblings()
+            if rotated.fullmatch(os.path.basename(old.path))
+            and old.modified >= self._age
+            and not (
+                old.modified == self._age and (old.inode in self._inodes or is_packed(old.path))
+            )
+        ]
+
+    def was_read(self, old: Sibling) -> bool:
+        """Whether it only looks new: it has since been compressed, touched or added to."""
+        for inode, size, digest in self._recent:
+            packed = is_packed(old.path)
+            if (packed or old.inode == inode) and (found := reopen(old.path, size, digest)):
+                with found[0] as file, suppress(*DAMAGED):
+                    if not packed or not file.read(1):
+                        return True
+        return False
+
+    def pass_over(self, modified: int, inode: int) -> None:
+        """Be done with a file, and with all that are older."""
+        if modified > self._age:
+            self._age, self._inodes = modified, [inode]
+        elif modified == self._age:
+            self._inodes = [*self._inodes, inode]
+
+    def remember(self, inode: int, size: int, digest: str) -> None:
+        self._recent = [*self._recent, (inode, size, digest)][-_REMEMBERED:]
 
 
-def _rank(name: str) -> tuple[int, ...]:
+def _rank(path: str) -> tuple[int, ...]:
     """For files of one age: log.2 comes before log.1, and an earlier date before a later."""
-    numbers = [int(number) for number in _NUMBER.findall(name)]
+    numbers = [int(number) for number in _NUMBER.findall(os.path.basename(path))]
     return tuple(numbers if max(numbers, default=0) >= _FIRST_YEAR else (-n for n in numbers))
-
-
-def is_packed(path: str) -> bool:
-    return path.endswith(".gz")
-
-
-def open_log(path: str) -> IO[bytes]:
-    """Unbuffered, so that a read shows what the file holds now."""
-    return cast("IO[bytes]", gzip.open(path) if is_packed(path) else open(path, "rb", 0))
-
-
-def read_at(file: IO[bytes], offset: int, size: int) -> bytes:
-    file.seek(offset)
-    return file.read(size)
-
-
-class Mark(NamedTuple):
-    """The first and the last bytes of what has been read of a file."""
-
-    head: bytes = b""
-    tail: bytes = b""
-
-    @classmethod
-    def read(cls, file: IO[bytes], offset: int) -> "Mark":
-        size = min(offset, MARK_BYTES)
-        return cls(read_at(file, 0, size), read_at(file, offset - size, size))
-
-    def after(self, data: bytes) -> "Mark":
-        head = self.head + data[: MARK_BYTES - len(self.head)]
-        return Mark(head, (self.tail + data[-MARK_BYTES:])[-MARK_BYTES:])
-
-    def digest(self) -> str:
-        return hashlib.sha256(self.head + self.tail).hexdigest()[:32]

@@ -1,0 +1,242 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from streamprc._logs.follow import file as file_module
+from tests.logs.follow.disk import Reader, Service
+
+
+@pytest.fixture
+def service(tmp_path):
+    return Service(tmp_path)
+
+
+@pytest.fixture
+def reader(service):
+    reader = Reader(service.path)
+    service.write(3)
+    reader.read()
+    return reader
+
+
+def assert_each_once(service, reader):
+    assert [line for line in reader.read() if line != b"header"] == service.written
+    assert not reader.lost
+
+
+STEPS = {
+    "write": lambda service, reader: service.write(),
+    "write many": lambda service, reader: service.write(200),
+    "write half": lambda service, reader: service.write_half(),
+    "rename": lambda service, reader: service.rename(),
+    "copy and truncate": lambda service, reader: service.copy_and_truncate(),
+    "compress": lambda service, reader: service.compress(),
+    "compress later": lambda service, reader: service.compress(service.numbered(2)),
+    "read a little": lambda service, reader: reader.step(),
+    "read": lambda service, reader: reader.read(),
+    "save": lambda service, reader: reader.save(),
+    "crash": lambda service, reader: reader.crash(),
+}
+
+
+@settings(max_examples=5 * settings.default.max_examples)
+@given(st.lists(st.sampled_from(list(STEPS)), min_size=8, max_size=30), st.booleans())
+@example(["read", "write", "copy and truncate", "rename"], False)
+def test_every_line_comes_once_and_in_order_whatever_happens(steps, with_header):
+    with tempfile.TemporaryDirectory() as folder:
+        service = Service(Path(folder), b"header\n" * with_header)
+        reader = Reader(service.path)
+        for step in steps:
+            STEPS[step](service, reader)
+        service.write()
+        assert_each_once(service, reader)
+
+
+def test_files_rotated_before_the_first_start_are_left_out(service):
+    service.write(2)
+    service.rename()
+    service.write(1)
+    assert Reader(service.path).read() == [b"row 2"]
+
+
+def test_a_log_that_does_not_exist_yet_is_waited_for(tmp_path):
+    reader = Reader(tmp_path / "logs" / "app.log")
+    assert reader.read() == []
+    (tmp_path / "logs").mkdir()
+    service = Service(tmp_path / "logs")
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_the_old_file_is_followed_until_the_writer_moves_on(service, reader):
+    service.rename()
+    reader.read()
+    service.write(2, service.numbered(1))
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_an_old_file_that_is_still_busy_is_not_left(service, reader, monkeypatch):
+    service.rename()
+    service.append(b"new\n")
+    monkeypatch.setattr(file_module, "QUIET_SECONDS", float("inf"))
+    reader.read()
+    service.write(1, service.numbered(1))
+    monkeypatch.undo()
+    assert reader.read() == [*service.written, b"new"]
+
+
+def test_a_removed_file_is_finished(service, reader):
+    service.write(2)
+    service.path.unlink()
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_rows_added_to_a_finished_file_are_reported_and_nothing_counts_twice(service, reader):
+    service.rename()
+    service.write(2)
+    reader.read()
+    service.append(b"late\n", service.numbered(1))
+    service.rename()
+    service.write(2)
+    assert reader.read() == service.written
+    assert len(reader.lost) == 1
+    assert "was written to after the new one had begun" in reader.lost[0]
+
+
+@pytest.mark.parametrize("change", ["touch", "compress"])
+def test_a_finished_file_that_looks_new_is_not_read_again(service, reader, change):
+    service.rename()
+    service.write(2)
+    reader.stop()
+    if change == "touch":
+        service.stamp(service.numbered(1))
+    else:
+        service.compress(keep_age=False)
+    service.rename()
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_files_of_one_age_and_one_content_are_each_read(service, reader):
+    reader.stop()
+    for _ in range(3):
+        service.rename()
+        service.append(b"same\nsame\n")
+    for path in service.path.parent.iterdir():
+        os.utime(path, (1.5e9, 1.5e9))
+    assert reader.read() == service.written + [b"same"] * 6
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("shape", ["app.log-2024010{}", "app-2024-01-0{}T10.log", "app.{}.log"])
+def test_other_ways_to_name_rotated_files_are_recognised(service, reader, shape, packed):
+    reader.stop()
+    for day in 1, 2:
+        service.write(2)
+        old = service.path.rename(service.path.with_name(shape.format(day)))
+        if packed:
+            service.compress(old)
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_a_file_renamed_to_anything_is_found(service, reader):
+    reader.stop()
+    service.write(2)
+    service.path.rename(service.path.with_name("yesterday"))
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_another_services_log_is_left_alone(service, reader):
+    service.rename()
+    for name in "app-2.log", "app.log.bak", "apple.log.1":
+        service.append(b"foreign\n", service.path.with_name(name))
+    service.path.with_name("app.log.7").mkdir()
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_a_link_that_moves_to_a_new_file_is_followed(tmp_path):
+    service, link = Service(tmp_path), tmp_path / "current"
+    reader = Reader(link)
+    for day in 1, 2, 3:
+        service.write(2, tmp_path / f"day-{day}.log")
+        link.unlink(missing_ok=True)
+        link.symlink_to(f"day-{day}.log")
+        assert_each_once(service, reader)
+
+
+@pytest.mark.parametrize("refill", [1, 50])
+@pytest.mark.parametrize("stopped", [False, True])
+def test_truncation_without_a_copy_is_reported(service, reader, stopped, refill):
+    if stopped:
+        reader.stop()
+    os.truncate(service.path, 0)
+    service.write(refill)
+    assert reader.read() == service.written
+    assert len(reader.lost) == 1
+    assert "after line 3 are gone for good" in reader.lost[0]
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_file_removed_during_a_stop_is_reported(service, rows):
+    reader = Reader(service.path)
+    service.write(rows)
+    reader.stop()
+    service.append(b"gone\n")
+    service.rename()
+    service.numbered(1).unlink()
+    service.write(2)
+    assert reader.read() == service.written
+    assert "gone for good" in reader.lost[0]
+
+
+def test_a_copy_that_missed_the_last_rows_is_not_counted_again(service, reader):
+    service.append(service.path.read_bytes(), service.numbered(1))
+    service.write(2)
+    reader.read()
+    os.truncate(service.path, 0)
+    service.write(2)
+    assert reader.read() == service.written
+
+
+def test_the_hole_left_by_a_writer_that_keeps_its_offset_is_skipped(service, reader):
+    service.copy_and_truncate()
+    os.truncate(service.path, 1000)
+    service.write(2)
+    assert_each_once(service, reader)
+
+
+def test_a_damaged_archive_is_reported_and_passed(service, reader):
+    reader.stop()
+    service.rename()
+    service.append(b"not gzip", service.numbered(0, ".gz"))
+    service.write(2)
+    assert reader.read() == service.written
+    assert "app.log.0.gz is damaged" in reader.lost[0]
+
+
+@pytest.mark.parametrize("rotate", [Service.rename, Service.copy_and_truncate])
+def test_a_file_that_cannot_be_opened_for_a_while_loses_nothing(
+    service, reader, monkeypatch, rotate
+):
+    def refuse(path, *_):
+        raise PermissionError(path)
+
+    service.write(2)
+    rotate(service)
+    service.write(2)
+    monkeypatch.setattr(file_module, "open_log", refuse)
+    monkeypatch.setattr(file_module, "reopen", refuse)
+    with pytest.raises(PermissionError):
+        reader.read()
+    monkeypatch.undo()
+    reader.stop()
+    assert_each_once(service, reader)
