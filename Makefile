@@ -11,7 +11,7 @@ demo: $(VENV)/extra-river
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/extra-test
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/extra-lint
 	$(BIN)/ruff check

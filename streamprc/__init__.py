@@ -25,11 +25,11 @@ from streamprc._scores.curves import Curve, Point
 from streamprc._scores.report import Report
 
 if _TYPE_CHECKING:
-    from streamprc._monitor import Alarm, LabelJoin
+    from streamprc._monitor import Alarm, JoinStats, LabelJoin
     from streamprc._storage import Publisher, dumps, gather, load, loads, save
 else:
     # These load on first use, since gzip, logging and SQLite would double the time to import.
-    _LAZY = dict.fromkeys(["Alarm", "LabelJoin"], "._monitor") | dict.fromkeys(
+    _LAZY = dict.fromkeys(["Alarm", "JoinStats", "LabelJoin"], "._monitor") | dict.fromkeys(
         ["Publisher", "dumps", "gather", "load", "loads", "save"], "._storage"
     )
 
@@ -52,6 +52,7 @@ __all__ = [
     "Curve",
     "Error",
     "InputError",
+    "JoinStats",
     "LabelJoin",
     "MergeError",
     "Point",

@@ -14,6 +14,8 @@ from streamprc._input.labels import Label, optional_label
 class Overflow(Enum):
     OVERFLOW = "overflow"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python.
+
     def __repr__(self) -> str:
         return "Segmented.OVERFLOW"
 
@@ -26,6 +28,8 @@ Key = Label | tuple[Label | None, ...] | Overflow | None
 
 
 def plain_key(key: object, name: str = "key") -> Key:
+    if type(key) is str or type(key) is int:
+        return key
     parts = key if isinstance(key, tuple) else (key,)
     try:
         if not any(part is OVERFLOW for part in parts):

@@ -61,6 +61,10 @@ class Ledger:
         """Bring everything up to the present. Each use of the guard starts with it."""
         self._time.catch_up()
 
+    def _refresh_for_row(self) -> None:
+        """As much of `_refresh` as adding one row needs."""
+        self._refresh()
+
     def _require_writable(self) -> None:
         """Only a view refuses."""
 
@@ -79,7 +83,7 @@ class Ledger:
         self._require_writable()
         row, weight = self._settings.codec.row(y_true, y_pred), fixed(w)
         with self._guard:
-            self._refresh()
+            self._refresh_for_row()
             when, moment = self._time.stamp(t)
             self._window_of(key).require_room(1, weight)
             classes = self._labels.check(row.labels, self._live_ids)

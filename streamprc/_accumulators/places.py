@@ -13,6 +13,8 @@ from streamprc._windows.pane_window import PaneWindow
 from streamprc._windows.timekeeper import Timekeeper
 from streamprc._windows.window import Window
 
+_SWEEP_SLACK = 1024
+
 
 class Places:
     """While the overflow holds rows no key gets a place, so a segment has all its key's rows."""
@@ -20,6 +22,7 @@ class Places:
     def __init__(self, time: Timekeeper, capacity: int) -> None:
         self._time = time
         self._capacity = capacity
+        self._blank = new_window(time)
         self.windows: dict[Key, Window] = {}
         self.stores: dict[Key, kernel.Store] = {}  # the same, for the kernel
         # A segment cannot empty before its oldest pane expires, so it is looked at only then.
@@ -27,6 +30,11 @@ class Places:
         self._queue: list[tuple[int, int, Key]] = []
         self._tiebreak = count()
         self._unreviewed: list[Key] = []
+        self._sweep_at = min(capacity, _SWEEP_SLACK)
+
+    def crowded(self) -> bool:
+        """Whether emptied segments may be in a new key's way, or be many."""
+        return len(self.windows) >= self._sweep_at or OVERFLOW in self.windows
 
     def holder(self, key: Key) -> Key:
         """The segment that a row of this key goes to, once `sweep` has run."""
@@ -34,7 +42,11 @@ class Places:
         return OVERFLOW if full and key not in self.windows else key
 
     def window(self, key: Key) -> Window:
-        """The segment's window, or an empty one that has no place."""
+        """The segment's window, or an empty one to read."""
+        return self.windows.get(key) or self._blank
+
+    def window_to_fill(self, key: Key) -> Window:
+        """The segment's window, or a new one that awaits its `seating`."""
         return self.windows.get(key) or new_window(self._time)
 
     def seating(self, key: Key, window: Window) -> list[Step]:
@@ -60,6 +72,7 @@ class Places:
         while self._unreviewed:
             self.review(self._unreviewed[-1])
             self._unreviewed.pop()
+        self._sweep_at = min(self._capacity, 2 * len(self.windows) + _SWEEP_SLACK)
 
     def review(self, key: Key) -> None:
         window = self.windows.get(key)
@@ -103,6 +116,6 @@ class Places:
             parts = {holder: concatenate(pieces) for holder, pieces in pooled.items()}
         steps = []
         for key, entries in parts.items():
-            window = self.window(key)
+            window = self.window_to_fill(key)
             steps += [*window.plan(entries), *self.seating(key, window)]
         return steps

@@ -79,6 +79,15 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         super()._refresh()
         self._sweep()
 
+    def _refresh_for_row(self) -> None:
+        self._time.catch_up()
+        self._sweep_if_crowded()
+
+    def _sweep_if_crowded(self) -> None:
+        """Until then an emptied segment stays, so that its key's next row is a quick one."""
+        if self._places.crowded():
+            self._sweep()
+
     def _sweep(self) -> None:
         self._places.sweep()
         pooling = OVERFLOW in self._places.windows and self._time.timeline.reach
@@ -91,14 +100,13 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         return self._places.window(self._places.holder(key))
 
     def _add(self, key: Key, cells: Any, weight: int, when: int | None) -> None:
-        self._sweep()
+        self._sweep_if_crowded()
         holder = self._places.holder(key)
-        window = self._places.window(holder)
+        window = self._places.window_to_fill(holder)
         window.add(cells, weight, when)
         if holder not in self._places.windows:
-            for step in self._places.seating(holder, window):
-                step()
-            self._sweep()
+            kernel.run_whole(self._places.seating(holder, window))
+            self._sweep_if_crowded()
 
     def _plan(self, parts: Mapping[Key, Entries], floor: int) -> list[Step]:
         return self._places.plan(parts, floor)

@@ -29,6 +29,8 @@ def optional_label(value: Any, name: str) -> Label | None:
     """The plain int or str that `value` stands for, or None if it is missing."""
     if type(value) is str or type(value) is int:
         return value
+    if type(value) is bool:
+        return int(value)
     if isinstance(value, Enum):
         return optional_label(value.value, name)
     if isinstance(value, str):

@@ -35,6 +35,8 @@ def instant(t: Any, name: str = "t") -> int:
     """Unix seconds, an offset, a date or a datetime as an instant. No zone means UTC."""
     if type(t) is float and abs(t) < LINEAR_SECONDS:
         return round(t * MICROS)
+    if type(t) is datetime:
+        return (t - (_NAIVE_EPOCH if t.utcoffset() is None else EPOCH)) // _MICROSECOND
     if is_missing(t) or (isinstance(t, np.datetime64) and np.isnat(t)):
         raise InputError(f"{name} is {quote(t)}, a missing time. Give every row its time.")
     if isinstance(t, datetime):

@@ -135,8 +135,9 @@ class ScoreCodec(Codec):
             bins = kernel.grid_positions(values, self.digits)
             if self.thresholds:
                 bins += thresholds.searchsorted(values, side="right")
-            compact: Ints = pair(truth.codes[rows].astype(np.int64, copy=False), bins)
-            return compact
+            bins += bins  # `pair`, in place
+            bins += np.left_shift(truth.codes[rows], 32, dtype=np.int64, casting="unsafe")
+            return bins
 
         bound = len(truth.values) << 32
         return Batch(len(scores), [LabelColumn(truth)], cells, bound, lambda c: c + (1 << 32))

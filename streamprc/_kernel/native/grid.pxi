@@ -6,30 +6,68 @@ cdef enum:
     POWER_BIAS = 310
     EXACT_POWERS = 22  # the powers of ten that a double holds exactly
     EXACT_DIGITS = 15
+    BINADES = 16  # down to 2**-16, an edge's rounding is under 0.00002 of its bin
 
 cdef double POWERS[2 * POWER_BIAS - 1]
 for _power in range(2 * POWER_BIAS - 1):
     POWERS[_power] = float(f"1e{_power - POWER_BIAS}")
 
+# The sizes between two powers of 2. Those from `cut` on lie in the next decade.
+ctypedef struct Binade:
+    double cut
+    double scale[2]
+    int64_t rank[2]
+
 ctypedef struct Grid:
     int digits
     int64_t unit, zero, one
     int64_t first_rank, rank_of_one
+    Binade binades[BINADES]
 
 
 cdef Grid make_grid(int digits) except *:
-    cdef int64_t unit = 10 ** <object>(digits - 1)
-    cdef int64_t first_rank = -grid.FIRST_DECADE * 9 * unit - unit + 1
-    zero, _, one, _ = grid.landmarks(digits)
-    return Grid(digits, unit, zero, one, first_rank, first_rank + unit)
+    cdef Grid on
+    cdef int i, side, decade
+    on.digits, on.unit = digits, 10 ** <object>(digits - 1)
+    on.first_rank = -grid.FIRST_DECADE * 9 * on.unit - on.unit + 1
+    on.rank_of_one = on.first_rank + on.unit
+    on.zero, _, on.one, _ = grid.landmarks(digits)
+    for i in range(BINADES):
+        decade = least_decade(i - BINADES)
+        on.binades[i].cut = power_of_ten(decade + 1)
+        for side in range(2):
+            on.binades[i].scale[side] = power_of_ten(digits - 1 - decade - side)
+            on.binades[i].rank[side] = on.first_rank + 9 * on.unit * (decade + side)
+    return on
 
 
 cdef inline double power_of_ten(int exponent) noexcept:
     return POWERS[exponent + POWER_BIAS]
 
 
+cdef inline int least_decade(int exponent) noexcept:
+    """That of 2**exponent. 78913 / 2**18 is log10(2); the bias keeps the product positive."""
+    return ((exponent * 78913 + (400 << 18)) >> 18) - 400
+
+
 cdef inline int64_t quick_position(Grid* on, double score) noexcept:
-    """-1 if it cannot tell."""
+    """-1 if it cannot tell. Most probabilities lie well inside a bin, where rounding is no risk."""
+    cdef double scaled, size = min(score, 1 - score)
+    cdef uint64_t index = 0
+    cdef int64_t rank
+    cdef bint side
+    memcpy(&index, &size, 8)
+    index = (index >> 52) - (1023 - BINADES)
+    if index < BINADES:
+        side = size >= on.binades[index].cut
+        scaled = size * on.binades[index].scale[side]
+        if fabs(scaled - <int64_t>scaled - 0.5) < 0.4999:
+            rank = on.binades[index].rank[side] + <int64_t>scaled
+            return on.zero + rank + (-<int64_t>(score > 0.5) & (on.one - on.zero - 2 * rank - 1))
+    return position_by_nearest_edge(on, score)
+
+
+cdef inline int64_t position_by_nearest_edge(Grid* on, double score) noexcept:
     cdef bint mirrored = (score > 0.5) & (score < 1)
     cdef double size = min(fabs(score), 1 - score) if score < 1 else score
     cdef uint64_t bits = 0
@@ -39,8 +77,7 @@ cdef inline int64_t quick_position(Grid* on, double score) noexcept:
     if not 1e-290 < size < 1e290:
         return on.zero if score == 0 else -1
     memcpy(&bits, &size, 8)
-    # 78913 / 2**18 is log10(2); the bias keeps the shifted number positive.
-    decade = (((<int>(bits >> 52) - 1023) * 78913 + (400 << 18)) >> 18) - 400
+    decade = least_decade(<int>(bits >> 52) - 1023)
     decade += size >= power_of_ten(decade + 1)
     places = on.digits - 1 - decade
     scale = power_of_ten(places)
@@ -72,7 +109,7 @@ def grid_positions(const double[::1] scores, int digits):
     cdef dict unusual = {}
     result = empty(len(scores), INT64)
     cdef int64_t[::1] positions = result
-    for i in range(len(scores)):
+    for i in range(scores.shape[0]):
         positions[i] = quick_position(&on, scores[i])
         if positions[i] < 0:
             score = scores[i]

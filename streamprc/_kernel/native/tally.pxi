@@ -119,8 +119,27 @@ cdef class Tally:
     def load(self, entries):
         cdef Reader rows = Reader(entries)
         cdef Py_ssize_t i
+        if not rows.n and not rows.w and not self.sums:
+            self.count_once_each(rows.cell, rows.length)
+            return
         for i in range(rows.length):
             self.count(rows.cell[i], rows.count(i), rows.weight(i))
+
+    cdef int count_once_each(self, const int64_t* cells, Py_ssize_t length) except -1:
+        cdef Table table = self.table
+        cdef Py_ssize_t i
+        cdef uint32_t slot
+        cdef int64_t heads = 0
+        try:
+            for i in range(length):
+                slot = table.claim(0, cells[i])
+                table.slots[slot].n += 1
+                table.slots[slot].weight.whole += 1
+                heads += ~cells[i] & 1
+        finally:
+            self.rows += heads
+            self.total.whole += heads
+        return 0
 
     def unload(self, entries):
         cdef Reader rows = Reader(entries)

@@ -60,11 +60,11 @@ cdef int fill_run(
     cdef int64_t* counts = &cache.counts[0]
     cdef int64_t* starts = &cache.starts[0]
     cdef uint64_t step = cache.timeline.step, seen = 0, line
-    cdef uint64_t lines = cache.starts.shape[0] - 1, cells = (1 << 2 * bits) - 1
+    cdef uint64_t lines = cache.starts.shape[0] - 1, side = 1 << bits, square = side * side
     cdef int64_t t, late = 0, latest = cache.timeline.latest, on_time = cache.first_instant()
     cdef int64_t scale = max(MICROS // per_second, 1)
     cdef uint64_t limit = LAST_DATE // scale if per_second <= MICROS else INT64_MAX - 500
-    cdef double per_step = 1.0 / step
+    cdef double per_tick = <double>MICROS / per_second / step, half = 0.5 / step
     cdef Py_ssize_t i
     for i in range(length):
         if Time is double:
@@ -76,13 +76,13 @@ cdef int fill_run(
                 return False
             t = times[i] * scale if per_second <= MICROS else (<uint64_t>times[i] + 500) // 1000
         # Only a guess at the pane, to spare a division: any line can hold any pane.
-        line = <int64_t>((t + 0.5) * per_step) & lines
+        line = <int64_t>(times[i] * per_tick + half) & lines
         if <uint64_t>t - <uint64_t>starts[line] >= step:
             on_time = cache.fetch(line, t)
         late += t < on_time
         latest = max(latest, t)
         seen |= first[i] | second[i]
-        counts[line << 2 * bits | (<uint64_t>first[i] << bits | second[i]) & cells] += 1
+        counts[line * square + ((first[i] * side + second[i]) & (square - 1))] += 1
     cache.timeline.late += late
     cache.timeline.latest = latest
     return not seen >> bits
