@@ -128,8 +128,7 @@ class FileFollower(Follower):
         assert file is not None
         status = os.fstat(file.fileno())
         self._rotation.pass_over(status.st_mtime_ns, self._inode)
-        if self._lines:
-            self._rotation.remember(self._inode, self._offset, self._mark.digest())
+        self._rotation.remember(status.st_mtime_ns, self._inode, self._offset, self._mark.digest())
         self._file = None
         self.close()
         self._left = file, status.st_size if is_packed(self.name) else self._offset

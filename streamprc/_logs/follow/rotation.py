@@ -32,13 +32,13 @@ class Rotation:
         self._seen_as: str | None = None
         # Files are done with up to this age, and at this very age those of these inodes.
         self._age, self._inodes = 0, list[int]()
-        # The inode, size and digest of the last few, since an age can change.
-        self._recent: list[tuple[int, int, str]] = []
+        # The age, inode, size and digest of the last few, since an age can change.
+        self._recent: list[tuple[int, int, int, str]] = []
         if position is None:
             for old in self.unread():
                 self.pass_over(old.modified, old.inode)
         else:
-            self._seen_as, self._recent = position["seen_as"], position["recent"]
+            self._seen_as, self._recent = position["seen_as"], list(position["recent"])
             self._age, self._inodes = position["age"], position["inodes"]
 
     def position(self) -> dict[str, Any]:
@@ -46,7 +46,7 @@ class Rotation:
             "seen_as": self._seen_as,
             "age": self._age,
             "inodes": self._inodes,
-            "recent": self._recent,
+            "recent": list(self._recent),
         }
 
     def siblings(self, inode: int = 0) -> list[Sibling]:
@@ -89,11 +89,15 @@ class Rotation:
 
     def was_read(self, old: Sibling) -> bool:
         """Whether it only looks new: it has since been compressed, touched or added to."""
-        for inode, size, digest in self._recent:
-            packed = is_packed(old.path)
-            if (packed or old.inode == inode) and (found := reopen(old.path, size, digest)):
+        ages = {sibling.modified for sibling in self.siblings() if sibling.path != old.path}
+        packed = is_packed(old.path)
+        for index, (modified, inode, size, digest) in enumerate(self._recent):
+            if modified in ages or not (packed or old.inode == inode):
+                continue  # Two files may hold the same, and that one is still there.
+            if found := reopen(old.path, size, digest):
                 with found[0] as file, suppress(*DAMAGED):
                     if not packed or not file.read(1):
+                        self._recent[index] = old.modified, old.inode, size, digest
                         return True
         return False
 
@@ -104,8 +108,8 @@ class Rotation:
         elif modified == self._age:
             self._inodes = [*self._inodes, inode]
 
-    def remember(self, inode: int, size: int, digest: str) -> None:
-        self._recent = [*self._recent, (inode, size, digest)][-_REMEMBERED:]
+    def remember(self, modified: int, inode: int, size: int, digest: str) -> None:
+        self._recent = [*self._recent, (modified, inode, size, digest)][-_REMEMBERED:]
 
 
 def _rank(path: str) -> tuple[int, ...]:

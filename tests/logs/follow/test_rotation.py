@@ -46,6 +46,7 @@ STEPS = {
 @settings(max_examples=5 * settings.default.max_examples)
 @given(st.lists(st.sampled_from(list(STEPS)), min_size=8, max_size=30), st.booleans())
 @example(["read", "write", "copy and truncate", "rename"], False)
+@example(["rename", "rename", "read", "rename", "compress", "save", "crash"], True)
 def test_every_line_comes_once_and_in_order_whatever_happens(steps, with_header):
     with tempfile.TemporaryDirectory() as folder:
         service = Service(Path(folder), b"header\n" * with_header)
@@ -121,6 +122,19 @@ def test_a_finished_file_that_looks_new_is_not_read_again(service, reader, chang
     service.rename()
     service.write(2)
     assert_each_once(service, reader)
+
+
+def test_archives_that_hold_the_same_are_each_read(tmp_path):
+    service = Service(tmp_path)
+    reader = Reader(service.path)
+    for read_at_once in True, True, False, False, True:
+        service.append(b"same\nsame\n")
+        if read_at_once:
+            reader.read()
+        service.rename()
+        service.compress(keep_age=False)
+    service.write()
+    assert reader.read() == [b"same"] * 10 + service.written
 
 
 def test_files_of_one_age_and_one_content_are_each_read(service, reader):
