@@ -11,7 +11,7 @@ import numpy as np
 
 from streamprc._accumulators.mergeable import Mergeable
 from streamprc._accumulators.state import State
-from streamprc._errors import InputError, MergeError, quote
+from streamprc._errors import InputError, MergeError, WindowError, quote
 from streamprc._input.times import MICROS
 from streamprc._kernel.entries import EMPTY
 from streamprc._windows.timekeeper import Moment
@@ -35,9 +35,11 @@ class Job(Generic[M]):
         named = {"y_true": y_true, "y_pred": y_pred, "w": w, "t": t}
         self.columns = {argument: name for argument, name in named.items() if name is not None}
         self._by = list(by) if isinstance(by, list | tuple) else by
-        for argument, name in [*named.items(), *(("by", name) for name in self._keys())]:
+        keys = self._by if isinstance(self._by, list) else [] if by is None else [by]
+        for argument, name in [*named.items(), *(("by", name) for name in keys)]:
             if not isinstance(name, str) and (name is not None or argument not in ("w", "t")):
                 raise InputError(f"{argument} is {quote(name)}. Pass the name of a column.")
+        self.wanted = list(dict.fromkeys([*self.columns.values(), *keys]))
         self._cls, settings = type(template), template._settings
         self._moment, self._stamp = Moment(template._state().moment.now), None
         if settings.extent.step:
@@ -49,20 +51,16 @@ class Job(Generic[M]):
         else:
             self._settings = replace(settings, clock=time.time)
 
-    def _keys(self) -> list[Any]:
-        return self._by if isinstance(self._by, list) else [] if self._by is None else [self._by]
-
     def names(self, available: Iterable[Any]) -> list[str]:
         """The columns to select, each once."""
         present = list(available)
-        wanted = list(dict.fromkeys([*self.columns.values(), *self._keys()]))
-        for name in wanted:
+        for name in self.wanted:
             if present.count(name) != 1:
                 amount = "more than one" if name in present else "no"
                 raise InputError(
                     f"The frame has {amount} column {quote(name)}. It has {quote(present)}."
                 )
-        return wanted
+        return self.wanted
 
     def fill(self, tables: Iterable[Any]) -> M:
         """The accumulator of one partition, given as pandas frames or Arrow batches."""
@@ -115,6 +113,13 @@ def _require_usable(template: object, t: object, by: object) -> None:
         raise InputError(
             f"template is {quote(template)}. Pass an empty accumulator, such as Confusion('1d')."
         )
+    try:
+        template._require_writable()
+    except WindowError:
+        raise InputError(
+            "template is a view, whose copies have no window. Pass an empty accumulator, and take "
+            "the view of the result."
+        ) from None
     if template.n:
         raise InputError(
             f"template holds {template.n:,} rows. Pass an empty accumulator, and add the result "

@@ -1,5 +1,6 @@
 """Scores of a Dask data frame. Each partition fills an accumulator, and only those travel."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ _dask = require_extra("dask", "dask")
 _dataframe = require_extra("dask.dataframe", "dask")
 
 _FAN_IN = 16
+# A refused value that is text, but reads like a bool, a number or a collection.
+_WAS_OBJECT = re.compile(r" is ['\"](True|False|[-\d\[{(])")
 
 
 def accumulate(
@@ -43,11 +46,19 @@ def accumulate(
         )
     job = Job(template, y_true, y_pred, w, t, by)
     index = frame.index.name
-    if index is not None and index not in frame.columns:
+    if index in job.wanted and index not in frame.columns:
         frame = frame.reset_index()
     fill, merge = _dask.delayed(job.fill), _dask.delayed(job.merge)
     parts = [fill([part]) for part in frame[job.names(frame.columns)].to_delayed()]
     # Neighbours merge, in order, so rows that tie in a row window keep the frame's order.
     while len(parts) > _FAN_IN:
         parts = [merge(*parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
-    return job.result(template, _dask.compute(*parts))
+    try:
+        return job.result(template, _dask.compute(*parts))
+    except InputError as error:
+        if not _WAS_OBJECT.search(str(error)):
+            raise
+        raise InputError(
+            f"{error} Dask turns a column of objects into text, unless the frame is made under "
+            "dask.config.set({'dataframe.convert-string': False})."
+        ) from None

@@ -53,18 +53,20 @@ def accumulate(
     if frame.isStreaming:
         raise InputError("frame is a stream. Use frame.writeStream.foreachBatch(sink(...)).")
     job = Job(template, y_true, y_pred, w, t, by)
-    # Unquoted, a dot in a name would reach into a struct.
-    columns = ["`" + name.replace("`", "``") + "`" for name in job.names(frame.columns)]
+    names = job.names(frame.columns)
+    # Columns travel by number, since Spark reads a dot or a backtick in a name as syntax.
+    numbered = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
+    chosen = numbered.select([f"c{frame.columns.index(name)}" for name in names])
     # Arrow keeps a timestamp's instant; pandas and RDDs would give the local time.
-    outcomes = frame.select(columns).mapInArrow(partial(_fill, job), "state binary, error string")
+    outcomes = chosen.mapInArrow(partial(_fill, job, names), "state binary, error string")
     return job.result(template, map(_state, outcomes.collect()))
 
 
-def _fill(job: Job[M], batches: Iterable[Any]) -> Iterator[Any]:
+def _fill(job: Job[M], names: list[str], batches: Iterable[Any]) -> Iterator[Any]:
     """A refusal is returned: raised, it would be retried, and buried in a Java stack trace."""
     state = error = None
     try:
-        state = dumps(job.fill(batches))
+        state = dumps(job.fill(batch.rename_columns(names) for batch in batches))
     except InputError as refusal:
         error = str(refusal)
     columns = _arrow.array([state], _arrow.binary()), _arrow.array([error], _arrow.string())

@@ -1,0 +1,66 @@
+"""What is particular to Dask. test_clusters.py has the rest."""
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamprc import Confusion, InputError, SetConfusion
+from streamprc.integrations.dask import accumulate
+from tests.support import batched
+
+NAMES = {"y_true": "y", "y_pred": "p"}
+
+
+def table(rows=600):
+    y, p = np.random.default_rng(0).integers(3, size=(2, rows))
+    return pd.DataFrame({"y": y, "p": p, "ts": pd.date_range("2024-01-01", periods=rows, freq="h")})
+
+
+def test_threads_share_no_accumulator():
+    rows = table()
+    m = accumulate(dd.from_pandas(rows, 8), Confusion("7d"), **NAMES, t="ts")
+    assert m == batched(Confusion("7d"), rows["y"], rows["p"], t=rows["ts"])
+
+
+def test_the_index_serves_as_a_column():
+    rows = table()
+    m = accumulate(dd.from_pandas(rows.set_index("ts"), 3), Confusion("7d"), **NAMES, t="ts")
+    assert m == batched(Confusion("7d"), rows["y"], rows["p"], t=rows["ts"])
+
+
+def test_ties_in_a_row_window_keep_the_frames_order_through_a_tree_of_merges():
+    rows = table().assign(offset=0)
+    m = accumulate(dd.from_pandas(rows, 300), Confusion(100), **NAMES, t="offset")
+    assert m == batched(Confusion(100), rows["y"], rows["p"], t=rows["offset"])
+
+
+def test_only_the_named_columns_are_read():
+    rows, read = table(), set()
+
+    def load(start, columns=None):
+        read.update(columns or rows.columns)
+        return rows.iloc[start : start + 300][columns or rows.columns]
+
+    frame = dd.from_map(load, [0, 300], meta=rows[:0].rename_axis("id"), enforce_metadata=False)
+    assert accumulate(frame, Confusion(), **NAMES).n == 600
+    assert read == {"y", "p"}
+
+
+def test_parquet_with_gaps_and_categories(tmp_path):
+    rows = pd.DataFrame({"y": pd.Categorical(list("abab")), "p": ["a", None, "b", "b"]})
+    dd.from_pandas(rows, 2).to_parquet(tmp_path)
+    m = accumulate(dd.read_parquet(tmp_path), Confusion(), **NAMES)
+    assert m == batched(Confusion(), rows["y"], rows["p"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "p"), [(Confusion, [True, False], [True, None]), (SetConfusion, [[1]], [[1, 2]])]
+)
+def test_objects_that_dask_made_text_are_refused_with_the_setting_that_keeps_them(kind, y, p):
+    rows = pd.DataFrame({"y": y, "p": p})
+    with pytest.raises(InputError, match=r"dataframe\.convert-string"):
+        accumulate(dd.from_pandas(rows), kind(), **NAMES)
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert accumulate(dd.from_pandas(rows), kind(), **NAMES) == batched(kind(), y, p)
