@@ -103,7 +103,9 @@ class Ledger:
             # An unknown label gets an id that no cell has, so the window finds nothing held.
             known, unknown = self._labels.index.ids, len(self._labels.names)
             ids = [0 if item is None else known.get(item, unknown) for _, item in row.labels]
-            self._window_of(key).remove(row.cells(ids), weight, when)
+            window, cells = self._window_of(key), row.cells(ids)
+            self._settings.codec.check_revert(cells, weight, partial(window.held_with, when))
+            window.remove(cells, weight, when)
 
     def _add_batch(
         self,

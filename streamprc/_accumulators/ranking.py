@@ -17,7 +17,9 @@ _WITHOUT_AVERAGE = ("accuracy", "balanced_accuracy", "mcc", "kappa", "average_pr
 _ERROR_RATES = ("false_positive_rate", "false_negative_rate")
 
 
-def _reader(blank: Accumulator, score: str, average: str | None) -> Callable[[Accumulator], float]:
+def score_reader(
+    blank: Accumulator, score: str, average: str | None
+) -> Callable[[Accumulator], float]:
     known = [name for name in (*FORMULAS, *_WITHOUT_AVERAGE) if hasattr(blank, name)]
     if score not in known:
         raise InputError(f"score is {quote(score)}. Pass one of: {', '.join(known)}.")
@@ -39,7 +41,7 @@ def worst(
     min_support: float,
     average: str | None,
 ) -> list[tuple[Any, float]]:
-    read = _reader(blank, score, average)
+    read = score_reader(blank, score, average)
     if not is_row_count(k) or k < 0:
         raise InputError(f"k is {quote(k)}. Pass the number of segments to return.")
     _require_number(min_support, "min_support", math.inf)

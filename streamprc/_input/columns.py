@@ -97,7 +97,10 @@ def python_values(column: Any, name: str) -> list[Any]:
     if type(column) is list:
         return column
     if is_arrow(column):
-        return list(column.to_pylist())
+        values: list[Any] = column.to_pylist()
+        if sys.modules["pyarrow"].types.is_map(column.type):  # Its rows come as lists of pairs.
+            return [None if row is None else dict(row) for row in values]
+        return values
     if is_polars(column):
         return list(column.to_list())
     if hasattr(column, "__array__"):

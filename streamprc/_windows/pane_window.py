@@ -44,6 +44,12 @@ class PaneWindow(Window):
         last = line.pane - ago
         return self.store.export(last - length + 1 if length else line.floor, last)
 
+    def held_with(self, when: int | None) -> Entries:
+        assert when is not None
+        self.store.expire()
+        pane = when // self.time.timeline.step
+        return self.store.export(pane, pane)
+
     def add(self, cells: Sequence[int], weight: int, when: int | None) -> None:
         assert when is not None
         line = self.time.timeline

@@ -42,6 +42,9 @@ class RowWindow(Window):
         entries = replace(ring.last(rows), passed=ring.passed + ring.tally.rows - rows)
         return entries.take(slice(entries.row_starts()[max(rows - ago, 0)])) if ago else entries
 
+    def held_with(self, when: int | None) -> Entries:
+        return EMPTY  # No row can be taken back.
+
     def clearing(self) -> list[Step]:
         return [self.store.clear, self._stragglers.clear]
 

@@ -33,6 +33,10 @@ class Window:
         """`length` rows or panes (0 for all), ending `ago` before the newest."""
         return self.export()
 
+    def held_with(self, when: int | None) -> Entries:
+        """The sums that a row of that time is a part of."""
+        return self.tally().export()
+
     def clearing(self) -> list[Step]:
         """The steps that empty the window."""
         return [self.store.clear]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
-from streamprc._accumulators.ranking import _reader
+from streamprc._accumulators.ranking import score_reader
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._errors import InputError, quote
 from streamprc._scores.report import SCORES
@@ -81,7 +81,7 @@ class Trend:
             if readers is None:
                 areas = isinstance(snapshot, ScoreCurve)
                 names = scores or (("average_precision", "roc_auc") if areas else SCORES)
-                readers = {name: _reader(snapshot, name, average) for name in names}
+                readers = {name: score_reader(snapshot, name, average) for name in names}
             trend.starts.append(start)
             trend.rows.append(snapshot.n)
             for name, read in readers.items():

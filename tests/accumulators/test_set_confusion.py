@@ -129,3 +129,30 @@ def test_sizes_alone_agree_between_sets_lists_and_batches():
     by_sets = fed(SetConfusion(per_label=False), *rows)
     assert by_sets == batched(SetConfusion(per_label=False), *zip(*rows, strict=True))
     assert (by_sets.precision(), by_sets.recall(), by_sets.accuracy()) == (1 / 2, 1 / 3, 1 / 2)
+
+
+@pytest.mark.parametrize("window", [None, "1h"])
+@pytest.mark.parametrize(
+    ("rows", "never_counted"),
+    [
+        ([({"a"}, {"a"}, 1), ({"a", "b"}, {"b"}, 1)], ({"b"}, {"b"}, 1)),
+        ([({"a"}, {"a"}, 2), ({"a", "b"}, {"b"}, 2), ({"b"}, {"b"}, 1)], ({"b"}, {"b"}, 2)),
+    ],
+)
+def test_a_row_made_of_other_rows_parts_cannot_be_reverted(window, rows, never_counted):
+    s = fed(SetConfusion(window), *((*row, 0) for row in rows))
+    before = s.copy()
+    with pytest.raises(InputError, match="lacks a label"):
+        s.revert(*never_counted, t=0)
+    assert s == before
+    for row in rows:
+        s.revert(*row, t=0)
+    assert s.n == 0
+
+
+@pytest.mark.parametrize("per_label", [True, False])
+def test_an_arrow_map_column_reads_as_dicts_of_booleans(per_label):
+    kind = pa.map_(pa.string(), pa.bool_())
+    truth = pa.array([{"a": True, "b": False}, {"b": True}], kind)
+    s = batched(SetConfusion(per_label=per_label), truth, pa.array([{"a": True}, None], kind))
+    assert s == fed(SetConfusion(per_label=per_label), ({"a"}, {"a"}), ({"b"}, set()))

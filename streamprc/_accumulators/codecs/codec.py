@@ -11,7 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._input.coded import Coded
 from streamprc._input.labels import Label, label, label_list, require_same_kind
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Ints
+from streamprc._kernel.entries import Entries, Ints
 
 LOW_BITS = (1 << 32) - 1
 
@@ -85,6 +85,9 @@ class Codec:
     def integer_pairs(self, y_true: Any, y_pred: Any) -> Sequence[NDArray[Any]] | None:
         """The two columns in one integer type, if a row's cell is just the pair of them."""
         return None
+
+    def check_revert(self, cells: Sequence[int], weight: int, held: Callable[[], Entries]) -> None:
+        """Refuse a row that cannot be among those `held`, though each of its cells may be."""
 
     def ids(self, cells: Ints) -> Ints:
         """The label ids that the cells mention."""

@@ -3,7 +3,8 @@
 The head holds the row's three sizes, which give the micro and samples averages.
 """
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from streamprc._input import sets
 from streamprc._input.coded import Coded
 from streamprc._input.columns import require_length
 from streamprc._input.labels import Label, label
+from streamprc._input.weights import from_limbs
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
 
@@ -84,6 +86,28 @@ class SetCodec(Codec):
         cells = _cells(truth, predicted, self.per_label)
         columns = [_label_column(truth), _label_column(predicted)] if self.per_label else []
         return _compact_batch(truth.length, columns, cells)
+
+    def check_revert(self, cells: Sequence[int], weight: int, held: Callable[[], Entries]) -> None:
+        """A label that the row lacks must fit in the rows that would be left."""
+        if not self.per_label:
+            return
+        entries = held()
+        if cells[-1] not in entries.cell:  # The window has a better message for this.
+            return
+        rows, total = entries.totals()
+        ids = entries.cell >> 32
+        others = entries.take((entries.cell & 1 == 1) & ~np.isin(ids, np.array(cells[:-1]) >> 32))
+        counts: Counter[int] = Counter()
+        weights: Counter[int] = Counter()
+        columns = (others.cell >> 32).tolist(), others.counts().tolist(), from_limbs(others.limbs())
+        for id_, n, w in zip(*columns, strict=True):
+            counts[id_] += n
+            weights[id_] += w
+        if counts and (max(counts.values()) >= rows or max(weights.values()) > total - weight):
+            raise InputError(
+                "Cannot revert this row: it lacks a label that every such row counted has. "
+                "Pass what was passed to update."
+            )
 
     def ids(self, cells: Ints) -> Ints:
         details: Ints = cells[cells & 1 == 1]
