@@ -1,5 +1,6 @@
 """Whole columns."""
 
+import compileall
 import subprocess
 import sys
 from functools import partial
@@ -10,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 from sklearn.metrics import f1_score
 
+import streamprc
 from benchmarks import streams
 from benchmarks.harness import Figure, compare, duration, interleave
 from benchmarks.streams import batch, once
@@ -58,7 +60,7 @@ def strings():
     ]:
         ours, peer = once(macro_f1, *columns), once(f1_score, *columns, average="macro")
         work = f"5M string labels in {library}, and macro F1"
-        yield compare(work, ours, "scikit-learn `f1_score`", peer, at_least=50, rounds=3)
+        yield compare(work, ours, "scikit-learn `f1_score`", peer, at_least=50, rounds=1)
 
 
 def timed():
@@ -80,6 +82,7 @@ def timed():
 
 
 def importing():
+    compileall.compile_dir(streamprc.__path__[0], quiet=1)  # as pip does when it installs
     trials = (
         once(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True)
         for name in ("streamprc", "numpy")

@@ -1,4 +1,4 @@
-"""Curves, sets, segments and finished logs."""
+"""The river adapter, curves, sets, segments and finished logs."""
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
@@ -10,10 +10,19 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import streams
 from benchmarks.harness import compare
-from benchmarks.streams import ROWS, feeding, once
+from benchmarks.streams import ROWS, feeding, feeding_and_reading, once
 from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion, rolling
+from streamprc.integrations.river import F1
 
 COLUMN = 5_000_000
+
+
+def adapter():
+    rows = streams.booleans()
+    ours = feeding_and_reading(lambda: F1(1000), rows, "get")
+    peer = feeding_and_reading(lambda: utils.Rolling(metrics.F1, window_size=1000), rows, "get")
+    work = "the adapter's update and `get`, 1,000-row window"
+    yield compare(work, ours, "river `Rolling(F1)`", peer, at_least=10, per=ROWS)
 
 
 def curves():
@@ -89,6 +98,7 @@ def segments(count, target):
 
 
 def figures():
+    yield from adapter()
     yield from curves()
     yield from sets()
     yield from finished_log()

@@ -13,33 +13,40 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.mergeable import merge
-from streamprc._accumulators.rolling import Rolling, rolling
-from streamprc._accumulators.score_curve import ScoreCurve
-from streamprc._accumulators.segmented import Segmented
 from streamprc._accumulators.series import Series
-from streamprc._accumulators.set_confusion import SetConfusion
 from streamprc._errors import Error, InputError, MergeError, StateError, WindowError
 from streamprc._kernel import BACKEND
 from streamprc._scores.counts import Counts
-from streamprc._scores.curves import Curve, Point
 from streamprc._scores.report import Report
 
 if _TYPE_CHECKING:
+    from streamprc._accumulators.rolling import Rolling, rolling
+    from streamprc._accumulators.score_curve import ScoreCurve
+    from streamprc._accumulators.segmented import Segmented
+    from streamprc._accumulators.set_confusion import SetConfusion
     from streamprc._monitor import Alarm, JoinStats, LabelJoin
+    from streamprc._scores.curves import Curve, Point
     from streamprc._storage import Publisher, dumps, gather, load, loads, save
 else:
-    # These load on first use, since gzip, logging and SQLite would double the time to import.
-    _LAZY = dict.fromkeys(["Alarm", "JoinStats", "LabelJoin"], "._monitor") | dict.fromkeys(
-        ["Publisher", "dumps", "gather", "load", "loads", "save"], "._storage"
-    )
+    # These load on first use: with gzip, logging and SQLite they would triple the time to import.
+    _HOMES = {
+        "._accumulators.rolling": ["Rolling", "rolling"],
+        "._accumulators.score_curve": ["ScoreCurve"],
+        "._accumulators.segmented": ["Segmented"],
+        "._accumulators.set_confusion": ["SetConfusion"],
+        "._monitor": ["Alarm", "JoinStats", "LabelJoin"],
+        "._scores.curves": ["Curve", "Point"],
+        "._storage": ["Publisher", "dumps", "gather", "load", "loads", "save"],
+    }
 
     def __getattr__(name):
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(_import_module(_LAZY[name], __name__), name)
+        for home, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(_import_module(home, __name__), name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__():
-        return [*globals(), *_LAZY]
+        return sorted({*globals(), *__all__})
 
 
 __version__ = "0.1.0"

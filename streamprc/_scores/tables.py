@@ -1,6 +1,5 @@
 """A table as plain text or HTML, in which users' labels stay text."""
 
-import html
 import unicodedata
 from dataclasses import dataclass
 
@@ -43,6 +42,8 @@ class Table:
         return "\n".join([*lines, self.caption])
 
     def html(self) -> str:
+        import html  # Its table of entities would add a millisecond to every import.
+
         def section(tag: str, rows: list[list[str]], cell: str) -> str:
             lines = (
                 f'<tr><th style="text-align:left">{html.escape(name)}</th>'
