@@ -48,6 +48,21 @@ class _OnLabels(ClassificationMetric):
         self.window, self.step, self.pos_label = window, step, pos_label
         self.accumulator = Confusion(window, step=step, pos_label=pos_label)
 
+    if not TYPE_CHECKING:  # or else a type checker would let any attribute be set
+
+        def __setattr__(self, name, value):
+            """`update` goes straight to the accumulator's: forwarding would double its cost."""
+            super().__setattr__(name, value)
+            if name == "accumulator" and type(self).update is _OnLabels.update:
+                super().__setattr__("update", value.update)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "update"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
         """Count one row. A prediction of None is an abstention."""
         self.accumulator.update(y_true, y_pred, w, t=t)
@@ -58,7 +73,10 @@ class _OnLabels(ClassificationMetric):
 
 
 def _or_zero(score: float) -> float:
-    """river cannot rank NaN, so an undefined score is 0, as in its own metrics."""
+    """river cannot rank NaN, so an undefined score is 0, as in its own metrics.
+
+    The compiled readers spell this out, since the call would cost as much as the read.
+    """
     return score if score == score else 0.0
 
 
@@ -80,21 +98,24 @@ class Precision(_Averaged):
     """The share of positive predictions that were right."""
 
     def get(self) -> float:
-        return _or_zero(self.accumulator.precision(self.average))
+        score = self.accumulator.precision(self.average)
+        return score if score == score else 0.0
 
 
 class Recall(_Averaged):
     """The share of positives that were found."""
 
     def get(self) -> float:
-        return _or_zero(self.accumulator.recall(self.average))
+        score = self.accumulator.recall(self.average)
+        return score if score == score else 0.0
 
 
 class F1(_Averaged):
     """The harmonic mean of precision and recall."""
 
     def get(self) -> float:
-        return _or_zero(self.accumulator.f1(self.average))
+        score = self.accumulator.f1(self.average)
+        return score if score == score else 0.0
 
 
 class FBeta(_Averaged):

@@ -1,3 +1,4 @@
+import copy
 import pickle
 from functools import cache
 
@@ -17,7 +18,7 @@ from river import (
 )
 from sklearn import metrics as sk
 
-from streamprc import InputError
+from streamprc import Confusion, InputError
 from streamprc.integrations import river as ours
 from tests.support import close, fed
 
@@ -124,3 +125,29 @@ def test_weights_times_and_revert_reach_the_accumulator():
 def test_bad_arguments_are_refused_at_once(build):
     with pytest.raises(InputError):
         build()
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])
+def test_a_copy_counts_into_its_own_accumulator(duplicate):
+    original = ours.F1(10)
+    original.update(1, 1)
+    twin = duplicate(original)
+    twin.update(1, 0)
+    assert (original.accumulator.n, twin.accumulator.n) == (1, 2)
+
+
+def test_a_metric_counts_into_an_accumulator_that_was_restored():
+    metric = ours.F1()
+    metric.accumulator = Confusion.from_counts(tp=1, fn=2)
+    metric.update(1, 0)
+    assert metric.get() == 0.4
+
+
+def test_a_subclass_keeps_its_own_update():
+    class Doubled(ours.F1):
+        def update(self, y_true, y_pred, w=1):
+            super().update(y_true, y_pred, 2 * w)
+
+    metric = Doubled()
+    metric.update(1, 1)
+    assert metric.accumulator.weight == 2
