@@ -1,8 +1,10 @@
 import re
 
+from tests.optional import needs_river
 from tests.support import run_python
 
 
+@needs_river
 def test_the_demo_learns_and_its_shards_equal_the_whole():
     printed = run_python("examples/demo.py")
     assert "sum(shards) == all_time: True" in printed

@@ -1,7 +1,6 @@
 import math
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from streamprc import InputError, ScoreCurve
+from tests.optional import pl
 from tests.support import batched, close, fed
 
 

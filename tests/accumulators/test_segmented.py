@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamprc import Confusion, InputError, ScoreCurve, Segmented, SetConfusion, WindowError
+from tests.optional import pl
 from tests.oracle import KINDS, SHAPES, Recount, feed
 from tests.support import Clock, batched
 

@@ -3,11 +3,11 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 from streamprc import InputError, SetConfusion
+from tests.optional import pl
 from tests.support import batched, fed
 
 TRUTH, PREDICTED = [["a", "b"], [], ["c"]], [["b", "c"], ["a"], []]

@@ -2,13 +2,13 @@ import array
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamprc import Confusion, InputError
+from tests.optional import pl
 from tests.support import batched, fed
 
 
@@ -88,18 +88,12 @@ def test_a_column_of_nothing_but_gaps_abstains(column):
 
 
 @pytest.mark.parametrize(
-    "empty",
-    [
-        [],
-        np.array([]),
-        pa.array([]),
-        pl.Series([]),
-        pd.Series([]),
-        pa.chunked_array([], pa.string()),
-    ],
+    "column",
+    [list, np.array, pa.array, pl.Series, pd.Series, lambda c: pa.chunked_array(c, pa.string())],
 )
 @pytest.mark.parametrize("window", [None, 5, "1h"])
-def test_no_rows_change_nothing(window, empty):
+def test_no_rows_change_nothing(window, column):
+    empty = column([])
     assert batched(Confusion(window), empty, empty, empty, t=empty) == Confusion(window)
 
 

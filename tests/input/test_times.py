@@ -4,13 +4,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streamprc import Confusion, InputError, WindowError
+from tests.optional import pl
 from tests.support import batched, fed, run_python
 
 MOMENT = datetime(2021, 7, 14, 0, 30, 15, 250001, UTC)
@@ -59,7 +59,6 @@ def test_any_date_lands_on_itself(t):
         pd.DatetimeIndex([BERLIN]).as_unit("ns"),
         pd.Series([BERLIN], dtype=pd.ArrowDtype(pa.timestamp("us", "Europe/Berlin"))),
         pd.Series([MOMENT.timestamp()], dtype="Float64"),
-        pl.Series([BERLIN]),
         pa.array([BERLIN]),
         pa.chunked_array([[NAIVE]]),
     ],
@@ -67,6 +66,10 @@ def test_any_date_lands_on_itself(t):
 )
 def test_every_column_of_times_is_in_utc(column):
     assert batched(finest(), [1], [1], t=column).span[0] == MOMENT
+
+
+def test_a_polars_column_of_times_is_in_utc():
+    assert batched(finest(), [1], [1], t=pl.Series([BERLIN])).span[0] == MOMENT
 
 
 @pytest.mark.parametrize("column", [list, pl.Series, pa.array, lambda c: np.array(c, "M8[D]")])

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -21,6 +20,7 @@ from streamprc import (
     StateError,
     WindowError,
 )
+from tests.optional import pl
 from tests.support import Clock, batched, fed
 
 DAY = 86_400
