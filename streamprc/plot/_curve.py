@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._errors import InputError, quote
-from streamprc.plot._style import LITERAL, SCORE_LIMITS, axes, open_frame, say_empty, score_text
+from streamprc._scores.wording import score_text
+from streamprc.plot._style import LITERAL, SCORE_LIMITS, axes, open_frame, say_empty
 
 
 def curve(c: ScoreCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:

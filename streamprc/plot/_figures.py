@@ -11,9 +11,10 @@ from matplotlib import style, ticker
 from matplotlib.figure import Figure
 
 from streamprc._accumulators.score_curve import ScoreCurve
+from streamprc._scores.wording import score_name
 from streamprc.plot._curve import curve
 from streamprc.plot._series import Trend
-from streamprc.plot._style import SCORE_LIMITS, open_frame, score_name
+from streamprc.plot._style import SCORE_LIMITS, open_frame
 
 # Matplotlib's settings and fonts are shared by all threads.
 _DRAWING = threading.Lock()

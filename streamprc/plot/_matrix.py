@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from streamprc._accumulators.confusion import Confusion
 from streamprc._errors import InputError, quote
+from streamprc._scores.wording import amount_text, short_label
 from streamprc.plot._grid import Grid
-from streamprc.plot._style import LITERAL, amount_text, axes, say_empty, short_label
+from streamprc.plot._style import LITERAL, axes, say_empty
 
 MOST_CLASSES = 20
 _MOST_TICKS = 50

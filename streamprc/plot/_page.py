@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -11,8 +11,8 @@ from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._extras import require_extra
 from streamprc._scores.report import SCORES
+from streamprc._scores.wording import amount_text, score_name, score_text, short_label
 from streamprc.plot import _sections as sections
-from streamprc.plot._style import amount_text, score_name, score_text, short_label
 
 
 def render_page(
@@ -20,7 +20,7 @@ def render_page(
     *,
     title: str,
     average: str,
-    series: Sequence[tuple[Any, Any]] | None = None,
+    series: Iterable[tuple[Any, Any]] | None = None,
     segments: Segmented[Any] | None = None,
     key_names: Sequence[str] = (),
     curve: ScoreCurve | None = None,

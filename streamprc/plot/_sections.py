@@ -1,9 +1,8 @@
 """What each part of the page says, as plain values for its template."""
 
 import math
-from collections.abc import Sequence
-from datetime import datetime
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from streamprc._accumulators.confusion import Confusion
@@ -13,10 +12,10 @@ from streamprc._accumulators.segmented import Segmented
 from streamprc._accumulators.set_confusion import SetConfusion
 from streamprc._errors import InputError
 from streamprc._scores.report import SCORES
+from streamprc._scores.wording import key_text, longest_outage, short_label
 from streamprc.plot._figures import curve_image, trend_image
 from streamprc.plot._grid import Grid, mistakes
 from streamprc.plot._series import Trend
-from streamprc.plot._style import short_label
 
 LEVEL = 0.95
 MOST_IN_MATRIX = 12
@@ -26,7 +25,6 @@ CLASSES_IN_VIEW = 15
 MOST_CLASSES = 2_000
 LONGEST_LABEL = 60
 _MOST_SHADED_STEPS = 2_000
-_SHORTEST_OUTAGE = 3
 
 Scored = Confusion | SetConfusion
 Section = dict[str, Any]
@@ -59,39 +57,18 @@ def _interval(m: Any, name: str, average: Any) -> tuple[float, float] | None:
     return None if math.isnan(low) else (low, high)
 
 
-def over_time(steps: Sequence[tuple[Any, Any]], average: str) -> Section:
-    shaded = average == "binary" and len(steps) <= _MOST_SHADED_STEPS
+def over_time(steps: Iterable[tuple[Any, Any]], average: str) -> Section:
+    shaded = average == "binary" and not any(islice(steps, _MOST_SHADED_STEPS, None))
     try:
         trend = Trend.read(steps, SCORES, average, LEVEL if shaded else None)
     except InputError:  # A step has weighted rows.
         trend = Trend.read(steps, SCORES, average, None)
     return {
         "shaded": bool(trend.intervals),
-        "outage": _longest_outage(trend),
+        "outage": longest_outage(trend.starts, trend.values["recall"]),
         "wide": trend_image(trend, narrow=False),
         "narrow": trend_image(trend, narrow=True),
     }
-
-
-def _longest_outage(trend: Trend) -> tuple[str, str] | None:
-    """The start of the longest run of steps whose recall is 0, and of the step that ends it."""
-    recalls = zip(trend.starts, trend.values["recall"], strict=True)
-    steps = [(start, recall) for start, recall in recalls if not math.isnan(recall)]
-    runs = [
-        list(run) for zero, run in groupby(range(len(steps)), lambda i: not steps[i][1]) if zero
-    ]
-    longest = max(runs, key=len, default=[])
-    if len(longest) < _SHORTEST_OUTAGE:
-        return None
-    after = longest[-1] + 1
-    end = _start_text(steps[after][0]) if after < len(steps) else "the end"
-    return _start_text(steps[longest[0]][0]), end
-
-
-def _start_text(start: datetime | int) -> str:
-    if isinstance(start, int):
-        return f"row {start:,}"
-    return start.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def confusions(m: Confusion) -> Section:
@@ -140,7 +117,7 @@ def worst_segments(segments: Segmented[Any], average: str) -> Section:
         "cap": None if overflow is None else segments._settings.max_segments,
         "rows": [
             {
-                "name": _key_text(key),
+                "name": key_text(key, LONGEST_LABEL),
                 "pool": key is OVERFLOW,
                 "n": m.n,
                 "scores": scores(m, average),
@@ -148,13 +125,6 @@ def worst_segments(segments: Segmented[Any], average: str) -> Section:
             for key, m in shown.items()
         ],
     }
-
-
-def _key_text(key: Key) -> str:
-    if key is OVERFLOW:
-        return str(key)
-    parts = key if isinstance(key, tuple) else (key,)
-    return ", ".join("(none)" if p is None else short_label(p, LONGEST_LABEL) for p in parts)
 
 
 def trade_off(c: ScoreCurve) -> Section:

@@ -17,7 +17,8 @@ from streamprc._accumulators.ranking import score_reader
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._errors import InputError, quote
 from streamprc._scores.report import SCORES
-from streamprc.plot._style import SCORE_LIMITS, axes, open_frame, say_empty, score_name
+from streamprc._scores.wording import score_name
+from streamprc.plot._style import SCORE_LIMITS, axes, open_frame, say_empty
 
 # Scores often coincide, at 0 above all, so F1 is dashed to let the line under it show.
 _LOOKS: dict[str, dict[str, Any]] = {

@@ -1,0 +1,99 @@
+"""What `report` and `merge` do with a result: write it, print it, and judge it."""
+
+import errno
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+from rich.console import Console
+
+from streamprc import InputError, save
+from streamprc._accumulators.ranking import score_reader
+from streamprc._cli.messages import say
+from streamprc._cli.result import Result
+from streamprc._cli.terminal import render
+from streamprc._errors import quote
+from streamprc._scores.formulas import FORMULAS
+
+MISSED = 1
+_AREAS = ("average_precision", "roc_auc")
+# A floor makes no sense under an error rate.
+_FLOORED = (
+    *(name for name in FORMULAS if not name.endswith("_rate")),
+    *("accuracy", "balanced_accuracy", "mcc", "kappa", *_AREAS),
+)
+
+
+class Output:
+    """Checks its arguments at once, so that a mistake in them does not wait for a long log."""
+
+    def __init__(
+        self, fail_under: Sequence[str] | None, json: bool, html: str | None, state: str | None
+    ) -> None:
+        self._floors = [_floor(text) for text in fail_under or ()]
+        self._json, self._html, self._state = json, html, state
+        for path in (html, state):
+            if path is not None and not (path and os.path.isdir(os.path.dirname(path) or ".")):
+                raise OSError(errno.ENOENT, "there is no such directory to write in", path or "''")
+        if html and state and os.path.realpath(html) == os.path.realpath(state):
+            raise InputError("--html and --save name the same file. Give each its own.")
+
+    def protect(self, inputs: Iterable[str], *, states: bool = False) -> None:
+        """Refuse to write over what is read. Only merged `states` may be saved in place."""
+        for path in inputs:
+            for flag, target in (
+                ("--html", self._html),
+                ("--save", None if states else self._state),
+            ):
+                with suppress(OSError):
+                    if target and os.path.samefile(path, target):
+                        raise InputError(f"{flag} would write over {path}. Choose another file.")
+
+    def deliver(self, result: Result) -> None:
+        misses = [miss for floor in self._floors if (miss := _miss(result, *floor))]
+        result.average  # noqa: B018  It may be refused, and then nothing must have been written.
+        shown = result.to_json() if self._json else render(result)
+        if self._html:
+            Path(self._html).write_text(result.page(), "utf-8")
+        if self._state:
+            save(result.counts, self._state)
+        if self._json:
+            print(shown, flush=True)
+        else:
+            Console(highlight=False).print(shown)
+        for line in [*result.notes, *misses] if self._json else misses:
+            say(line)
+        if misses:
+            raise typer.Exit(MISSED)
+
+
+def _floor(text: str) -> tuple[str, float]:
+    name, _, number = text.partition("=")
+    name = name.strip().lower().replace("-", "_")
+    if name not in _FLOORED:
+        raise InputError(
+            f"--fail-under is {quote(text)}. Pass a score and its floor, such as recall=0.8. "
+            f"The scores are {', '.join(_FLOORED)}."
+        )
+    lowest = -1 if name in ("mcc", "kappa") else 0
+    with suppress(ValueError):
+        if lowest <= float(number) <= 1:
+            return name, float(number)
+    raise InputError(
+        f"--fail-under is {quote(text)}, but the floor is a number from {lowest} to 1."
+    )
+
+
+def _miss(result: Result, name: str, floor: float) -> str | None:
+    source = result.curve if name in _AREAS else result.total
+    if source is None or not hasattr(source, name):
+        needs = "scores: pass --score" if name in _AREAS else "one label a row"
+        raise InputError(f"--fail-under {name} needs {needs}.")
+    value = score_reader(source, name, result.average)(source)
+    if math.isnan(value):
+        return f"{name} is undefined, so it does not meet the floor of {floor}."
+    shown = value if round(value, 4) >= floor else round(value, 4)
+    return f"{name} is {shown}, under the floor of {floor}." if value < floor else None

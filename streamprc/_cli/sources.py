@@ -1,0 +1,89 @@
+"""Opening logs, under a progress bar if there is a terminal to show it."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import IO, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from streamprc import InputError
+from streamprc._logs.files import Log
+from streamprc._logs.layout import Layout
+from streamprc._logs.rows import Rows
+
+STDIN = "-"
+_MOST_NAMED = 3
+
+
+def title(paths: Sequence[str]) -> str:
+    names = [os.path.basename(os.path.normpath(_name(path))) for path in paths]
+    if len(names) > _MOST_NAMED:
+        return f"{names[0]} and {len(names) - 1:,} more"
+    return ", ".join(names)
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
+class Sources:
+    """Is told of every path at the start, so that a missing file is found before any is read."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        if paths.count(STDIN) > 1:
+            raise InputError("Standard input can be read only once. Pass - for one file at most.")
+        self._sizes = {path: _size(path) for path in paths}
+        sizes = [self._sizes[path] for path in paths]
+        self._progress = Progress(
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[rows]:,} rows"),
+            TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            disable=not sys.stderr.isatty(),
+        )
+        total = None if None in sizes else sum(filter(None, sizes))
+        self._task = self._progress.add_task("", total=total, rows=0)
+        self._bytes = self._rows = 0
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._progress.disable:
+            self._progress.stop()
+
+    def read(self, paths: Sequence[str], layout: Layout) -> Iterator[tuple[Log, Rows]]:
+        """Some of the files may be empty, as a log just rotated is, but not all."""
+        empty = True
+        for path in paths:
+            with nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb") as stream:
+                log = Log(stream, _name(path), layout)
+                for rows in log:
+                    empty = False
+                    yield log, rows
+                    self._advance(stream if self._sizes[path] else None, len(rows))
+            self._bytes += self._sizes[path] or 0
+        if empty:
+            raise InputError(f"{title(paths)}: there is nothing in it.")
+
+    def _advance(self, file: IO[bytes] | None, rows: int) -> None:
+        self._rows += rows
+        done = self._bytes + (file.tell() if file else 0)
+        self._progress.update(self._task, completed=done, rows=self._rows)
+
+
+def _size(path: str) -> int | None:
+    """None for a pipe."""
+    if path == STDIN:
+        return None
+    status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        raise InputError(f"{path} is a directory. Name the logs in it, such as {path}/*.csv.")
+    return status.st_size if stat.S_ISREG(status.st_mode) else None

@@ -1,0 +1,1 @@
+"""Reading prediction logs: files as people save them, as checked columns."""

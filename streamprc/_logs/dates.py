@@ -1,0 +1,104 @@
+"""One date or time, as people spell it."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+import dateutil.parser
+
+from streamprc._errors import InputError
+
+_LONGEST = 100
+_NUMERIC = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?(?:[T, ]+(.*))?")
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?")
+_NAMED = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_YEAR = re.compile(r"(?<![-+0-9.:])[0-9]{4}(?![0-9])|[a-zA-Z]-[0-9]{4}(?![0-9])")
+_SPREADSHEET = re.compile(r"[0-9]{1,2}-[a-zA-Z]{3}-[0-9]{2}\b")
+_APACHE = re.compile(r"(?<=/[0-9]{4}):")
+# dateutil takes GMT+2 as POSIX does, for two hours behind.
+_UTC_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+][0-9])")
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
+
+
+def shows_day_first(text: str) -> bool | None:
+    """True for 13/02/2024, False for 02/13/2024, and None for a date that does not tell."""
+    match = _NUMERIC.fullmatch(text)
+    if match is None or len(match[1]) > 2:
+        return None
+    first, second = int(match[1]), int(match[3])
+    if first <= 12 < second <= 31:
+        return False
+    # 21/06/01 could start with its year.
+    return True if second <= 12 < first <= 31 and len(match[4]) == 4 else None
+
+
+def read_date(text: str, day_first: bool | None) -> datetime:
+    """Refuses what could be read in two ways."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    try:
+        if len(text) <= _LONGEST:
+            if match := _NUMERIC.fullmatch(text):
+                return _numeric(match, day_first)
+            if _NAMED.search(text) and (_YEAR.search(text) or _SPREADSHEET.match(text)):
+                return _spelled_out(_APACHE.sub(" ", text))
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError):
+        pass
+    raise InputError(
+        "which is not a time that can be read safely. Give its format, such as "
+        "--time-format '%d/%m/%Y %H:%M', and its zone with --tz."
+    )
+
+
+def _numeric(match: re.Match[str], day_first: bool | None) -> datetime:
+    first, mark, second, third, clock = match.groups()
+    if len(first) == 4:
+        year, month, day = int(first), int(second), int(third)
+    elif len(third) not in (2, 4):
+        raise ValueError
+    elif day_first is None and (len(third) == 2 or int(first) != int(second)):
+        rest = ("%Y" if len(third) == 4 else "%y") + _clock_format(clock)
+        raise InputError(
+            f"where the day or the month may come first. Pass --time-format "
+            f"'%d{mark}%m{mark}{rest}' or '%m{mark}%d{mark}{rest}'."
+        )
+    else:
+        day, month = map(int, (first, second) if day_first else (second, first))
+        year = int(third) if len(third) == 4 else datetime.strptime(third, "%y").year
+    if not clock:
+        return datetime(year, month, day)
+    if plain := _CLOCK.fullmatch(clock):
+        return datetime(year, month, day, int(plain[1]), int(plain[2]), int(plain[3] or 0))
+    if not _CLOCK.match(clock):
+        raise ValueError
+    return _parse(f"{datetime(year, month, day).date()} {clock}", _DEFAULTS[0])
+
+
+def _clock_format(clock: str | None) -> str:
+    if not clock:
+        return ""
+    seconds = ":%S" * (clock.count(":") > 1) + ".%f" * ("." in clock)
+    return f" %I:%M{seconds} %p" if clock.upper().endswith("M") else f" %H:%M{seconds}"
+
+
+def _spelled_out(text: str) -> datetime:
+    """dateutil fills in what a date lacks, which shows as a difference between two defaults."""
+    one, other = (_parse(text, default) for default in _DEFAULTS)
+    if one != other:
+        raise ValueError
+    return one
+
+
+def _parse(text: str, default: datetime) -> datetime:
+    plain = _UTC_BEFORE_OFFSET.sub("", text)
+    parsed: datetime = dateutil.parser.parse(plain, default=default, tzinfos=_offset)
+    parsed.utcoffset()  # It raises if the offset is a day or more.
+    return parsed
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:  # CST and IST are several zones each.
+        raise ValueError
+    return seconds

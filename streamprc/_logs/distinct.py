@@ -1,0 +1,62 @@
+"""A column as its distinct values, so that Python reads each of them only once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from streamprc._errors import InputError, quote
+from streamprc._logs.labels import NESTED
+from streamprc._logs.rows import Refusal, refuse_codes
+
+
+@dataclass
+class Distinct:
+    """Row `i` holds `values[codes[i]]`. A value that was refused has become None."""
+
+    name: str
+    codes: NDArray[np.int32]
+    values: list[Any]
+    reasons: dict[int, str]
+
+    @classmethod
+    def of(cls, column: Any, name: str) -> "Distinct":
+        coded = column.dictionary_encode()
+        values, indices = coded.dictionary.to_pylist(), coded.indices.cast(pa.int32())
+        if indices.null_count:
+            indices = indices.fill_null(len(values))
+            values.append(None)
+        return cls(name, indices.to_numpy(), values, {})
+
+    def convert(self, read: Callable[[Any], Any]) -> None:
+        """Replace each value but None. `read` refuses one by raising what is wrong with it."""
+        for code, value in enumerate(self.values):
+            if value is not None:
+                try:
+                    self.values[code] = read(value)
+                except InputError as error:
+                    self.values[code] = None
+                    shown = "nested" if value == NESTED else quote(value)
+                    self.reasons[code] = f"{self.name} is {shown}, {error}"
+
+    def require(self, complaint: str) -> None:
+        """Refuse the rows that have no value."""
+        for code, value in enumerate(self.values):
+            if value is None:
+                self.reasons.setdefault(code, f"{self.name} is empty. {complaint}")
+
+    def refusals(self) -> list[Refusal]:
+        return refuse_codes(self.codes, self.reasons)
+
+    def numbers(self, dtype: Any, gap: float) -> NDArray[Any]:
+        return np.array([gap if v is None else v for v in self.values], dtype)[self.codes]
+
+    def texts(self) -> Any:
+        """An Arrow dictionary array."""
+        gaps = np.array([value is None for value in self.values], bool)
+        indices = pa.array(self.codes, mask=gaps[self.codes] if gaps.any() else None)
+        dictionary = pa.array([value or "" for value in self.values], pa.string())
+        return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)

@@ -1,0 +1,69 @@
+"""Labels, keys and ids as text, and what such text may stand for."""
+
+import re
+import unicodedata
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamprc._errors import InputError
+from streamprc._logs.limits import MAX_LABEL
+
+# What R, pandas, spreadsheets and databases write in a gap, in lower case.
+GAPS = frozenset(["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"])
+# Stands for a list or an object in JSON or Parquet.
+NESTED = "\0nested"
+
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(?:[.,]0+)?")
+_BOOLEANS = {"true": 1, "false": 0, "-0.0": 0}
+# What NumPy's savetxt makes of a small whole number.
+_SAVED = re.compile(r"-?[0-9]\.[0-9]+e\+0[0-9]")
+_FRACTION = re.compile(r"[-+]?(?:[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE]-[0-9]+)")
+
+
+def label_text(value: object) -> str | None:
+    """A value unpadded and with its accents composed; None if that leaves nothing."""
+    if value == NESTED:
+        raise InputError(
+            "a list or an object, but a row has one label. For several, use SetConfusion in Python."
+        )
+    if value is None or value != value:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).strip()
+    if len(text) > MAX_LABEL:
+        raise InputError(f"longer than the limit of {MAX_LABEL:,} characters. Check the column.")
+    return unicodedata.normalize("NFC", text) or None
+
+
+def integer(text: str) -> int | None:
+    """The integer that a label spells: 7 and 7.0, True and FALSE, but not 07."""
+    if match := _INTEGER.fullmatch(text):
+        return int(match[1])
+    if _SAVED.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
+    return _BOOLEANS.get(text.lower())
+
+
+def is_fraction(text: str) -> bool:
+    return bool(_FRACTION.fullmatch(text)) and integer(text) is None
+
+
+def rest_of(positive: str) -> str:
+    """What a score under the threshold predicts, until the other class is known."""
+    return f"not {positive}"
+
+
+def id_texts(column: Any) -> Any:
+    """Ids, null where empty. pandas writes 7 as 7.0 in a column that has gaps."""
+    if pa.types.is_floating(column.type):
+        column = pa.array(map(label_text, column.to_pylist()), pa.string())
+    texts = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    if pc.any(pc.ends_with(texts, ".0")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^([0-9]+)\.0$", r"\1")
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        composed = [text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
+        texts = pa.array(composed, pa.string())
+    return pc.if_else(pc.is_in(texts, pa.array(["", NESTED])), None, texts)

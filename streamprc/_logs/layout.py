@@ -1,0 +1,68 @@
+"""Which columns of a log are wanted, and how to read their values."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from streamprc._errors import InputError, quote
+
+_MOST_LISTED = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns are named as the user typed them; one that is None is not read."""
+
+    truth: str | None = None
+    pred: str | None = None
+    score: str | None = None
+    weight: str | None = None
+    time: str | None = None
+    id: str | None = None
+    by: tuple[str, ...] = ()
+    threshold: float | None = None
+    pos_label: str | None = None
+    tz: str | None = None
+    time_format: str | None = None
+    encoding: str = "utf-8"
+
+    def flags(self) -> dict[str, str]:
+        """Each wanted column, and the flag that names it."""
+        roles = ("truth", "pred", "score", "weight", "time", "id")
+        named = {getattr(self, role): f"--{role}" for role in roles}
+        named |= {name: "--by" for name in self.by if name not in named}
+        return {name: flag for name, flag in named.items() if name is not None}
+
+    def coded(self) -> list[str]:
+        """The columns that hold few distinct values."""
+        return [name for name in (self.truth, self.pred, *self.by) if name is not None]
+
+    def locate(self, present: Sequence[str]) -> dict[str, int]:
+        """The place of each wanted column that is present, in any case or padding."""
+        folded = list(map(fold, present))
+        places = {}
+        for name in self.flags():
+            wanted = fold(name)
+            alike = [i for i, other in enumerate(folded) if other == wanted]
+            matches = [i for i in alike if present[i].strip() == name] or alike
+            if len(matches) > 1:
+                raise InputError(f"{len(matches)} columns are named {quote(name)}. Rename one.")
+            if matches:
+                places[name] = matches[0]
+        return places
+
+    def lacking(self, present: Sequence[str]) -> str:
+        """What to say when some wanted columns are not among those present."""
+        found = set(map(fold, present))
+        missing = {name: flag for name, flag in self.flags().items() if fold(name) not in found}
+        listed = ", ".join(quote(name.strip()) for name in present[:_MOST_LISTED]) or "none"
+        if len(present) > _MOST_LISTED:
+            listed += f" and {len(present) - _MOST_LISTED:,} more"
+        return (
+            f"there is no column {' or '.join(map(quote, missing))}. Those present are {listed}. "
+            f"Choose with {' and '.join(dict.fromkeys(missing.values()))}."
+        )
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip().casefold())

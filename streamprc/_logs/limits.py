@@ -1,0 +1,5 @@
+"""How much a log may hold."""
+
+MAX_LINE = 4 << 20  # bytes in a line, or in a record whose quotes span lines
+MAX_LINES_ABOVE_HEADER = 1_000
+MAX_LABEL = 10_000  # characters in a label or a segment's key

@@ -1,0 +1,94 @@
+"""A block of a log: first as its fields, then as checked rows and the lines that were refused."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from streamprc._logs.layout import Layout
+
+Mask = NDArray[np.bool_]
+Lines = NDArray[np.int64]
+
+
+class BadLine(NamedTuple):
+    line: int
+    reason: str
+
+
+class Refusal(NamedTuple):
+    """The rows that fail one check. Reasons are worded on demand: often one is enough."""
+
+    rows: Mask
+    reason: Callable[[int], str]
+
+
+def refuse_codes(codes: NDArray[Any], reasons: Mapping[int, str]) -> list[Refusal]:
+    """Refuse the rows that hold certain distinct values."""
+    if not reasons:
+        return []
+    return [Refusal(np.isin(codes, list(reasons)), lambda row: reasons[codes[row]])]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The wanted columns, unchecked, as Arrow arrays of any type."""
+
+    columns: Mapping[str, Any]
+    lines: Lines
+    bad: list[BadLine] = field(default_factory=list)
+    separator: str | None = None
+
+    @classmethod
+    def of_none(cls, layout: Layout, bad: list[BadLine]) -> "Fields":
+        columns = dict.fromkeys(layout.flags(), pa.array([], pa.string()))
+        return cls(columns, np.zeros(0, np.int64), bad)
+
+
+class Parsed(NamedTuple):
+    fields: Fields
+    lines: int  # how many were read
+    unread: bytes = b""  # the start of a record that the next block must finish
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labels, keys and ids are Arrow text, null where missing. An unwanted column is None."""
+
+    lines: Lines
+    truth: Any = None
+    pred: Any = None
+    score: Any = None  # float64, NaN where missing
+    weight: Any = None  # float64
+    time: Any = None  # datetime64[us], UTC
+    keys: Any = None  # an array, or a table of several
+    ids: Any = None
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, which: slice | NDArray[Any]) -> "Rows":
+        """The rows of a slice, a mask or an array of indices."""
+        columns = (getattr(self, column.name) for column in fields(self))
+        return Rows(*(_take(column, which) for column in columns))
+
+    def labelled(self) -> "Rows":
+        """The rows that have a truth."""
+        return self.take(as_mask(self.truth.is_valid())) if self.truth.null_count else self
+
+
+def _take(column: Any, which: slice | NDArray[Any]) -> Any:
+    if column is None:
+        return None
+    if isinstance(column, np.ndarray) or isinstance(which, slice):
+        return column[which]
+    return column.filter(which) if which.dtype == bool else column.take(which)
+
+
+def as_mask(flags: Any) -> Mask:
+    """An Arrow array of booleans, in which null is false."""
+    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return mask

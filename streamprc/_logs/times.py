@@ -1,0 +1,124 @@
+"""A column of times, as microseconds from the Unix epoch."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from streamprc._errors import InputError, quote
+from streamprc._input.times import FIRST_DATE, LAST_DATE, MICROS, instant
+from streamprc._logs.dates import read_date, shows_day_first
+from streamprc._logs.distinct import Distinct
+from streamprc._logs.layout import Layout
+from streamprc._logs.rows import Refusal
+
+Micros = NDArray[np.int64]
+
+_NEEDED = "With --time, every row needs a time."
+_NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?")
+_ZONED = re.compile(r"[T ].*[-+Z]")
+_COMPACT = re.compile(r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9]{5})?")
+_UNUSABLE = LAST_DATE + 1
+# Unix seconds pass the first bound in the year 5138, and milliseconds passed it in 1973.
+_UNIT_BOUNDS = np.array([1e11, 1e14, 1e17])
+_MICROS_IN_UNIT = np.array([1e6, 1e3, 1, 1e-3])
+
+
+class Times:
+    """`memory` keeps what earlier rows have settled about the spelling."""
+
+    def __init__(self, layout: Layout, memory: dict[str, Any]) -> None:
+        self._name, self._tz = layout.time or "", layout.tz
+        self._format = layout.time_format
+        self._memory = memory
+
+    def read(self, column: Any) -> tuple[Micros, list[Refusal]]:
+        dated = pa.types.is_temporal(column.type)
+        micros, refusals = (
+            (self._of_timestamps(column), []) if dated else self._of_spellings(column)
+        )
+
+        def reason(row: int) -> str:
+            if not column[row].is_valid:
+                return f"{self._name} is empty. {_NEEDED}"
+            shown = "" if dated else f"{quote(column[row].as_py())}, "
+            return f"{self._name} is {shown}not a time in the years 1 to 9999."
+
+        return micros, [*refusals, Refusal((micros < FIRST_DATE) | (micros > LAST_DATE), reason)]
+
+    def _of_timestamps(self, column: Any) -> Micros:
+        zone = getattr(column.type, "tz", None)
+        ticks = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
+        micros: Micros = (ticks.fill_null(_UNUSABLE) if ticks.null_count else ticks).to_numpy()
+        return micros if zone else self._in_zone(micros)
+
+    def _in_zone(self, local: Micros) -> Micros:
+        if self._tz is None:
+            return local
+        usable = (local >= FIRST_DATE) & (local <= LAST_DATE)
+        stamps = pa.array(np.where(usable, local, 0), pa.timestamp("us"))
+        zoned = pc.assume_timezone(stamps, self._tz, ambiguous="earliest", nonexistent="latest")
+        return np.where(usable, zoned.cast(pa.int64()).to_numpy(), _UNUSABLE)
+
+    def _of_spellings(self, column: Any) -> tuple[Micros, list[Refusal]]:
+        """Arrow reads a whole column of Unix or ISO times. All else is read value by value."""
+        first = str(column[0].as_py()) if len(column) else ""
+        if self._format is None and not self._is_compact(first):
+            with suppress(pa.ArrowException):
+                if _NUMBER.fullmatch(first):
+                    numbers = column.cast(pa.float64(), safe=False)
+                    return _of_unix(numbers.to_numpy(zero_copy_only=False)), []
+                zone = "UTC" if _ZONED.search(first) else None
+                unit = "ns" if re.search(r"\.[0-9]{7}", first) else "us"
+                return self._of_timestamps(column.cast(pa.timestamp(unit, zone))), []
+        distinct = Distinct.of(column.cast(pa.string()), self._name)
+        distinct.convert(lambda text: text.strip() or None)
+        distinct.require(_NEEDED)
+        if "day first" not in self._memory:
+            shown = (shows_day_first(text) for text in distinct.values if text)
+            if (day_first := next((x for x in shown if x is not None), None)) is not None:
+                self._memory["day first"] = day_first
+        distinct.convert(self._moment)
+        return self._of_moments(distinct.values)[distinct.codes], distinct.refusals()
+
+    def _is_compact(self, text: str) -> bool:
+        """Whether the log's first time is such as 20240131, which as Unix time is in 1970."""
+        if "compact dates" not in self._memory and text.strip() not in ("", "None"):
+            self._memory["compact dates"] = bool(_COMPACT.fullmatch(text.strip()))
+        return bool(self._memory.get("compact dates"))
+
+    def _moment(self, text: str) -> datetime | float:
+        if self._format is not None:
+            try:
+                return datetime.strptime(text, self._format)
+            except (ValueError, re.error):
+                raise InputError(
+                    f"which does not fit --time-format {quote(self._format)}."
+                ) from None
+        if self._is_compact(text) and _COMPACT.fullmatch(text):
+            return read_date(f"{text[:8]}T{text[8:] or '00'}", None)
+        if _NUMBER.fullmatch(text):
+            return float(text.replace(",", "."))
+        return read_date(text, self._memory.get("day first"))
+
+    def _of_moments(self, moments: list[datetime | float | None]) -> Micros:
+        micros = _of_unix(np.array([m if isinstance(m, float) else np.nan for m in moments]))
+        dates = {i: m for i, m in enumerate(moments) if isinstance(m, datetime)}
+        micros[list(dates)] = list(map(instant, dates.values()))
+        local = [i for i, date in dates.items() if date.tzinfo is None]
+        micros[local] = self._in_zone(micros[local])
+        return micros
+
+
+def _of_unix(numbers: NDArray[np.float64]) -> Micros:
+    """Seconds, milliseconds, microseconds or nanoseconds, told apart by their size."""
+    sizes = np.abs(numbers)
+    if sizes.max(initial=0) < _UNIT_BOUNDS[0]:
+        return np.rint(numbers * MICROS).astype(np.int64)
+    micros = numbers * _MICROS_IN_UNIT[_UNIT_BOUNDS.searchsorted(sizes, "right")]
+    return np.rint(np.where(np.abs(micros) < _UNUSABLE, micros, 2 * _UNUSABLE)).astype(np.int64)
