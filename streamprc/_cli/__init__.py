@@ -6,6 +6,14 @@ from importlib.util import find_spec
 _NEEDED = ("typer", "rich", "pyarrow", "msgspec", "dateutil")
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which would double the time to start."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The command runs without pandas.", name=name)
+
+
 def main() -> None:
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         print(
@@ -14,8 +22,7 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
-    # Arrow imports pandas wherever it is installed, which would double the time to start.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     from streamprc._cli.app import run
 
     run()
