@@ -1,4 +1,4 @@
-"""Late labels, alarms and scrapes."""
+"""Segments, late labels, alarms and scrapes."""
 
 import multiprocessing
 import random
@@ -16,14 +16,23 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import streams
 from benchmarks.harness import Figure, compare, duration, interleave
-from benchmarks.streams import START
+from benchmarks.streams import START, batch
 from streamprc import Alarm, Confusion, LabelJoin, Segmented
 from streamprc._monitor.store import Store
 
 HELD = 2_000_000
 PREDICTIONS = 30_000  # in a round, and as many labels
 PENDING = 10_000_000
+
+
+def segment_batch(segments, rows=2_000_000):
+    keys = np.random.default_rng(1).integers(segments, size=rows)
+    columns, t = (keys, *streams.labels(rows)), START + np.arange(rows) * (3600 / rows)
+    (seconds,) = interleave(batch(lambda: Segmented(Confusion("1h")), *columns, t=t), rounds=3)
+    work = f"`Segmented.update_many`, a row of 2M, time window, {segments:,} segments"
+    return Figure(work, duration(seconds / rows))
 
 
 def open_join(path):
@@ -193,6 +202,7 @@ def scrape(segments=1000):
 
 
 def figures():
+    yield from map(segment_batch, (10, 10_000))
     for measure in join_memory, join_rate:
         with tempfile.TemporaryDirectory() as folder:
             yield measure(Path(folder))

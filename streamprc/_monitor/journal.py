@@ -83,7 +83,8 @@ class Journal:
                 f"{self._store.name} belongs to the process that this one was forked from. "
                 "Make each process its own join, after the fork."
             )
-        self.mend()
+        if self._torn:
+            self.mend()
 
     def run(self, change: Callable[..., None], *arguments: Any) -> None:
         """Make a change, whole or not at all."""

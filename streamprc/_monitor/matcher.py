@@ -1,7 +1,7 @@
 """The rules of the join: what a prediction, a label and the passing of time each change."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -40,7 +40,7 @@ class Matcher:
     def restore(self, facts: dict[str, Any]) -> None:
         self._now, self.example = facts["now"], facts["example"]
         self.stats = JoinStats(**facts["stats"])
-        self._find_oldest()
+        self._set_oldest(*self._execute("SELECT min(t) FROM held").fetchone())
 
     def predict(self, rows: Iterable[Prediction], example: Label | None) -> None:
         execute, stats = self._execute, self.stats
@@ -129,23 +129,25 @@ class Matcher:
 
     def _expire(self, cutoff: int) -> None:
         stats = self.stats
-        for t, y_pred, w, key in self._execute(
-            "SELECT t, y_pred, w, key FROM held WHERE t <= ? AND (w IS NULL OR y_true IS NULL)",
-            (cutoff,),
+        oldest = None
+        for t, y_pred, w, key, y_true in self._execute(
+            "SELECT t, y_pred, w, key, y_true FROM held ORDER BY t"
         ):
+            if t > cutoff:
+                oldest = t
+                break
             if w is None:
                 stats.unclaimed -= 1
                 stats.orphaned += 1
-                continue
-            stats.pending -= 1
-            stats.expired += 1
-            if self._default is not None:
-                self._count(self._default, t, y_pred, w, key)
+            elif y_true is None:
+                stats.pending -= 1
+                stats.expired += 1
+                if self._default is not None:
+                    self._count(self._default, t, y_pred, w, key)
         self._execute("DELETE FROM held WHERE t <= ?", (cutoff,))
-        self._find_oldest()
+        self._set_oldest(oldest)
 
-    def _find_oldest(self) -> None:
-        (oldest,) = self._execute("SELECT min(t) FROM held").fetchone()
+    def _set_oldest(self, oldest: int | None) -> None:
         self._oldest = FOREVER if oldest is None else oldest
         if oldest is None:
             self.example = None
@@ -156,27 +158,28 @@ class Matcher:
         """Count a pair, in place of the one whose truth was `old`. False if the target cannot."""
         target = self._target
         t = when / MICROS if abs(when) < _FLOAT_EXACT else to_datetime(when)
-        before = (unpack_key(key),) if self._segmented else ()
-        after = unpack(y_pred), unpack_weight(w)
-
-        def change(method: Callable[..., None], truth: Packed) -> None:
-            method(*before, unpack(truth), *after, t=t)
-
+        truth, predicted, weight = unpack(y_true), unpack(y_pred), unpack_weight(w)
         try:
-            if old is None:
-                change(target.update, y_true)
-                return True
-            with target._guard:
-                # In this order a segment is never empty, so it cannot lose its place.
-                change(target.update, y_true)
-                try:
-                    change(target.revert, old)
-                except Error:
-                    change(target.revert, y_true)
-                    raise
+            if old is not None:
+                self._correct(key, unpack(old), truth, (predicted, weight), t)
+            elif self._segmented:
+                target.update(unpack_key(key), truth, predicted, weight, t=t)
+            else:
+                target.update(truth, predicted, weight, t=t)
             return True
         except Error as error:
             refused = self.stats.refused = self.stats.refused + 1
             if refused.bit_count() == 1:  # ever more seldom
                 _log.warning("A joined pair was not counted (%d so far): %s", refused, error)
             return False
+
+    def _correct(self, key: Packed, old: Any, new: Any, rest: tuple[Any, Any], t: Any) -> None:
+        target, keys = self._target, [unpack_key(key)] * self._segmented
+        with target._guard:
+            # In this order a segment is never empty, so it cannot lose its place.
+            target.update(*keys, new, *rest, t=t)
+            try:
+                target.revert(*keys, old, *rest, t=t)
+            except Error:
+                target.revert(*keys, new, *rest, t=t)
+                raise
