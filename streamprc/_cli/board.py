@@ -1,6 +1,5 @@
 """The accumulators that the options call for, and feeding them rows. Their labels are text."""
 
-
 import numpy as np
 
 from streamprc import Confusion, ScoreCurve, Segmented

@@ -11,7 +11,7 @@ import typer
 
 from streamprc._errors import InputError, quote
 from streamprc._input.durations import duration
-from streamprc._logs.layout import Layout
+from streamprc._logs.layout import UTF8, Layout
 from streamprc._windows.extent import row_count
 
 _COLUMNS, _SCORES, _TIME, _OUTPUT = "Columns", "Scores", "Time", "Output"
@@ -138,7 +138,7 @@ class Options:
             pos_label=label_text(self.pos_label),
             tz=self.tz,
             time_format=self.time_format,
-            encoding=self.encoding or "utf-8",
+            encoding=self.encoding or UTF8,
         )
 
     def _check(self) -> None:
@@ -157,7 +157,7 @@ class Options:
             raise InputError("--step is for a time window, but --window counts rows.")
         self.check_average()
         _check_zone(self.tz or "UTC")
-        _check_encoding(self.encoding or "utf-8")
+        _check_encoding(self.encoding or UTF8)
 
     def check_average(self, averages: Sequence[str] = ()) -> None:
         known = ("binary", "macro", "micro", "weighted", *averages)

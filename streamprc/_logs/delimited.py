@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from streamprc._logs.distinct import dictionary_of
 from streamprc._logs.header import Header
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_LINE
@@ -22,7 +23,6 @@ from streamprc._logs.rows import BadLine, Fields, Parsed, as_mask
 UNCLOSED = (
     "a quote opens here and is not closed. Close it, and write a quote inside a value as two."
 )
-_CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 class Delimited:
@@ -33,7 +33,6 @@ class Delimited:
         self._names = [name.strip() for name in header.names]
         self._fewest = max(place for place, name in enumerate(self._names) if name) + 1
         types = {str(place): pa.string() for place in header.places.values()}
-        types |= {str(header.places[name]): _CODED for name in self._coded}
         self._convert = pyarrow.csv.ConvertOptions(
             column_types=types, include_columns=list(types), check_utf8=False
         )
@@ -68,7 +67,8 @@ class Delimited:
         except pa.ArrowInvalid:
             return None
         places = self._header.places
-        columns = {name: table[str(place)].combine_chunks() for name, place in places.items()}
+        columns = {name: _whole(table[str(place)]) for name, place in places.items()}
+        columns |= {name: dictionary_of(columns[name]) for name in self._coded}
         return None if self._may_hold_other_lines(columns) else columns
 
     def _may_hold_other_lines(self, columns: dict[str, Any]) -> bool:
@@ -150,3 +150,8 @@ class Delimited:
         except csv.Error:
             return False
         return True
+
+
+def _whole(column: Any) -> Any:
+    """`combine_chunks` would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

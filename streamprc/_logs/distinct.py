@@ -13,6 +13,22 @@ from streamprc._logs.labels import NESTED
 from streamprc._logs.rows import Refusal, refuse_codes
 
 
+def dictionary_of(column: Any) -> Any:
+    """As `dictionary_encode`. Texts of one or two bytes, such as 0 and 1, need no hashing."""
+    if column.type == pa.string() and len(column) and not column.null_count and not column.offset:
+        _, offsets, data = column.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(column) + 1)
+        width = int(starts[1] - starts[0])
+        if width in (1, 2) and (np.diff(starts) == width).all():
+            numbers = np.frombuffer(data, f"<u{width}", len(column), int(starts[0])).astype(np.intp)
+            used = np.flatnonzero(np.bincount(numbers))
+            codes = np.zeros(used[-1] + 1, np.int32)
+            codes[used] = np.arange(len(used))
+            texts = [number.to_bytes(width, "little").decode() for number in used.tolist()]
+            return pa.DictionaryArray.from_arrays(codes.take(numbers), texts, safe=False)
+    return column.dictionary_encode()
+
+
 @dataclass
 class Distinct:
     """Row `i` holds `values[codes[i]]`. A value that was refused has become None."""
@@ -24,7 +40,7 @@ class Distinct:
 
     @classmethod
     def of(cls, column: Any, name: str) -> "Distinct":
-        coded = column.dictionary_encode()
+        coded = dictionary_of(column)
         values, indices = coded.dictionary.to_pylist(), coded.indices.cast(pa.int32())
         if indices.null_count:
             indices = indices.fill_null(len(values))

@@ -5,22 +5,24 @@ import io
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import IO, Any
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from streamprc._errors import InputError
 from streamprc._logs import parquet
 from streamprc._logs.delimited import UNCLOSED
-from streamprc._logs.layout import Layout
+from streamprc._logs.layout import UTF8, Layout
 from streamprc._logs.limits import MAX_LINE
 from streamprc._logs.lines import LineReader, undecodable
 from streamprc._logs.rows import BadLine, Fields, Rows
 from streamprc._logs.values import Values
 
 _GZIP = b"\x1f\x8b"
-_BLOCK = 2 << 20  # characters; no more than MAX_LINE, so only a block's last line can pass that
+_BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
 
 class Log:
@@ -57,45 +59,54 @@ class Log:
         if zipped := stream.peek().startswith(_GZIP):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
         if not stream.peek(len(parquet.MAGIC)).startswith(parquet.MAGIC):
-            text = io.TextIOWrapper(stream, self._layout.encoding)
-            stack.callback(text.detach)
-            return _read_lines(text, self._layout, stack.enter_context(ThreadPoolExecutor(1)))
+            blocks = _blocks(self._utf8(stream, stack))
+            pool = stack.enter_context(ThreadPoolExecutor(1))
+            return _parse(blocks, replace(self._layout, encoding=UTF8), pool)
         self._unit = "row"
         if zipped or not stream.seekable():  # Parquet is read from its end.
             packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(packed, stream)
         return parquet.read_parquet(stream, self._layout)
 
+    def _utf8(self, stream: Any, stack: ExitStack) -> Callable[[], bytes]:
+        """What reads the next piece of the text."""
+        if self._layout.encoding == UTF8:
+            return partial(stream.read, _BLOCK)
+        text = io.TextIOWrapper(stream, self._layout.encoding)
+        stack.callback(text.detach)
+        return lambda: text.read(_BLOCK // 4).encode()
 
-def _read_lines(text: IO[str], layout: Layout, pool: ThreadPoolExecutor) -> Iterator[Fields]:
+
+def _parse(blocks: Iterator[bytes | None], layout: Layout, pool: Executor) -> Iterator[Fields]:
     """Each block is parsed in the pool while the caller counts the one before."""
     reader, line, unread = LineReader(layout), 1, b""
     parsed: list[Fields] = []
-    block, whole = _next_block(text)
-    while block or unread:
-        data = unread + block
-        parsing = pool.submit(reader.parse, data, line, final=not block)
+    block = next(blocks, b"")
+    while block or (unread and block is not None):
+        parsing = pool.submit(reader.parse, unread + block, line, final=not block)
         yield from parsed
-        block, next_whole = _next_block(text) if whole else (b"", False)
+        block = next(blocks, b"")
         fields, count, unread = parsing.result()
-        parsed, line, whole = [fields], line + count, next_whole
-        if len(unread) > MAX_LINE:
-            yield from (fields, Fields.of_none(layout, [BadLine(line, UNCLOSED)]))
+        parsed, line = [fields], line + count
+        if fields.bad or len(unread) > MAX_LINE:
+            break
     yield from parsed
-    if not whole:
-        reason = f"the line is longer than the limit of {MAX_LINE:,} characters."
-        yield Fields.of_none(layout, [BadLine(line, reason)])
+    if unread or block is None:
+        too_long = f"the line is longer than the limit of {MAX_LINE >> 20} MiB."
+        yield Fields.of_none(layout, [BadLine(line, UNCLOSED if unread else too_long)])
     reader.finish()
 
 
-def _next_block(text: IO[str]) -> tuple[bytes, bool]:
-    """Whole lines, and False if the line after them is too long."""
-    block = text.read(_BLOCK)
-    if not block or block.endswith("\n"):
-        return block.encode(), True
-    start = block.rfind("\n") + 1
-    room = MAX_LINE - (len(block) - start)
-    rest = text.readline(room + 1).removesuffix("\n")
-    if len(rest) > room:
-        return block[:start].encode(), False
-    return f"{block}{rest}\n".encode(), True
+def _blocks(read: Callable[[], bytes]) -> Iterator[bytes | None]:
+    """Whole lines, and at last None if there is one that is too long."""
+    rest = b""
+    while data := read():
+        # A carriage return at the very end may yet be followed by a line feed.
+        end = max(feed := data.rfind(b"\n"), data.rfind(b"\r", feed + 1, -1)) + 1
+        if len(rest) + len(data) > MAX_LINE < len(rest) + len(data.splitlines()[0]):
+            yield None
+            return
+        if end:
+            yield b"".join([rest, memoryview(data)[:end]])
+        rest = data[end:] if end else rest + data
+    yield rest

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from streamprc._errors import InputError, quote
 
+UTF8 = "utf-8"
 _MOST_LISTED = 40
 
 
@@ -24,7 +25,7 @@ class Layout:
     pos_label: str | None = None
     tz: str | None = None
     time_format: str | None = None
-    encoding: str = "utf-8"
+    encoding: str = UTF8
 
     def flags(self) -> dict[str, str]:
         """Each wanted column, and the flag that names it."""

@@ -1,10 +1,13 @@
 """Blocks of whole lines, of CSV or of JSON, as rows."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from streamprc._errors import InputError
 from streamprc._logs.delimited import Delimited
 from streamprc._logs.header import HeaderSearch
 from streamprc._logs.json_lines import JsonLines
-from streamprc._logs.layout import Layout
+from streamprc._logs.layout import UTF8, Layout
 from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
 from streamprc._logs.values import Values
 
@@ -30,20 +33,22 @@ class LineReader:
             self._consider(header)
 
     def read(self, block: bytes, first_line: int) -> tuple[Rows, list[BadLine]]:
-        """The good rows and the bad lines of a block, in the layout's encoding."""
-        data, undecoded = self._decode(block, first_line)
-        rows, bad = self.values.read(self.parse(data, first_line, final=True).fields)
-        return rows, sorted([*undecoded, *bad])
+        """The good rows and the bad lines of a block."""
+        rows, bad = self.values.read(self.parse(block, first_line, final=True).fields)
+        return rows, list(bad)
 
-    def parse(self, data: bytes, line: int, *, final: bool) -> Parsed:
-        """`data` is UTF-8 lines that each end in a line feed; `final`, if no more will follow."""
+    def parse(self, block: bytes, line: int, *, final: bool) -> Parsed:
+        """The fields of a block. Unless it is `final`, a record may run on into the next."""
+        data, undecoded = _as_utf8(block, line, self._layout.encoding)
+        if undecoded and not final:  # The caller stops here, and no header need be looked for.
+            return Parsed(Fields.of_none(self._layout, undecoded), 0)
         above = 0
         if self._format is None:
             data, above = self._skip_to_rows(data)
         if self._format is None or not data:
-            return Parsed(Fields.of_none(self._layout, []), above)
-        parsed = self._format.parse(data, line + above, final)
-        return parsed._replace(lines=above + parsed.lines)
+            return Parsed(Fields.of_none(self._layout, undecoded), above)
+        fields, lines, unread = self._format.parse(data, line + above, final)
+        return Parsed(replace(fields, bad=sorted(fields.bad + undecoded)), above + lines, unread)
 
     def require_header(self) -> None:
         """Raise if lines have gone by, and none was a header."""
@@ -77,21 +82,22 @@ class LineReader:
         elif header := self._search.consider(text):
             self.header, self._format = text, Delimited(self._layout, header)
 
-    def _decode(self, block: bytes, first_line: int) -> tuple[bytes, list[BadLine]]:
-        """As UTF-8 with line feeds. A line that cannot be decoded is left blank."""
-        encoding, bad = self._layout.encoding, []
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if block and not block.endswith(b"\n"):
-            block += b"\n"
+
+def _as_utf8(block: bytes, first_line: int, encoding: str) -> tuple[bytes, list[BadLine]]:
+    """Lines that each end in a line feed. One that cannot be decoded is left blank."""
+    if b"\r" in block:
+        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if block and not block.endswith(b"\n"):
+        block += b"\n"
+    with suppress(UnicodeError):
+        return block if encoding == UTF8 and block.isascii() else block.decode(
+            encoding
+        ).encode(), []
+    lines, bad = block.split(b"\n"), []
+    for index, line in enumerate(lines):
         try:
-            return block.decode(encoding).encode(), []
+            lines[index] = line.decode(encoding).encode()
         except UnicodeError:
-            lines = block.split(b"\n")
-        for index, line in enumerate(lines):
-            try:
-                lines[index] = line.decode(encoding).encode()
-            except UnicodeError:
-                lines[index] = b""
-                bad.append(BadLine(first_line + index, undecodable(encoding)))
-        return b"\n".join(lines), bad
+            lines[index] = b""
+            bad.append(BadLine(first_line + index, undecodable(encoding)))
+    return b"\n".join(lines), bad
