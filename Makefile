@@ -2,9 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FUZZ_SECONDS ?= 60
 KERNEL := $(wildcard streamprc/_kernel/native/*.pyx streamprc/_kernel/native/*.pxi)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench sanitize fuzz clean
 .PRECIOUS: $(VENV)/extra-%
 
 demo: $(VENV)/extra-river
@@ -21,6 +22,16 @@ lint: $(VENV)/extra-lint
 
 bench: $(VENV)/extra-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+sanitize: $(VENV)/extra-test
+	.ci/sanitize $(BIN)/python $(ARGS)
+
+fuzz: $(VENV)/extra-fuzz
+	mkdir -p build/fuzz
+	for target in state logs; do \
+	    $(BIN)/python -m tests.fuzz.$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+	        -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1 || exit; \
+	done
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info streamprc/_kernel/native/core.c streamprc/_kernel/native/*.so

@@ -8,8 +8,8 @@
 (1.0, 0.5)
 """
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.mergeable import merge
@@ -19,7 +19,7 @@ from streamprc._kernel import BACKEND
 from streamprc._scores.counts import Counts
 from streamprc._scores.report import Report
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from streamprc._accumulators.rolling import Rolling, rolling
     from streamprc._accumulators.score_curve import ScoreCurve
     from streamprc._accumulators.segmented import Segmented

@@ -25,6 +25,10 @@ class StateError(Error):
     """Stored state is damaged, foreign or from a newer release."""
 
 
+# A traceback, or a pickle, then shows the name that users import.
+for _error in Error, *Error.__subclasses__():
+    _error.__module__ = "streamprc"
+
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80
 
