@@ -4,6 +4,7 @@ import numpy as np
 
 from streamprc import Confusion, ScoreCurve, Segmented
 from streamprc._cli.options import Options
+from streamprc._logs.labels import label_text
 from streamprc._logs.rows import Rows
 
 MAX_SEGMENTS = 10_000
@@ -20,7 +21,8 @@ def new_curve(options: Options, *, max_ahead: str | None = None) -> ScoreCurve |
     if options.threshold is None:
         return None
     step = options.step if options.window else None
-    return ScoreCurve(options.length, step=step, max_ahead=max_ahead)
+    positive = label_text(options.pos_label) or "1"
+    return ScoreCurve(options.length, step=step, pos_label=positive, max_ahead=max_ahead)
 
 
 def count(counts: Counts, rows: Rows) -> None:

@@ -44,7 +44,7 @@ def merge_states(paths: Sequence[str], options: Options) -> Result:
         curve = None if curve is None else curve.last(window)
     total = _total(scored)
     segments = scored if isinstance(scored, Segmented) else None
-    notes += doubts(total, total.classes)
+    notes += doubts(total, total.classes, segments or ())
     return Result(
         merged,
         total,

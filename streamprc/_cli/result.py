@@ -73,7 +73,7 @@ class Result:
             segments,
             options.by or (),
             curve=None if curve is None else types.apply(curve),
-            notes=[*notes, *doubts(total, types.classes)],
+            notes=[*notes, *doubts(total, types.classes, segments or ())],
             classes=types.classes,
         )
 

@@ -18,7 +18,7 @@ from streamprc._logs.delimited import UNCLOSED
 from streamprc._logs.layout import UTF8, Layout
 from streamprc._logs.limits import MAX_LINE
 from streamprc._logs.lines import LineReader, undecodable
-from streamprc._logs.rows import BadLine, Fields, Rows
+from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
 from streamprc._logs.values import Values
 
 _GZIP = b"\x1f\x8b"
@@ -83,7 +83,7 @@ def _parse(blocks: Iterator[bytes | None], layout: Layout, pool: Executor) -> It
     parsed: list[Fields] = []
     block = next(blocks, b"")
     while block or (unread and block is not None):
-        parsing = pool.submit(reader.parse, unread + block, line, final=not block)
+        parsing = pool.submit(_parse_block, reader, unread + block, line, not block)
         yield from parsed
         block = next(blocks, b"")
         fields, count, unread = parsing.result()
@@ -95,6 +95,13 @@ def _parse(blocks: Iterator[bytes | None], layout: Layout, pool: Executor) -> It
         too_long = f"the line is longer than the limit of {MAX_LINE >> 20} MiB."
         yield Fields.of_none(layout, [BadLine(line, UNCLOSED if unread else too_long)])
     reader.finish()
+
+
+def _parse_block(reader: LineReader, block: bytes, line: int, final: bool) -> Parsed:
+    data, undecoded = reader.decode(block, line)
+    if undecoded:
+        return Parsed(Fields.of_none(reader.layout, undecoded), 0)
+    return reader.parse(data, line, final=final)
 
 
 def _blocks(read: Callable[[], bytes]) -> Iterator[bytes | None]:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from streamprc._accumulators.keys import OVERFLOW, Key
 from streamprc._accumulators.mergeable import Mergeable
+from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._input.labels import Label
 from streamprc._logs.labels import integer, label_text, rest_of
 
@@ -55,7 +56,11 @@ def typed(x: M, *, pos_label: str | None = None, scored: bool = False) -> M:
 
 def as_text(x: M) -> M:
     """A copy of `x` that can go on counting a log."""
-    return relabelled(x, {label: str(label) for label in x.classes}, None, str)
+    positive = x._settings.codec.pos_label
+    # Only a curve must be told its positive class while it counts.
+    scored = issubclass(x._settings.kind, ScoreCurve)
+    text = str(1 if positive is None else positive) if scored else None
+    return relabelled(x, {label: str(label) for label in x.classes}, text, str)
 
 
 def relabelled(

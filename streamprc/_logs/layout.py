@@ -39,13 +39,14 @@ class Layout:
         return [name for name in (self.truth, self.pred, *self.by) if name is not None]
 
     def locate(self, present: Sequence[str]) -> dict[str, int]:
-        """The place of each wanted column that is present, in any case or padding."""
+        """The place of each wanted column that is present, in any case or spacing."""
         folded = list(map(fold, present))
         places = {}
         for name in self.flags():
             wanted = fold(name)
             alike = [i for i, other in enumerate(folded) if other == wanted]
-            matches = [i for i in alike if present[i].strip() == name] or alike
+            closest = max((_likeness(present[i], name) for i in alike), default=None)
+            matches = [i for i in alike if _likeness(present[i], name) == closest]
             if len(matches) > 1:
                 raise InputError(f"{len(matches)} columns are named {quote(name)}. Rename one.")
             if matches:
@@ -66,4 +67,9 @@ class Layout:
 
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    """`Y True` is `y_true`."""
+    return unicodedata.normalize("NFC", "_".join(name.casefold().split()))
+
+
+def _likeness(present: str, wanted: str) -> tuple[bool, bool]:
+    return present.strip() == wanted, present.strip().casefold() == wanted.casefold()
