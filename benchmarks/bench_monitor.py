@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -35,18 +36,18 @@ def segment_batch(segments, rows=2_000_000):
     return Figure(work, duration(seconds / rows))
 
 
-def open_join(path):
-    """A prediction comes each second, so it holds `HELD` rows."""
-    return LabelJoin(Confusion("30d", step="1h"), f"{HELD}s", path=path)
+def open_join(path, expiring):
+    """A prediction comes each second, so after `HELD` seconds each one pushes out another."""
+    return LabelJoin(Confusion("60d", step="1h"), f"{HELD}s" if expiring else "50d", path=path)
 
 
 def random_id(t):
     return f"{t * 0x9E3779B97F4A7C15 % 2**64:016x}"
 
 
-def fill(path):
+def fill(path, expiring):
     """Loaded in the order of the ids, which takes a tenth of the time that feeding would."""
-    open_join(path).close()
+    open_join(path, expiring).close()
     with closing(sqlite3.connect(path)) as db, db:
         db.execute("DROP INDEX held_by_t")
         rows = sorted((random_id(t), t * 10**6) for t in range(START - HELD, START))
@@ -62,10 +63,10 @@ def rounds():
         yield [(t, random_id(t), random_id(t - rng.randrange(HELD))) for t in times]
 
 
-def join_rate(folder):
-    fill(folder / "ours")
+def join_rate(folder, expiring):
+    fill(folder / "ours", expiring)
     shutil.copy(folder / "ours", folder / "bare")
-    with open_join(folder / "ours") as join, closing(Store(folder / "bare")) as bare:
+    with open_join(folder / "ours", expiring) as join, closing(Store(folder / "bare")) as bare:
         bare.open()
         our_rounds, bare_rounds = rounds(), rounds()
 
@@ -91,14 +92,15 @@ def join_rate(folder):
 
             return work
 
+        leaving = "one expiring per prediction" if expiring else "nothing expiring"
         return compare(
-            "`LabelJoin`, an event; 2M rows on disk, random text ids, one expiring per prediction",
+            f"`LabelJoin`, an event; 2M rows on disk, random text ids, {leaving}",
             ours,
             "one SQLite statement, nothing expiring",
             one_statement,
             within=2,
             per=2 * PREDICTIONS,
-            rounds=3,
+            rounds=5,
         )
 
 
@@ -203,7 +205,8 @@ def scrape(segments=1000):
 
 def figures():
     yield from map(segment_batch, (10, 10_000))
-    for measure in join_memory, join_rate:
+    rates = (partial(join_rate, expiring=expiring) for expiring in (False, True))
+    for measure in join_memory, *rates:
         with tempfile.TemporaryDirectory() as folder:
             yield measure(Path(folder))
     yield from alarms()

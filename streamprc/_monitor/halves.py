@@ -39,6 +39,7 @@ class Halves:
         self._time = Timekeeper(Extent(), settings.clock, settings.max_ahead)
         self._sets = isinstance(self._codec, SetCodec)
         self._scores = isinstance(self._codec, scores.ScoreCodec)
+        self._known = target._labels.index.ids  # labels that need no more checks
         self.example: Label | None = None
 
     def prediction(self, id_: Any, y_pred: Any, w: Any, t: Any, key: Any) -> Prediction:
@@ -116,6 +117,8 @@ class Halves:
         return column
 
     def y_true(self, value: Any, name: str) -> Packed:
+        if type(value) is type(self.example) and value in self._known and not self._sets:
+            return pack(value)
         if self._sets:
             return self._set(sets.items(value, name, optional=False), name)
         return pack(self._admit(label(value, name), name))
@@ -125,6 +128,8 @@ class Halves:
             return self._set(sets.items(value, name, optional=True), name)
         if self._scores:
             return scores.score(value, name)
+        if type(value) is type(self.example) and value in self._known:
+            return pack(value)
         item = optional_label(value, name)
         return None if item is None else pack(self._admit(item, name))
 
@@ -138,7 +143,7 @@ class Halves:
 
     def _admit(self, item: Label, name: str) -> Label:
         target = self._target
-        if item not in target._labels.index.ids:
+        if item not in self._known:
             with target._guard:
                 classes = target._labels.check([(name, item)], target._live_ids)
             if classes > MAX_CLASSES:

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
@@ -64,6 +64,8 @@ class LabelJoin(Generic[T]):
         self._settings = {"wait": duration_text(micros), "default": json.loads(json.dumps(plain))}
         store = Store(path)
         self._matcher = Matcher(store, target, micros, packed)
+        # Bound once: the journal keeps each call, and new objects would busy the garbage collector.
+        self._predict, self._label = self._matcher.predict, self._matcher.label
         self._journal = Journal(store, self._matcher, target, self._settings)
         try:
             self._journal.open()
@@ -96,13 +98,13 @@ class LabelJoin(Generic[T]):
         """Give a prediction, made at time `t`. `key` is its segment, if the target has those."""
         with self._lock:
             row = self._begin().prediction(id, y_pred, w, t, key)
-            self._journal.run(self._matcher.predict, (row,), self._halves.example)
+            self._journal.run(self._predict, (*row, self._halves.example))
 
     def label(self, id: int | str, y_true: Any, *, t: Any = None) -> None:
         """Give a label, learnt at time `t`. Of two with one `t`, the later to arrive stands."""
         with self._lock:
             row = self._begin().truth(id, y_true, t)
-            self._journal.run(self._matcher.label, (row,), self._halves.example)
+            self._journal.run(self._label, (*row, self._halves.example))
 
     def predict_many(
         self, ids: Any, y_pred: Any, w: Any = None, *, t: Any = None, keys: Any = None
@@ -110,19 +112,19 @@ class LabelJoin(Generic[T]):
         """`predict` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._begin().predictions(ids, y_pred, w, t, keys)
-            self._journal.run(self._matcher.predict, rows, self._halves.example)
+            self._journal.run(_each, (self._predict, rows, self._halves.example))
 
     def label_many(self, ids: Any, y_true: Any, *, t: Any = None) -> None:
         """`label` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._begin().truths(ids, y_true, t)
-            self._journal.run(self._matcher.label, rows, self._halves.example)
+            self._journal.run(_each, (self._label, rows, self._halves.example))
 
     def advance(self, t: Any) -> None:
         """Move *now* forward to `t` without a prediction, for the join and its target."""
         instant(t)  # Here the clock does not stand in for a missing time.
         with self._lock:
-            self._journal.run(self._matcher.advance, self._begin().when(t))
+            self._journal.run(self._matcher.advance, (self._begin().when(t),))
 
     def commit(self) -> None:
         """Make all that has been given safe on disk. A busy join does so about once a second."""
@@ -167,7 +169,7 @@ class LabelJoin(Generic[T]):
     def _note(self, value: Any) -> None:
         with self._lock:
             self._journal.require_usable()
-            self._journal.run(setattr, self._journal, "note", json.dumps(value))
+            self._journal.run(setattr, (self._journal, "note", json.dumps(value)))
 
     def __reduce__(self) -> Any:
         raise TypeError(
@@ -180,6 +182,11 @@ class LabelJoin(Generic[T]):
             f"<LabelJoin({self._target!r}, wait={self._settings['wait']!r}), "
             f"{stats.matched:,} matched, {stats.pending:,} pending>"
         )
+
+
+def _each(change: Callable[..., None], rows: list[Any], example: object) -> None:
+    for row in rows:
+        change(*row, example)
 
 
 def _require_reach(extent: Extent, wait: int) -> None:

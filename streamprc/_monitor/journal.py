@@ -32,7 +32,7 @@ class Journal:
     ) -> None:
         self._store, self._matcher, self._target = store, matcher, target
         self._settings = settings
-        self._changes: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
+        self._changes: list[Any] = []  # a function, then its arguments, and so on
         self._commits = 0
         self._due = monotonic() + _COMMIT_SECONDS
         self._blocks = 0
@@ -86,11 +86,11 @@ class Journal:
         if self._torn:
             self.mend()
 
-    def run(self, change: Callable[..., None], *arguments: Any) -> None:
+    def run(self, change: Callable[..., None], arguments: tuple[Any, ...] = ()) -> None:
         """Make a change, whole or not at all."""
         kept = len(self._changes)
         try:
-            self._changes.append((change, arguments))
+            self._changes += change, arguments
             change(*arguments)
             if monotonic() >= self._due and not self._blocks:
                 self._commit()
@@ -145,7 +145,7 @@ class Journal:
                 self._changes.clear()
             with self._target._guard:
                 self._restore(facts, loads(blob))
-                for change, arguments in self._changes:
+                for change, arguments in zip(self._changes[::2], self._changes[1::2], strict=True):
                     change(*arguments)
         except sqlite3.Error as error:
             raise self._store.failure(error) from error

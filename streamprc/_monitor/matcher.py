@@ -1,7 +1,6 @@
 """The rules of the join: what a prediction, a label and the passing of time each change."""
 
 import logging
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +8,7 @@ from streamprc._errors import Error
 from streamprc._input.labels import Label
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel.entries import FOREVER, NEVER
-from streamprc._monitor.halves import Prediction, Truth
+from streamprc._monitor.halves import Prediction
 from streamprc._monitor.packing import Packed, unpack, unpack_key, unpack_weight
 from streamprc._monitor.stats import JoinStats
 from streamprc._monitor.store import Store
@@ -42,27 +41,27 @@ class Matcher:
         self.stats = JoinStats(**facts["stats"])
         self._set_oldest(*self._execute("SELECT min(t) FROM held").fetchone())
 
-    def predict(self, rows: Iterable[Prediction], example: Label | None) -> None:
-        execute, stats = self._execute, self.stats
-        for row in rows:
-            when = row[1]
-            if when > self._now:
-                self.advance(when)
-            elif when <= self._now - self._wait:
-                # Its id may have been counted and forgotten, so counting it could double it.
-                held = execute("SELECT w FROM held WHERE id = ?", row[:1]).fetchone()
-                if held and held[0] is not None:
-                    stats.duplicates += 1
-                else:
-                    stats.expired += 1
-                continue
-            if execute("INSERT OR IGNORE INTO held VALUES (?,?,?,?,?,NULL,NULL)", row).rowcount:
-                stats.pending += 1
+    def predict(
+        self, id_: Packed, when: int, y_pred: Packed, w: Packed, key: Packed, example: Label | None
+    ) -> None:
+        if when > self._now:
+            self.advance(when)
+        elif when <= self._now - self._wait:
+            # Its id may have been counted and forgotten, so counting it could double it.
+            held = self._execute("SELECT w FROM held WHERE id = ?", (id_,)).fetchone()
+            if held and held[0] is not None:
+                self.stats.duplicates += 1
             else:
-                self._claim(row)
-            if when < self._oldest:
-                self._oldest = when
-            self.example = example
+                self.stats.expired += 1
+            return
+        row = id_, when, y_pred, w, key
+        if self._execute("INSERT OR IGNORE INTO held VALUES (?,?,?,?,?,NULL,NULL)", row).rowcount:
+            self.stats.pending += 1
+        else:
+            self._claim(row)
+        if when < self._oldest:
+            self._oldest = when
+        self.example = example
 
     def _claim(self, row: Prediction) -> None:
         """A prediction whose id is held already."""
@@ -80,37 +79,34 @@ class Matcher:
             y_true = label_t = None
         self._execute("REPLACE INTO held VALUES (?,?,?,?,?,?,?)", (*row, y_true, label_t))
 
-    def label(self, rows: Iterable[Truth], example: Label | None) -> None:
+    def label(self, id_: Packed, when: int, y_true: Packed, example: Label | None) -> None:
         execute, stats = self._execute, self.stats
-        for id_, when, y_true in rows:
-            held = execute(
-                "SELECT t, y_pred, w, key, y_true, label_t FROM held WHERE id = ?", (id_,)
-            ).fetchone()
-            t, y_pred, w, key, old, old_t = held or _NOT_HELD
-            if held is None and when <= self._now - self._wait:
-                stats.orphaned += 1
-                continue
-            if old is not None and (when < old_t or y_true == old):
-                stats.duplicates += 1
-                if when <= old_t:
-                    continue
-            elif w is not None and not self._count(y_true, t, y_pred, w, key, old):
-                continue
-            elif old is not None:
-                stats.corrected += 1
-            elif w is None:
-                stats.unclaimed += 1
-            else:
-                stats.pending -= 1
-                stats.matched += 1
-            if w is None:
-                execute(
-                    "REPLACE INTO held VALUES (?1,?2,NULL,NULL,NULL,?3,?2)", (id_, when, y_true)
-                )
-                self._oldest = min(self._oldest, when)
-            else:
-                execute("UPDATE held SET y_true = ?, label_t = ? WHERE id = ?", (y_true, when, id_))
-            self.example = example
+        held = execute(
+            "SELECT t, y_pred, w, key, y_true, label_t FROM held WHERE id = ?", (id_,)
+        ).fetchone()
+        t, y_pred, w, key, old, old_t = held or _NOT_HELD
+        if held is None and when <= self._now - self._wait:
+            stats.orphaned += 1
+            return
+        if old is not None and (when < old_t or y_true == old):
+            stats.duplicates += 1
+            if when <= old_t:
+                return
+        elif w is not None and not self._count(y_true, t, y_pred, w, key, old):
+            return
+        elif old is not None:
+            stats.corrected += 1
+        elif w is None:
+            stats.unclaimed += 1
+        else:
+            stats.pending -= 1
+            stats.matched += 1
+        if w is None:
+            execute("REPLACE INTO held VALUES (?1,?2,NULL,NULL,NULL,?3,?2)", (id_, when, y_true))
+            self._oldest = min(self._oldest, when)
+        else:
+            execute("UPDATE held SET y_true = ?, label_t = ? WHERE id = ?", (y_true, when, id_))
+        self.example = example
 
     def advance(self, when: int) -> None:
         if when <= self._now:
