@@ -76,11 +76,11 @@ class FileFollower(Follower):
     def _unpack(self, file: IO[bytes], size: int) -> tuple[bytes, bool]:
         """What is read is kept until it is passed, since going back would start from the top."""
         try:
-            self._data += file.read(size - len(self._data))
+            self._data += file.read(max(size - len(self._data), 0))
         except DAMAGED as error:
             self._lost(f"{self.name} is damaged after line {self._lines:,}: {error}.")
             return b"", True
-        return self._data, len(self._data) < size
+        return self._data[:size], len(self._data) < size
 
     def _pass(self, size: int) -> None:
         self._offset += size

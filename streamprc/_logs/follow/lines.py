@@ -38,10 +38,11 @@ class Follower:
     def close(self) -> None:
         """Let go of whatever is open."""
 
-    def peek(self) -> Block | None:
-        """None if there is no whole line yet."""
+    def peek(self, size: int) -> Block | None:
+        """The lines in the next `size` bytes, or more if one is longer; None until there is one."""
+        most = self.longest_line + 1
         while not self.ended:
-            data, last = self._ahead(self.longest_line + 1)
+            data, last = self._ahead(size := min(size, most))
             if not data:
                 if not last:
                     break
@@ -58,7 +59,9 @@ class Follower:
                 self._pass(len(data) - len(data.lstrip(b"\0")))
             elif end := len(data) if last else _end_of_lines(data):
                 return Block(data[:end], self._lines + 1, last)
-            elif len(data) > self.longest_line:
+            elif len(data) == size < most:
+                size = most
+            elif len(data) == most:
                 self._lines, self._skipping = self._lines + 1, True
                 return Block(b"", self._lines, False, too_long=True)
             else:

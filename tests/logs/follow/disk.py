@@ -7,7 +7,7 @@ import shutil
 
 from streamprc._logs.follow.file import FileFollower
 
-LONGEST = 64
+LONGEST, BLOCK = 64, 24
 
 
 class Service:
@@ -79,7 +79,7 @@ class Reader:
         self.follower.close()
 
     def step(self):
-        if block := self.follower.peek():
+        if block := self.follower.peek(BLOCK):
             self.lines += block.data.splitlines()
             self.follower.take(block.data)
         return block

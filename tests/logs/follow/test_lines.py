@@ -5,13 +5,13 @@ import tracemalloc
 import pytest
 
 from streamprc._logs.follow.pipe import PipeFollower
-from tests.logs.follow.disk import LONGEST, Reader, Service
+from tests.logs.follow.disk import BLOCK, LONGEST, Reader, Service
 from tests.storage.waiting import until
 
 
-def numbered(follower):
+def numbered(follower, size=BLOCK):
     """Each line that has come, with its number; None for one that is too long."""
-    while block := follower.peek():
+    while block := follower.peek(size):
         if block.too_long:
             yield block.line, None
         yield from enumerate(block.data.splitlines(), block.line)
@@ -64,7 +64,7 @@ def test_a_restart_inside_a_long_line_goes_on_skipping_it(tmp_path):
 
 def drained(follower):
     seen = []
-    until(lambda: seen.extend(numbered(follower)) or follower.ended)
+    until(lambda: seen.extend(numbered(follower, 10_000)) or follower.ended)
     return seen
 
 

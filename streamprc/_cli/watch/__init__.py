@@ -1,0 +1,1 @@
+"""`streamprc watch`: a live monitor of a growing log."""

@@ -1,0 +1,90 @@
+"""A followed file's blocks as rows: finding its header, and waiting for a quote to close."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from streamprc._errors import InputError
+from streamprc._logs.follow.lines import Block
+from streamprc._logs.layout import Layout
+from streamprc._logs.limits import MAX_LINE, MAX_LINES_ABOVE_HEADER
+from streamprc._logs.lines import LineReader
+from streamprc._logs.rows import Rows
+
+# How long an open quote may wait for the line that closes it.
+QUOTE_SECONDS = 2.0
+_JSON = "{"
+
+Refuse = Callable[[int, str, int], None]  # is told a first line, the reason, and how many lines
+
+
+class BlockReader:
+    def __init__(self, layout: Layout, header: str | None, refuse: Refuse) -> None:
+        self._layout, self._refuse = layout, refuse
+        self.lines = self._new_reader(header)
+        self.waiting_since: float | None = None
+
+    def _new_reader(self, header: str | None = None) -> LineReader:
+        return LineReader(self._layout, header, refuse_future=True)
+
+    def read(self, block: Block) -> tuple[bytes, Rows | None]:
+        """The lines at the start of a block that have been dealt with, and their rows."""
+        if self.lines.header is None:
+            passed = self._seek_header(block)
+        else:
+            passed = self._renew_header(block) if block.line == 1 else b""
+        return (passed, None) if passed else self._rows(block)
+
+    def _seek_header(self, block: Block) -> bytes:
+        """Lines above a header are a title if it comes with them, and bad if it does not."""
+        lines = block.data.splitlines(keepends=True)[:MAX_LINES_ABOVE_HEADER]
+        search, reason = self._new_reader(), ""
+        for count, line in enumerate(lines, 1):
+            try:
+                _, bad = search.read(line, block.line)
+                if search.header is not None:
+                    self._adopt(search)
+                    return b"" if search.header == _JSON else b"".join(lines[:count])
+                reason = reason or (bad[0].reason if bad else "")
+            except InputError as error:
+                reason = str(error)
+        try:
+            search.require_header()
+        except InputError as error:
+            reason = reason or str(error)
+        if reason:
+            self._refuse(block.line, reason, sum(1 for line in lines if line.strip()))
+        return b"".join(lines)
+
+    def _renew_header(self, block: Block) -> bytes:
+        """After a rotation. Many services write no second header, and then the first holds."""
+        line, search = block.data.splitlines(keepends=True)[0], self._new_reader()
+        with suppress(InputError):
+            search.read(line, 1)
+        if search.header is None or search.header == self.lines.header == _JSON:
+            return b""
+        self._adopt(search)
+        return b"" if search.header == _JSON else line
+
+    def _adopt(self, search: LineReader) -> None:
+        memory = self.lines.values.memory
+        self.lines = self._new_reader(search.header)
+        self.lines.values.memory.update(memory)
+
+    def _rows(self, block: Block) -> tuple[bytes, Rows | None]:
+        data = block.data
+        parsed = self.lines.parse(data, block.line, final=block.last)
+        if not parsed.lines and not parsed.fields.bad:  # It starts with an open quote.
+            since = self.waiting_since = self.waiting_since or time.monotonic()
+            if time.monotonic() - since < QUOTE_SECONDS and len(data) < MAX_LINE * 0.9:
+                return b"", None
+            data = data.splitlines(keepends=True)[0]
+        if not parsed.lines:
+            parsed = self.lines.parse(data, block.line, final=True)
+        elif parsed.unread:
+            data = b"".join(data.splitlines(keepends=True)[: parsed.lines])
+        self.waiting_since = None
+        rows, bad = self.lines.values.read(parsed.fields)
+        for line, reason in bad:
+            self._refuse(line, reason, 1)
+        return data, rows

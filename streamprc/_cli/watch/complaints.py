@@ -1,0 +1,50 @@
+"""Messages on standard error, at a bounded rate."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from streamprc._cli.messages import counted, say
+
+BURST = 10
+SECONDS_APART = 10.0
+
+
+class Complaints:
+    """A burst is said in full, and then one now and again. The rest are counted aloud."""
+
+    def __init__(self, noun: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self._noun, self._clock = noun, clock
+        self._allowed, self._checked = float(BURST), clock()
+        self._unsaid = 0
+
+    def add(self, message: str, count: int = 1) -> None:
+        if self._may_speak():
+            self.sum_up()
+            tell(message)
+        else:
+            self._unsaid += count
+
+    def catch_up(self) -> None:
+        """Sum up a flood once it is over."""
+        if self._unsaid and self._clock() - self._checked >= SECONDS_APART and self._may_speak():
+            self.sum_up()
+
+    def sum_up(self) -> None:
+        if self._unsaid:
+            tell(f"{counted(self._unsaid, f'more {self._noun}')} not shown.")
+            self._unsaid = 0
+
+    def _may_speak(self) -> bool:
+        before, self._checked = self._checked, self._clock()
+        self._allowed = min(self._allowed + (self._checked - before) / SECONDS_APART, BURST)
+        if self._allowed < 1:
+            return False
+        self._allowed -= 1
+        return True
+
+
+def tell(message: str) -> None:
+    """The monitor outlives whatever was reading its messages."""
+    with suppress(OSError):
+        say(message)

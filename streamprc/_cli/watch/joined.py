@@ -1,0 +1,78 @@
+"""A monitor whose truth comes from a second file, through a `LabelJoin`."""
+
+import time
+from typing import Any
+
+from streamprc._cli.watch import state
+from streamprc._cli.watch.counts import Counts, sift
+from streamprc._cli.watch.monitor import Monitor
+from streamprc._input.times import MICROS
+from streamprc._logs.labels import label_text
+from streamprc._logs.rows import BadLine, Rows
+from streamprc._monitor import JoinStats, LabelJoin
+
+_TICKS_IN_A_WAIT = 20
+_LONGEST_TICK = 10.0
+
+
+class JoinedMonitor(Monitor):
+    """The state is the join's own file. Its note holds the places in both logs."""
+
+    block_bytes = 1 << 17  # A join is slower, and a look waits for the block in hand.
+
+    def _open_counts(self, note: dict[str, Any] | None) -> Counts:
+        plan, counts = self._plan, Counts.new(self._plan.options)
+        self._join = LabelJoin(
+            counts.parts["counts"], plan.wait or "7d", label_text(plan.default), plan.state
+        )
+        self._tick = min(plan.wait_micros / MICROS / _TICKS_IN_A_WAIT, _LONGEST_TICK)
+        self._ticks = 0
+        return counts
+
+    def _read(self) -> bool:
+        """Labels go first, so that no prediction expires while its label lies unread."""
+        with self._lock, self._join._atomic():
+            busy = self._feeds["labels"].step(self._label) or self._feeds["log"].step(self._predict)
+            if not busy and not self._plan.options.time:
+                self._expire_by_clock()
+            if busy:
+                self._note()
+        # Looks get their turn here: without a pause, this thread would take the lock again first.
+        time.sleep(0.001 * busy)
+        return busy
+
+    def _note(self) -> None:
+        if self._plan.state:
+            self._join._note = state.new_note(self._plan, self._records())
+
+    def _label(self, rows: Rows) -> list[BadLine]:
+        join = self._join
+        return list(sift(rows, lambda some: join.label_many(some.ids, some.truth), join.target))
+
+    def _predict(self, rows: Rows) -> list[BadLine]:
+        def predict(some: Rows) -> None:
+            self._join.predict_many(some.ids, some.pred, some.weight, t=some.time, keys=some.keys)
+
+        return list(sift(rows, predict, self._join.target))
+
+    def _expire_by_clock(self) -> None:
+        """Only now and then, since the join commits after each change."""
+        now = time.time()
+        if (ticks := int(now / self._tick)) != self._ticks:
+            self._ticks = ticks
+            self._join.advance(now)
+
+    def _follow_clock(self) -> int:
+        return self._ticks
+
+    def _stats(self) -> JoinStats:
+        return self._join.stats
+
+    def _write(self, path: str, records: dict[str, Any]) -> None:
+        with self._lock:
+            self._note()
+            self._join.commit()
+
+    def close(self) -> None:
+        super().close()
+        self._join.close()

@@ -1,0 +1,101 @@
+"""What `watch` was asked to do, checked before anything is opened."""
+
+import os
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from streamprc._cli.options import Options
+from streamprc._errors import InputError, quote
+from streamprc._input.durations import duration, duration_text
+from streamprc._logs.labels import label_text
+from streamprc._windows.extent import Extent
+
+_LAST_PORT = 65_535
+# They change how counts are shown, and not what is counted.
+_SHOWING = ("average",)
+
+
+@dataclass(frozen=True)
+class Plan:
+    log: str
+    options: Options
+    wait: str | None = None
+    default: str | None = None
+    state: str | None = None
+    port: int | None = None
+    host: str | None = None
+
+    def __post_init__(self) -> None:
+        options = self.options
+        encoding = options.layout().encoding
+        for flag in ("wait", "default", "state", "host"):
+            if (text := getattr(self, flag)) is not None and not text.strip():
+                raise InputError(f"--{flag} is empty. Give it a value, or leave it out.")
+        if b"\n\n".decode(encoding, "replace") != "\n\n":
+            raise InputError(
+                f"--encoding is {quote(encoding)}, but watch needs one in which a line ends in "
+                "the usual byte, such as utf-8 or cp1252."
+            )
+        if self.host and self.port is None:
+            raise InputError("--host needs --port.")
+        if not 0 <= (self.port or 0) <= _LAST_PORT:
+            raise InputError(f"--port is {self.port}. Pass a number from 0 to {_LAST_PORT}.")
+        if options.step and not options.window:
+            raise InputError("--step needs --window, or the monitor's memory would grow for ever.")
+        if options.every and options.window and type(options.stride) is not type(options.length):
+            raise InputError(
+                "--every and --window must both be durations, or both numbers of rows."
+            )
+        self._check_files()
+        self._check_join()
+
+    def _check_files(self) -> None:
+        files = {"LOG": self.log, "--labels": self.options.labels, "--state": self.state}
+        named: dict[str, str] = {}
+        for flag, path in files.items():
+            if path is None:
+                continue
+            if (other := named.setdefault(os.path.realpath(path), flag)) != flag:
+                raise InputError(f"{other} and {flag} are both {path}. Give each its own file.")
+            if os.path.isdir(path or "."):
+                raise InputError(f"{flag} is {quote(path)}, a directory. Pass a file.")
+            if flag != "--state" and path.endswith((".gz", ".parquet")):
+                raise InputError(f"{path} does not grow line by line. Use streamprc report on it.")
+
+    def _check_join(self) -> None:
+        options = self.options
+        if not options.labels:
+            if self.wait or self.default:
+                raise InputError(f"{'--wait' if self.wait else '--default'} needs --labels.")
+            return
+        if options.every:
+            raise InputError("--every cannot be used with --labels. Plot /metrics instead.")
+        extent, wait = Extent.parse(options.length, options.step), self.wait_micros
+        if extent.rows or (extent.duration and extent.duration - extent.step < wait):
+            raise InputError(
+                f"--window {options.window} would count only the quickest labels. Pass a duration "
+                f"that is a step or more longer than --wait {duration_text(wait)}, a shorter "
+                "--wait, or no --window."
+            )
+
+    @property
+    def wait_micros(self) -> int:
+        return duration(self.wait or "7d", "--wait")
+
+    def counting(self) -> dict[str, Any]:
+        """The options that decide what is counted, each spelled one way; None if not given."""
+        options, layout = self.options, self.options.layout()
+        extent = Extent.parse(options.length, options.step).arguments()
+        every = options.stride
+        spelled = asdict(options) | {
+            "truth": options.truth or "y_true",
+            "pred": layout.pred,
+            "by": list(layout.by) or None,
+            "encoding": layout.encoding,
+            "window": extent["window"],
+            "step": extent["step"],
+            "every": duration_text(duration(every, "--every")) if type(every) is str else every,
+            "wait": duration_text(self.wait_micros) if options.labels else None,
+            "default": label_text(self.default),
+        }
+        return {name: value for name, value in spelled.items() if name not in (*_SHOWING, "labels")}

@@ -1,0 +1,55 @@
+"""The tables on standard output: live on a terminal, and elsewhere once, at the end."""
+
+import sys
+from contextlib import suppress
+from typing import Self
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.text import Text
+
+from streamprc._cli.messages import printable
+from streamprc._cli.terminal import render
+from streamprc._cli.watch.monitor import Monitor
+from streamprc._cli.watch.pace import Pace
+from streamprc._errors import InputError
+
+_REDRAW_SECONDS = 0.4
+
+
+class Screen:
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor, self._console = monitor, Console(highlight=False)
+        self._live = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stderr=sys.stderr.isatty(),
+        )
+        self._pace = Pace(_REDRAW_SECONDS)
+        self._shown: int | None = None
+
+    def __enter__(self) -> Self:
+        if self._console.is_interactive:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self._live.stop()
+
+    def refresh(self) -> None:
+        if self._live.is_started and self._pace.due and self._shown != self._monitor.version:
+            self._shown = self._monitor.version
+            with self._pace.turn(), suppress(OSError):
+                self._live.update(self._tables(), refresh=True)
+
+    def print_last(self) -> None:
+        with suppress(OSError):
+            self._console.print(self._tables())
+
+    def _tables(self) -> RenderableType:
+        try:
+            return render(self._monitor.look().result())
+        except InputError as error:  # The labels so far may not allow the --average.
+            return Text(printable(str(error)), "yellow")

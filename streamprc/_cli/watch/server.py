@@ -1,0 +1,121 @@
+"""The routes, and the server. Waitress buffers both ways, so a slow client holds no thread."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from typing import Any
+
+from waitress.server import create_server
+
+from streamprc._cli.watch.metrics import exposition
+from streamprc._cli.watch.monitor import Monitor
+from streamprc._errors import InputError
+
+LOCAL = "127.0.0.1"
+REFRESH_SECONDS = 2
+MOST_CONNECTIONS = 500
+IDLE_SECONDS = 60
+
+_TEXT = "text/plain; charset=utf-8"
+Reply = tuple[HTTPStatus, str, bytes]
+
+
+class Routes:
+    """A WSGI application."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._drawing = threading.Lock()  # Matplotlib is slow, and not for two threads at once.
+        self._drawn: tuple[int, bytes] | None = None
+        self._routes: dict[str, Callable[[], Reply]] = {
+            "/": self._page,
+            "/metrics": self._metrics,
+            "/report.json": self._report,
+            "/healthz": self._health,
+        }
+
+    def __call__(self, environ: dict[str, Any], start: Callable[..., Any]) -> Iterable[bytes]:
+        method = environ["REQUEST_METHOD"]
+        status, kind, body = self._reply(method, environ["PATH_INFO"])
+        headers = {
+            "Content-Type": kind,
+            "Content-Length": str(len(body)),
+            "Cache-Control": "no-store",
+            "X-Content-Type-Options": "nosniff",
+            "Allow": "GET, HEAD",
+        }
+        start(f"{status.value} {status.phrase}", list(headers.items()))
+        return [] if method == "HEAD" else [body]
+
+    def _reply(self, method: str, path: str) -> Reply:
+        if path not in self._routes:
+            return _text(HTTPStatus.NOT_FOUND, f"The routes are {', '.join(self._routes)}.")
+        if method not in ("GET", "HEAD"):
+            return _text(HTTPStatus.METHOD_NOT_ALLOWED, "The monitor can only be read.")
+        try:
+            return self._routes[path]()
+        except InputError as error:  # The labels so far may not allow the --average.
+            return _text(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
+
+    def _metrics(self) -> Reply:
+        kind = "text/plain; version=0.0.4; charset=utf-8"
+        return HTTPStatus.OK, kind, exposition(self._monitor.look())
+
+    def _report(self) -> Reply:
+        report = self._monitor.look().result().to_json()
+        return HTTPStatus.OK, "application/json", f"{report}\n".encode()
+
+    def _health(self) -> Reply:
+        if problems := self._monitor.problems:
+            return _text(HTTPStatus.SERVICE_UNAVAILABLE, "\n".join(problems))
+        return _text(HTTPStatus.OK, "ok")
+
+    def _page(self) -> Reply:
+        """While one reader's page is being drawn, the others get the one before."""
+        if self._drawing.acquire(blocking=self._drawn is None):
+            try:
+                version = self._monitor.version
+                if self._drawn is None or self._drawn[0] != version:
+                    page = self._monitor.look().result().page(REFRESH_SECONDS)
+                    self._drawn = version, page.encode()
+            finally:
+                self._drawing.release()
+        assert self._drawn is not None
+        return HTTPStatus.OK, "text/html; charset=utf-8", self._drawn[1]
+
+
+def _text(status: HTTPStatus, text: str) -> Reply:
+    return status, _TEXT, f"{text}\n".encode(errors="backslashreplace")
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {str(reason).partition(' (')[0]}. "
+            "Pass another --port or --host."
+        ) from None
+
+
+def serve(monitor: Monitor, listener: socket.socket) -> str:
+    """Serve until the process ends, and give the address."""
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting in line is no fault.
+    server = create_server(
+        Routes(monitor),
+        sockets=[listener],
+        threads=8,
+        connection_limit=MOST_CONNECTIONS,
+        channel_timeout=IDLE_SECONDS,
+        max_request_body_size=1 << 16,
+        outbuf_high_watermark=1 << 28,  # Past this, a thread would wait for its client.
+        asyncore_use_poll=True,
+        ident="streamprc",
+    )
+    threading.Thread(target=server.run, daemon=True).start()
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -1,0 +1,121 @@
+"""The file of `--state`. Every later release must open it: docs/watch.md has the format."""
+
+import base64
+import json
+import os
+import sqlite3
+from contextlib import closing
+from typing import Any
+
+from streamprc._cli.sources import STDIN
+from streamprc._cli.watch.counts import Counts
+from streamprc._cli.watch.plan import Plan
+from streamprc._errors import StateError, quote
+from streamprc._monitor.store import Store
+from streamprc._storage import dumps, load_with, loads, save_with
+
+FORMAT = "streamprc watch"
+VERSION = 1
+_SQLITE = b"SQLite format 3\0"
+
+
+def new_note(plan: Plan, feeds: dict[str, Any]) -> dict[str, Any]:
+    """What is stored with the counts. `feeds` are the files' records."""
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "options": plan.counting(),
+        "files": _files(plan),
+        "feeds": feeds,
+    }
+
+
+def save(path: str, counts: Counts, note: dict[str, Any]) -> None:
+    """Typing can pool labels, so `merge` gets typed counts, and a restart those in the note."""
+    parts = {name: base64.b64encode(dumps(x)).decode() for name, x in counts.parts.items()}
+    save_with(counts.typed(), path, note | {"parts": parts})
+
+
+def stored_parts(note: dict[str, Any]) -> dict[str, Any]:
+    return {name: loads(base64.b64decode(text)) for name, text in note["parts"].items()}
+
+
+def read_note(plan: Plan) -> dict[str, Any] | None:
+    """That of the state, which must fit the plan; None if there is no state yet."""
+    path = plan.state
+    if path is None or not os.path.exists(path):
+        return None
+    if not os.path.isfile(path):
+        raise StateError(f"--state is {quote(path)}, which is not a regular file.")
+    with open(path, "rb") as file:
+        start = file.read(len(_SQLITE))
+    if not start:
+        return None
+    note = _note_of_join(path) if start == _SQLITE else load_with(path)[1] or {}
+    if note is None:
+        return None
+    if not isinstance(note, dict) or note.get("format") != FORMAT:
+        raise StateError(f"{path} holds counts, but no place in a log. Pass another --state.")
+    if note["version"] > VERSION:
+        raise StateError(
+            f"{path} has version {note['version']} of the state of watch, but this release reads "
+            f"up to version {VERSION}. Upgrade streamprc."
+        )
+    if differences := _differences(note, plan):
+        raise StateError(
+            f"{path} was written {'; and '.join(differences)}. Pass the options that it was "
+            "written with, or another --state."
+        )
+    return note
+
+
+def _note_of_join(path: str) -> Any:
+    """None if the monitor was killed before it had stored anything."""
+    with closing(Store(path)) as store:
+        try:
+            if store.open():
+                return None
+            facts = store.saved()[0]
+        except sqlite3.Error as error:
+            raise store.failure(error) from None
+    return json.loads(facts["note"]) or ({} if any(facts["stats"].values()) else None)
+
+
+def _files(plan: Plan) -> dict[str, list[str]]:
+    """Each path in full and from the state's directory, so that the two can move together."""
+    home = os.path.dirname(os.path.abspath(plan.state or ""))
+    paths = {"log": plan.log, "labels": plan.options.labels}
+    return {
+        name: [path] if path == STDIN else [os.path.abspath(path), os.path.relpath(path, home)]
+        for name, path in paths.items()
+        if path is not None
+    }
+
+
+def _differences(note: dict[str, Any], plan: Plan) -> list[str]:
+    found, files = [], _files(plan)
+    for name, flag in ("log", "the log"), ("labels", "--labels"):
+        was, now = note["files"].get(name, [None]), files.get(name, [None])
+        if set(was).isdisjoint(now):
+            found.append(_difference(flag, was[0], now[0]))
+    if found:
+        return found
+    options = plan.counting()
+    changed = [name for name, now in options.items() if note["options"].get(name) != now]
+    if "window" in changed and not plan.options.step:  # The step only follows from it.
+        changed = [name for name in changed if name != "step"]
+    return [
+        _difference("--" + name.replace("_", "-"), note["options"].get(name), options[name])
+        for name in changed
+    ]
+
+
+def _difference(flag: str, was: Any, now: Any) -> str:
+    def spelled(value: Any) -> str:
+        return " ".join(f"{flag} {x}" for x in (value if isinstance(value, list) else [value]))
+
+    if was is None:
+        return f"without {spelled(now)}"
+    return f"with {spelled(was)}, " + (
+        "which is now missing" if now is None else f"not {spelled(now)}"
+    )
