@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from heapq import merge
 
 from streamprc._errors import InputError
 from streamprc._logs.follow.lines import Block
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_LINE, MAX_LINES_ABOVE_HEADER
 from streamprc._logs.lines import LineReader
-from streamprc._logs.rows import Rows
+from streamprc._logs.rows import BadLine, Rows
 
 # How long an open quote may wait for the line that closes it.
 QUOTE_SECONDS = 2.0
@@ -41,7 +42,7 @@ class BlockReader:
         search, reason = self._new_reader(), ""
         for count, line in enumerate(lines, 1):
             try:
-                _, bad = search.read(line, block.line)
+                bad = _show(search, line)
                 if search.header is not None:
                     self._adopt(search)
                     return b"" if search.header == _JSON else b"".join(lines[:count])
@@ -60,7 +61,7 @@ class BlockReader:
         """After a rotation. Many services write no second header, and then the first holds."""
         line, search = block.data.splitlines(keepends=True)[0], self._new_reader()
         with suppress(InputError):
-            search.read(line, 1)
+            _show(search, line)
         if search.header is None or search.header == self.lines.header == _JSON:
             return b""
         self._adopt(search)
@@ -72,19 +73,26 @@ class BlockReader:
         self.lines.values.memory.update(memory)
 
     def _rows(self, block: Block) -> tuple[bytes, Rows | None]:
-        data = block.data
-        parsed = self.lines.parse(data, block.line, final=block.last)
-        if not parsed.lines and not parsed.fields.bad:  # It starts with an open quote.
-            since = self.waiting_since = self.waiting_since or time.monotonic()
-            if time.monotonic() - since < QUOTE_SECONDS and len(data) < MAX_LINE * 0.9:
-                return b"", None
-            data = data.splitlines(keepends=True)[0]
-        if not parsed.lines:
-            parsed = self.lines.parse(data, block.line, final=True)
-        elif parsed.unread:
+        data, first = block.data, block.line
+        text, undecoded = self.lines.decode(data, first)
+        parsed = self.lines.parse(text, first, final=block.last)
+        if parsed.unread:
+            if not parsed.lines:  # The block starts with the open quote.
+                since = self.waiting_since = self.waiting_since or time.monotonic()
+                if time.monotonic() - since < QUOTE_SECONDS and len(data) < MAX_LINE * 0.9:
+                    return b"", None
+                parsed = self.lines.parse(text[: text.index(b"\n") + 1], first, final=True)
             data = b"".join(data.splitlines(keepends=True)[: parsed.lines])
         self.waiting_since = None
         rows, bad = self.lines.values.read(parsed.fields)
-        for line, reason in bad:
-            self._refuse(line, reason, 1)
+        for line, reason in merge(undecoded, bad):
+            if line < first + parsed.lines:
+                self._refuse(line, reason, 1)
         return data, rows
+
+
+def _show(search: LineReader, line: bytes) -> list[BadLine]:
+    """Let a reader see if a line is a header. Gives the line back if it cannot be decoded."""
+    text, undecoded = search.decode(line, 1)
+    search.parse(text, 1, final=True)
+    return undecoded

@@ -1,0 +1,153 @@
+"""streamprc watch, as a whole process.
+
+Memory and CPU time are read from /proc, so this needs Linux.
+"""
+
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmarks.harness import Figure, compare, duration
+
+PIECE, PIECES = 1_000_000, 10
+LINE_BYTES = 150
+IDLE_SECONDS = 20
+OPTIONS = ["--time", "time", "--window", "1h", "--by", "country"]
+COMMAND = [sys.executable, "-c", "from streamprc._cli import main; main()", "watch"]
+PLAIN_LOOP = """
+import json, sys
+truths, predictions, times, countries = [], [], [], []
+with open(sys.argv[1]) as log:
+    for line in log:
+        row = json.loads(line)
+        truths.append(row["y_true"])
+        predictions.append(row["y_pred"])
+        times.append(row["time"])
+        countries.append(row["country"])
+"""
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def append_rows(log: Path, first: int, count: int) -> None:
+    """Twenty rows a second, so that the window slides all the time."""
+    rng = random.Random(first)
+    countries = [f"C{n:02}" for n in range(20)]
+    with open(log, "a") as file:
+        for index in range(first, first + count):
+            score = rng.random()
+            start = (
+                f'{{"time": {1_700_000_000 + index / 20:.3f}, "id": "r{index:09}", '
+                f'"y_true": {int(rng.random() < score)}, "y_pred": {int(score >= 0.5)}, '
+                f'"score": {score:.4f}, "country": "{rng.choice(countries)}", "path": "/'
+            )
+            file.write(start.ljust(LINE_BYTES - 3, "x") + '"}\n')
+
+
+class Watch:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        assert process.stderr
+        self._url = process.stderr.readline().split()[-1]
+        self._proc = Path(f"/proc/{process.pid}")
+
+    def wait_for(self, rows: int, pause: float = 0.1) -> None:
+        while True:
+            with _DIRECT.open(f"{self._url}metrics") as reply:
+                (read,) = re.findall(rb'log_rows_total\{file="log"\} (\S+)', reply.read())
+            if json.loads(read) >= rows:
+                return
+            time.sleep(pause)
+
+    def cpu_seconds(self) -> float:
+        fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def peak_megabytes(self) -> float:
+        (peak,) = re.findall(r"VmHWM:\s+(\d+)", (self._proc / "status").read_text())
+        return int(peak) / 1000
+
+
+@contextmanager
+def watching(log: Path) -> Iterator[Watch]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [*COMMAND, str(log), *OPTIONS, "--port", "0", "--state", f"{folder}/state"]
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as process:
+            try:
+                yield Watch(process)
+            finally:
+                process.terminate()
+
+
+def catching_up(log: Path) -> Figure:
+    """From the start of each process to its last row."""
+    with ExitStack() as running:
+
+        def ours() -> Callable[[], object]:
+            return lambda: running.enter_context(watching(log)).wait_for(PIECE)
+
+        def plain() -> Callable[[], object]:
+            running.close()
+            return lambda: subprocess.run([sys.executable, "-c", PLAIN_LOOP, log], check=True)
+
+        work = f"Start, and catch up on {PIECE:,} JSON lines of {LINE_BYTES} bytes"
+        return compare(work, ours, "a loop with json", plain, at_least=1, rounds=5)
+
+
+def memory(log: Path, watch: Watch) -> Figure:
+    """The log is rotated after each piece, which also keeps the disk from filling."""
+    watch.wait_for(PIECE)
+    first = watch.peak_megabytes()
+    for piece in range(1, PIECES):
+        log.replace(f"{log}.1")
+        append_rows(log, piece * PIECE, PIECE)
+        watch.wait_for((piece + 1) * PIECE)
+    last = watch.peak_megabytes()
+    return Figure(
+        f"Peak memory after {PIECES * PIECE:,} rows",
+        f"{last:.0f} MB",
+        f"after {PIECE:,}: {first:.0f} MB",
+        f"{last / first:.2f}x",
+        "within 1.1x",
+        last <= 1.1 * first,
+    )
+
+
+def delay(log: Path, watch: Watch) -> Figure:
+    delays, rng = [], random.Random(0)
+    for row in range(PIECES * PIECE, PIECES * PIECE + 40):
+        time.sleep(rng.uniform(0.05, 0.3))
+        start = time.perf_counter()
+        append_rows(log, row, 1)
+        watch.wait_for(row + 1, pause=0.005)
+        delays.append(time.perf_counter() - start)
+    median, worst = duration(statistics.median(delays)), max(delays)
+    work = "From writing a row to seeing it in /metrics"
+    return Figure(work, median, "", f"{duration(worst)} at worst", "within 1 s", worst <= 1)
+
+
+def idling(watch: Watch) -> Figure:
+    before = watch.cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    share = (watch.cpu_seconds() - before) / IDLE_SECONDS
+    return Figure("Share of a core when idle", f"{share:.1%}", "", "", "under 2%", share < 0.02)
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        append_rows(log := Path(folder, "predictions.jsonl"), 0, PIECE)
+        yield catching_up(log)
+        with watching(log) as watch:
+            yield memory(log, watch)
+            yield delay(log, watch)
+            yield idling(watch)

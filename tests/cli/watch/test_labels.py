@@ -1,0 +1,63 @@
+import time
+
+import pytest
+
+from streamprc._cli.watch.joined import JoinedMonitor
+from tests.cli.watch.driving import append, counts_in, jsonl, recount, sample_rows
+
+
+@pytest.fixture
+def joined(stepped, log, labels):
+    return lambda *state, **options: stepped(log, *state, labels=str(labels), id="id", **options)
+
+
+def truths(rows):
+    return "".join(f"{row['id']},{row['y_true']}\n" for row in rows)
+
+
+def test_labels_are_joined_whichever_half_comes_first(joined, log, labels, state):
+    rows = sample_rows(200)
+    append(labels, "id,y_true\n" + truths(rows[150:]))
+    append(log, jsonl(rows[:100]))
+    joined(state, by=["land"]).stop()
+    append(labels, truths(rows[10:150]) + "stranger,1\n,1\nr0,\n")
+    append(log, jsonl(rows[100:]))
+    watch = joined(state, by=["land"])
+    assert counts_in(watch.report()) == recount(rows[10:])
+    assert watch.metric("rows", land="DE") == sum(row["land"] == "DE" for row in rows[10:])
+    assert (watch.metric("join_pending"), watch.metric("join_unclaimed")) == (10, 1)
+    assert watch.metric("log_bad_lines_total", file="labels") == 1
+    assert watch.metric("log_unlabelled_rows_total", file="labels") == 1
+
+
+def test_catching_up_expires_no_prediction_whose_label_is_there(joined, log, labels, monkeypatch):
+    monkeypatch.setattr(JoinedMonitor, "block_bytes", 500)
+    append(log, jsonl(rows := sample_rows(300)))
+    append(labels, "id,y_true\n" + truths(reversed(rows)))
+    assert counts_in(joined(time="t", wait="1m").report()) == recount(rows)
+
+
+def test_a_later_label_corrects_an_earlier_one(joined, log, labels):
+    append(log, '{"id": 7, "y_pred": 1}\n')
+    append(labels, "id,y_true\n7,0\n")
+    watch = joined()
+    assert counts_in(watch.report())[1] == (0, 1, 0)
+    append(labels, "7,1\n")
+    assert counts_in(watch.report())[1] == (1, 0, 0)
+
+
+def test_a_prediction_takes_the_default_once_the_log_is_past_its_wait(joined, log):
+    append(log, jsonl(rows := sample_rows(30)))
+    watch = joined(time="t", wait="70s", default="0", score="p", threshold=0.5, window="1h")
+    expired = [{"y_true": 0, "y_pred": int(row["p"] >= 0.5)} for row in rows[:20]]
+    assert counts_in(watch.report()) == recount(expired)
+    assert watch.metric("join_pending") == 10
+
+
+def test_without_times_a_prediction_expires_by_the_clock(joined, log, monkeypatch):
+    append(log, '{"id": 7, "y_pred": "fraud"}\n')
+    watch = joined(wait="1m", default="ok", pos_label="fraud")
+    assert watch.report()["n"] == 0
+    later = time.time() + 120
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert counts_in(watch.report())["fraud"] == (0, 1, 0)
