@@ -53,7 +53,7 @@ def run_python(*arguments, **environment):
 def require(available, what):
     """Skip without a heavy tool, except in CI, where its absence is a failure."""
     if os.environ.get("SANITIZED"):
-        pytest.skip(f"{what} cannot run with a sanitizer preloaded")
+        pytest.skip(f"{what} would inherit the preloaded sanitizer")
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 

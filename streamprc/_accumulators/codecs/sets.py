@@ -95,8 +95,8 @@ class SetCodec(Codec):
         if cells[-1] not in entries.cell:  # The window has a better message for this.
             return
         rows, total = entries.totals()
-        ids = entries.cell >> 32
-        others = entries.take((entries.cell & 1 == 1) & ~np.isin(ids, np.array(cells[:-1]) >> 32))
+        own = np.isin(entries.cell >> 32, [cell >> 32 for cell in cells[:-1]])
+        others = entries.take((entries.cell & 1 == 1) & ~own)
         counts: Counter[int] = Counter()
         weights: Counter[int] = Counter()
         columns = (others.cell >> 32).tolist(), others.counts().tolist(), from_limbs(others.limbs())
