@@ -10,7 +10,7 @@ from streamprc._cli.options import Options
 Logs = Annotated[
     list[str],
     typer.Argument(
-        metavar="LOG...",
+        metavar="LOG",
         help="CSV, TSV, JSON Lines or Parquet, gzipped or not; - is standard input.",
         show_default=False,
     ),
@@ -18,7 +18,7 @@ Logs = Annotated[
 States = Annotated[
     list[str],
     typer.Argument(
-        metavar="STATE...",
+        metavar="STATE",
         help="Files from --save or streamprc.save, or a Publisher's directory.",
         show_default=False,
     ),

@@ -30,7 +30,7 @@ def doubts(
     for alike in [group for group in spellings.values() if len(group) > 1][:_MOST_EXAMPLES]:
         how = "case" if len({text.casefold() for text in alike}) == 1 else "spelling"
         yield f"The labels {_named(alike)} differ only in {how}, and are counted apart."
-    if gaps := [text for text in texts if text.lower() in GAPS - {"none"}]:
+    if gaps := [text for text in texts if text in GAPS]:
         yield f"{quote(gaps[0])} is counted as a class. If it means no value, leave it empty."
     if fractions := list(filter(is_fraction, texts)):
         yield f"Labels such as {quote(fractions[0])} look like scores, but are counted as classes."

@@ -1,6 +1,7 @@
 """`streamprc merge`: stored states in, a result out."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -59,11 +60,14 @@ def merge_states(paths: Sequence[str], options: Options) -> Result:
 
 
 def _merged(paths: Sequence[str]) -> Any:
-    total, seen = None, set()
+    total, named = None, Counter(map(os.path.realpath, paths))
     for path in paths:
-        if (real := os.path.realpath(path)) in seen:
-            raise InputError(f"{path} is named twice, so its rows would be counted twice.")
-        seen.add(real)
+        real = os.path.realpath(path)
+        if named[real] > 1 or (os.path.isfile(real) and os.path.dirname(real) in named):
+            raise InputError(
+                f"{path} is named twice, or its directory is too. Its rows would be counted twice."
+            )
+    for path in paths:
         state = streamprc.gather(path) if os.path.isdir(path) else streamprc.load(path)
         if total is None:
             total = state

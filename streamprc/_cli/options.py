@@ -155,6 +155,8 @@ class Options:
             raise InputError(f"--threshold is {self.threshold}. Pass a finite number.")
         if self.step and isinstance(self.length, int):
             raise InputError("--step is for a time window, but --window counts rows.")
+        if isinstance(_length(self.step, "--step"), int):
+            raise InputError(f"--step is {quote(self.step)}. Pass a duration, such as 1m.")
         self.check_average()
         _check_zone(self.tz or "UTC")
         _check_encoding(self.encoding or UTF8)

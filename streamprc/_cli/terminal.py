@@ -54,13 +54,11 @@ def _scope(result: Result) -> Iterator[RenderableType]:
 
 def _headline(result: Result) -> Iterator[RenderableType]:
     total: Any = result.total
-    names = (*SCORES, "accuracy")
-    table = _table("", *map(score_name, names))
-    values = [*(getattr(total, name)(result.average) for name in SCORES), total.accuracy()]
-    table.add_row("", *map(_score, values), style="bold")
-    intervals = [_interval(total, name, result.average) for name in names]
-    if any(intervals):
-        table.add_row("95% interval", *intervals, style="dim")
+    table = Table.grid(padding=(0, 3))
+    for name in (*SCORES, "accuracy"):
+        value = total.accuracy() if name == "accuracy" else getattr(total, name)(result.average)
+        interval = Text(_interval(total, name, result.average), "dim")
+        table.add_row(score_name(name), Text(_score(value), "bold"), interval)
     yield table
 
 
@@ -68,7 +66,7 @@ def _interval(total: Any, score: str, average: Any) -> str:
     if isinstance(total, Confusion):
         with suppress(InputError):  # Weighted rows have none, and neither have some averages.
             low, high = total.interval(score, average)
-            return "" if math.isnan(low) else f"{low:.3f}-{high:.3f}"
+            return "" if math.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
     return ""
 
 
@@ -138,7 +136,7 @@ def _left_out(count: int, most: int, what: str) -> Iterator[RenderableType]:
 
 
 def _table(first: str, *others: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column(Text(first), overflow="fold")
     for head in others:
         table.add_column(head, justify="right", no_wrap=True)

@@ -55,7 +55,7 @@ class Distinct:
                     self.values[code] = read(value)
                 except InputError as error:
                     self.values[code] = None
-                    shown = "nested" if value == NESTED else quote(value)
+                    shown = "a list or an object" if value == NESTED else quote(value)
                     self.reasons[code] = f"{self.name} is {shown}, {error}"
 
     def require(self, complaint: str) -> None:

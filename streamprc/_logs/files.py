@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import tempfile
 import zlib
@@ -21,6 +22,7 @@ from streamprc._logs.lines import LineReader, undecodable
 from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
 from streamprc._logs.values import Values
 
+_LINE_END = re.compile(b"[\r\n]")
 _GZIP = b"\x1f\x8b"
 _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
@@ -110,7 +112,8 @@ def _blocks(read: Callable[[], bytes]) -> Iterator[bytes | None]:
     while data := read():
         # A carriage return at the very end may yet be followed by a line feed.
         end = max(feed := data.rfind(b"\n"), data.rfind(b"\r", feed + 1, -1)) + 1
-        if len(rest) + len(data) > MAX_LINE < len(rest) + len(data.splitlines()[0]):
+        first = _LINE_END.search(data)
+        if len(rest) + (first.start() if first else len(data)) > MAX_LINE:
             yield None
             return
         if end:

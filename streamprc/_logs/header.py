@@ -29,6 +29,8 @@ class HeaderSearch:
         self._lines = 0
 
     def consider(self, line: str) -> Header | None:
+        if not line.strip():
+            return None
         for separator in _SEPARATORS:
             names = _split(line, separator)
             found = len(self._wanted.intersection(map(fold, names)))
@@ -37,7 +39,7 @@ class HeaderSearch:
             closeness = found, sum(1 for name in names if name.strip())
             if closeness > self._closeness:
                 self._closest, self._closeness = names, closeness
-        self._lines += bool(line.strip())
+        self._lines += 1
         if self._lines > MAX_LINES_ABOVE_HEADER:
             self.give_up()
         return None

@@ -109,6 +109,8 @@ def _object(text: bytes) -> dict[str, Any]:
 def _column(values: list[Any]) -> Any:
     """An Arrow array of the values' one type, or else of their text."""
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {int, float}:  # Many languages write 1.0 as 1.
+        kinds = {float}
     if len(kinds) == 1 and kinds <= _TYPES.keys():
         with suppress(pa.ArrowException, OverflowError, UnicodeError):
             return pa.array(values, _TYPES[kinds.pop()])

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from streamprc._errors import InputError
 from streamprc._logs.limits import MAX_LABEL
 
-# What R, pandas, spreadsheets and databases write in a gap, in lower case.
-GAPS = frozenset(["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"])
+# What R, Python, spreadsheets and databases write in a gap.
+GAPS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"])
 # Stands for a list or an object in JSON or Parquet.
 NESTED = "\0nested"
 
@@ -25,9 +25,7 @@ _FRACTION = re.compile(r"[-+]?(?:[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE]
 def label_text(value: object) -> str | None:
     """A value unpadded and with its accents composed; None if that leaves nothing."""
     if value == NESTED:
-        raise InputError(
-            "a list or an object, but a row has one label. For several, use SetConfusion in Python."
-        )
+        raise InputError("but a row has one label. For several, use SetConfusion in Python.")
     if value is None or value != value:
         return None
     if isinstance(value, float) and value.is_integer():

@@ -49,7 +49,7 @@ def _tidy(text: str) -> str | None:
     text = text.strip().replace("\u2212", "-")
     if text.endswith("%"):
         text = text[:-1].rstrip() + "%"
-    return text if text and text.lower() not in GAPS else None
+    return text if text and text not in GAPS else None
 
 
 def _marks(text: str) -> list[str]:

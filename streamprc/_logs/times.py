@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
@@ -23,6 +23,7 @@ _NEEDED = "With --time, every row needs a time."
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?")
 _ZONED = re.compile(r"[T ].*[-+Z]")
 _COMPACT = re.compile(r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9]{5})?")
+_MINUTE = 60 * MICROS
 _UNUSABLE = LAST_DATE + 1
 # Unix seconds pass the first bound in the year 5138, and milliseconds passed it in 1973.
 _UNIT_BOUNDS = np.array([1e11, 1e14, 1e17])
@@ -33,7 +34,8 @@ class Times:
     """`memory` keeps what earlier rows have settled about the spelling."""
 
     def __init__(self, layout: Layout, memory: dict[str, Any]) -> None:
-        self._name, self._tz = layout.time or "", layout.tz
+        self._name = layout.time or ""
+        self._tz = ZoneInfo(layout.tz) if layout.tz else None
         self._format = layout.time_format
         self._memory = memory
 
@@ -60,14 +62,17 @@ class Times:
     def _in_zone(self, local: Micros) -> Micros:
         if self._tz is None:
             return local
-        usable = (local >= FIRST_DATE) & (local <= LAST_DATE)
-        stamps = pa.array(np.where(usable, local, 0), pa.timestamp("us"))
-        zoned = pc.assume_timezone(stamps, self._tz, ambiguous="earliest", nonexistent="latest")
-        return np.where(usable, zoned.cast(pa.int64()).to_numpy(), _UNUSABLE)
+        # Zones change on the minute, so each minute's offset is looked up once.
+        usable = local.clip(FIRST_DATE, LAST_DATE)
+        minutes, codes = np.unique(usable // _MINUTE, return_inverse=True)
+        offsets = map(self._tz.utcoffset, minutes.astype("M8[m]").tolist())
+        shifts = np.array(list(offsets), "m8[us]").view(np.int64)
+        return np.where(local == usable, usable - shifts[codes], _UNUSABLE)
 
     def _of_spellings(self, column: Any) -> tuple[Micros, list[Refusal]]:
         """Arrow reads a whole column of Unix or ISO times. All else is read value by value."""
-        first = str(column[0].as_py()) if len(column) else ""
+        present = column.drop_null()
+        first = str(present[0].as_py()) if len(present) else ""
         if self._format is None and not self._is_compact(first):
             with suppress(pa.ArrowException):
                 if _NUMBER.fullmatch(first):
@@ -88,7 +93,7 @@ class Times:
 
     def _is_compact(self, text: str) -> bool:
         """Whether the log's first time is such as 20240131, which as Unix time is in 1970."""
-        if "compact dates" not in self._memory and text.strip() not in ("", "None"):
+        if "compact dates" not in self._memory and text.strip():
             self._memory["compact dates"] = bool(_COMPACT.fullmatch(text.strip()))
         return bool(self._memory.get("compact dates"))
 

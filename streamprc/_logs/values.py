@@ -54,12 +54,12 @@ class Values:
             self.memory["fractional labels"] = True
         if "pred" in columns and not self.memory.get("fractional labels"):
             columns["pred"].convert(_not_a_score)
-        texts = [text for column in columns.values() for text in column.values if text]
-        if any(integer(text) is None and text.lower() not in GAPS for text in texts):
+        texts = [layout.pos_label, *(text for c in columns.values() for text in c.values)]
+        if any(text and text not in GAPS and integer(text) is None for text in texts):
             self.memory["text labels"] = True
         for column in columns.values():
-            if not self.memory.get("text labels"):  # Among words, NA and none may be classes.
-                column.convert(lambda text: None if text.lower() in GAPS else text)
+            if not self.memory.get("text labels"):  # Among words, NA may be a class.
+                column.convert(lambda text: None if text in GAPS else text)
             if layout.threshold is not None and layout.pos_label is None:
                 column.convert(_binary)
             refusals += column.refusals()

@@ -5,6 +5,7 @@ import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from matplotlib import style, ticker
@@ -43,10 +44,10 @@ def trend_image(trend: Trend, *, narrow: bool) -> str:
             trend.draw(ax, score, linestyle="-", linewidth=1.6)
             ax.set(ylabel=score_name(score), yticks=[0, 0.5, 1])
             open_frame(ax)
-            zero = [value == 0 for value in trend.values[score]]
-            ax.fill_between(
-                trend.starts, *SCORE_LIMITS, where=zero, rasterized=trend.dense, **_ALERT
-            )
+            # A step lasts until the next one starts.
+            edges = [x for step in pairwise([*trend.starts, trend.starts[-1]]) for x in step]
+            zero = [value == 0 for value in trend.values[score] for _ in range(2)]
+            ax.fill_between(edges, *SCORE_LIMITS, where=zero, rasterized=trend.dense, **_ALERT)
         look: dict[str, Any] = {"color": "#aab2bb", "rasterized": trend.dense}
         volume.fill_between(trend.starts, trend.rows, step="mid", **look)
         volume.set(ylabel="rows", ylim=(0, 1.1 * max(*trend.rows, 1)))

@@ -11,7 +11,7 @@ from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._extras import require_extra
 from streamprc._scores.report import SCORES
-from streamprc._scores.wording import amount_text, score_name, score_text, short_label
+from streamprc._scores.wording import amount_text, score_name, score_text, short_label, start_text
 from streamprc.plot import _sections as sections
 
 
@@ -68,6 +68,7 @@ def _templates() -> Any:
     templates.filters.update(
         amount=amount_text,
         label=partial(short_label, most=sections.LONGEST_LABEL),
+        moment=start_text,
         score=score_text,
         score_name=score_name,
     )

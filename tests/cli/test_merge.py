@@ -1,0 +1,113 @@
+import pytest
+
+from streamprc import Confusion, Publisher, ScoreCurve, Segmented, SetConfusion, load, save
+from streamprc._storage import save_with
+from tests.cli.running import streamprc, write
+from tests.support import ROOT, batched
+
+STORED = sorted((ROOT / "tests/storage/fixtures").glob("v*/*.json.gz"))
+DAY = 86_400
+
+
+def saved(path, x):
+    save(x, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("counting", "reading"),
+    [
+        ("", ""),
+        ("--weight t --pos-label 0 --by k", ""),
+        ("--time t --window 1m --by k", ""),
+        ("--time t --window 7", ""),
+        ("--time t --every 1m --by k", "--every 1m"),
+        ("--score t --threshold 100", ""),
+    ],
+)
+def test_merged_shards_report_as_the_whole_log(tmp_path, counting, reading):
+    rows = [f"{i % 2},{i % 3 > 0},{7 * i},{i % 5}" for i in range(60)]
+    logs = [write(tmp_path / f"{i}.csv", "y_true,y_pred,t,k", *rows[i::3]) for i in range(3)]
+    states = [log.with_suffix(".state") for log in logs]
+    for log, state in zip(logs, states, strict=True):
+        assert streamprc("report", log, counting, "--save", state).status == 0
+    whole = streamprc("report", logs, counting, "--json --save", tmp_path / "whole")
+    merged = streamprc("merge", states, reading, "--json --save", tmp_path / "merged")
+    assert merged.json == whole.json
+    assert load(tmp_path / "merged") == load(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_every_kind_of_state_is_read(path):
+    state = load(path)
+    total = state.total() if isinstance(state, Segmented) else state
+    report = (total.at(0.5) if isinstance(total, ScoreCurve) else total).report().to_dict()
+    found = streamprc("merge", path, "--json").json
+    assert {key: found[key] for key in report} == report
+    assert len(found["segments"]) == (len(state) if isinstance(state, Segmented) else 0)
+    assert f"{total.n} rows" in streamprc("merge", path).words
+
+
+@pytest.mark.parametrize("kind", ["score-curve", "set-confusion", "set-sizes"])
+def test_every_kind_of_state_makes_a_page(kind, tmp_path):
+    path = next(path for path in STORED if path.name.startswith(f"segmented-{kind}-history"))
+    assert streamprc("merge", path, "--html", tmp_path / "page.html").status == 0
+    page = (tmp_path / "page.html").read_text()
+    assert 'id="segments"' in page
+    assert ('id="curve"' in page) == (kind == "score-curve")
+
+
+def test_publishers_directory_and_a_sinks_file_add_up(tmp_path):
+    for tp in (1, 2):
+        with Publisher(Confusion.from_counts(tp=tp), tmp_path / "fleet"):
+            pass
+    save_with(Confusion.from_counts(fn=1), tmp_path / "sink", {"spark": {"query": 3}})
+    outcome = streamprc("merge", tmp_path / "fleet", tmp_path / "sink", "--fail-under recall=0.8")
+    assert outcome.status == 1
+    assert "recall is 0.75" in outcome.err
+
+
+def test_curve_is_read_at_a_threshold_with_its_panes_and_segments(tmp_path):
+    by = Segmented(ScoreCurve(step="1d", pos_label="y"))
+    by.update_many(["a", "a", "b"], ["y", "n", "y"], [0.9, 0.7, 0.6], t=[0, DAY, DAY])
+    state = saved(tmp_path / "state", by)
+    found = streamprc("merge", state, "--threshold 0.7 --every 1d --json").json
+    assert [(step["precision"], step["recall"]) for step in found["series"]] == [(1, 1), (0, 0)]
+    assert [(x["key"], x["recall"]) for x in found["segments"]] == [("b", 0), ("a", 1)]
+    assert "inside the bin" in streamprc("merge", state, "--threshold 0.71234").refusal
+
+
+@pytest.mark.parametrize(("template", "window"), [(Confusion(step="1d"), "1d"), (Confusion(9), 1)])
+def test_window_narrows_the_total_and_the_segments(tmp_path, template, window):
+    by = batched(Segmented(template), ["a", "a"], [1, 1], [0, 1], t=[0, DAY])
+    for state in (by, by.total()):
+        found = streamprc("merge", saved(tmp_path / "s", state), f"--window {window} --json").json
+        assert (found["n"], found["accuracy"]) == (1, 1)
+        assert all(segment["n"] == 1 for segment in found["segments"])
+
+
+def test_pos_label_may_be_chosen_late(tmp_path):
+    state = saved(tmp_path / "state", batched(Confusion(), [2, 3], [2, 2]))
+    assert streamprc("merge", state, "--pos-label 2 --fail-under recall=1").status == 0
+    assert streamprc("merge", state, "--pos-label 3 --fail-under recall=1").status == 1
+    assert "labels are integers" in streamprc("merge", state, "--pos-label cat").refusal
+
+
+def test_overflow_is_named_as_such(tmp_path):
+    state = saved(tmp_path / "s", batched(Segmented(Confusion(), 1), [None, "b"], [1, 1], [0, 1]))
+    keys = [segment["key"] for segment in streamprc("merge", state, "--json").json["segments"]]
+    assert keys == [None, {"overflow": True}]
+    assert "(overflow) 1.0000" in streamprc("merge", state).words
+
+
+def test_what_cannot_be_merged_is_refused_by_name(tmp_path):
+    plain, hour = saved(tmp_path / "plain", Confusion()), saved(tmp_path / "hour", Confusion("1h"))
+    sets, log = saved(tmp_path / "sets", SetConfusion()), write(tmp_path / "log.csv", "y_true")
+    assert "window=None and the other window='1h'" in streamprc("merge", plain, hour).refusal
+    assert f"{sets} does not fit {plain}" in streamprc("merge", plain, sets).refusal
+    assert "counted twice" in streamprc("merge", plain, plain).refusal
+    assert "counted twice" in streamprc("merge", tmp_path, plain).refusal
+    assert "log.csv" in streamprc("merge", log).refusal
+    assert "needs panes" in streamprc("merge", plain, "--every 1d").refusal
+    assert "ScoreCurve" in streamprc("merge", plain, "--threshold 0.5").refusal
+    assert "one label a row" in streamprc("merge", sets, "--fail-under mcc=0").refusal
