@@ -25,7 +25,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, Entries, Step, concatenate
 from streamprc._windows.extent import is_row_count
 from streamprc._windows.rows import Rows
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.stretch import Stretch, View
 from streamprc._windows.timekeeper import Moment
 from streamprc._windows.window import Window
 
@@ -55,7 +55,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     OVERFLOW: Final = OVERFLOW
 
     def __init__(self, template: A, max_segments: int = 10_000) -> None:
-        if not isinstance(template, Accumulator):
+        if not isinstance(template, Accumulator) or isinstance(template._window, View):
             raise InputError(
                 f"template is {quote(template)}. Pass an accumulator, such as Confusion('1h')."
             )

@@ -33,7 +33,7 @@ MAX_INSTANT = _LINEAR_END + MAX_OFFSET - LINEAR_SECONDS
 
 def instant(t: Any, name: str = "t") -> int:
     """Unix seconds, an offset, a date or a datetime as an instant. No zone means UTC."""
-    if type(t) is float and abs(t) < LINEAR_SECONDS:
+    if (type(t) is float or type(t) is int) and abs(t) < LINEAR_SECONDS:
         return round(t * MICROS)
     if type(t) is datetime:
         return (t - (_NAIVE_EPOCH if t.utcoffset() is None else EPOCH)) // _MICROSECOND

@@ -193,3 +193,20 @@ def test_tables_and_rankings_suit_the_class():
 def test_misuse_is_refused_even_with_no_rows(misuse):
     with pytest.raises(InputError):
         misuse()
+
+
+def test_a_view_is_no_template_since_it_has_no_window_of_its_own():
+    with pytest.raises(InputError, match="view"):
+        Segmented(Confusion("1h").last("5m"))
+
+
+@pytest.mark.parametrize("max_segments", [3, 100])
+def test_keys_that_come_and_go_unread_give_what_reading_after_each_row_gives(max_segments):
+    rng = np.random.default_rng(0)
+    unread, read = (Segmented(Confusion("3s", step="1s"), max_segments) for _ in range(2))
+    for step, (key, y_pred) in enumerate(rng.integers([8, 2], size=(2000, 2)).tolist()):
+        for by in unread, read:
+            by.update(key, 1, y_pred, t=step * 0.8)
+        assert len(read) <= max_segments + 1
+        if step % 97 == 0:
+            assert unread == read
