@@ -1,6 +1,7 @@
 """Scores of a Spark data frame or stream. Each partition fills an accumulator, and those merge."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -21,6 +22,7 @@ __all__ = ["accumulate", "sink"]
 _sql = require_extra("pyspark.sql", "spark")
 _arrow = require_extra("pyarrow", "spark")
 
+_URL = re.compile(r"\w{2,}:/")  # One letter would be a Windows drive.
 # Queries of one driver may share a file.
 _saving = threading.Lock()
 
@@ -107,7 +109,12 @@ def sink(
     Job(template, y_true, y_pred, w, t, by)  # Refuses now what the first batch would.
     if query_id is not None and not isinstance(query_id, str):
         raise InputError(f"query_id is {quote(query_id)}. Pass a str.")
-    file, template = os.path.abspath(path_text(path, "path")), template.copy()
+    if _URL.match(name := path_text(path, "path")):
+        raise InputError(
+            f"path is {quote(name)}, but the driver writes it as a plain file. "
+            "Pass a local or mounted path, not a URL."
+        )
+    file, template = os.path.abspath(name), template.copy()
     _resume(file, template)
     count = partial(accumulate, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
     return partial(_add_batch, file, template, count, query_id)

@@ -9,7 +9,7 @@ import pytest
 
 from streamprc import Confusion, InputError, MergeError, Segmented, StateError, load, save
 from streamprc._storage import save_with
-from tests.support import batched
+from tests.support import batched, run_python
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -105,6 +105,8 @@ def test_a_replayed_batch_counts_once_after_the_query_fails_and_restarts(adapter
     y, p, t, keys = zip(*(row for batch in BATCHES for row in batch), strict=True)
     assert load(path) == batched(Segmented(Confusion("1h")), keys, y, p, t=t)
     assert (load(path).n, load(path).late) == (4, 1)
+    command = "from streamprc._cli import main; main()"
+    assert json.loads(run_python("-c", command, "merge", path, "--json"))["n"] == 4
 
 
 def test_a_stateful_query_survives_a_replay(adapter, stream, tmp_path):
@@ -142,6 +144,8 @@ def test_a_sink_that_could_not_work_is_refused_before_the_query_starts(adapter, 
     path = tmp_path / "scores.json.gz"
     with pytest.raises(MergeError, match="row window"):
         adapter.sink(path, Confusion(100), **NAMES)
+    with pytest.raises(InputError, match="not a URL"):
+        adapter.sink(f"file://{path}", Confusion(), **NAMES)
     save(Confusion("1h"), path)
     with pytest.raises(MergeError, match=r"scores\.json\.gz.*window='2h'"):
         adapter.sink(path, Confusion("2h"), **NAMES)
