@@ -15,7 +15,7 @@ from streamprc._errors import InputError, quote
 from streamprc._input import sets
 from streamprc._input.columns import number_array, python_values, typed_array
 from streamprc._input.labels import Label, label, optional_label, require_same_kind
-from streamprc._input.times import FIRST_DATE, LINEAR_SECONDS, MICROS, instant, instant_column
+from streamprc._input.times import FIRST_DATE, instant, instant_column
 from streamprc._monitor.packing import Packed, pack, pack_weight
 from streamprc._windows.extent import Extent
 from streamprc._windows.timekeeper import Timekeeper
@@ -79,7 +79,7 @@ class Halves:
     def when(self, t: Any) -> int:
         if t is None:
             return self._time.read_clock()
-        when = t * MICROS if type(t) is int and abs(t) < LINEAR_SECONDS else instant(t)
+        when = instant(t)
         if not FIRST_DATE <= when <= self._time.timeline.horizon:  # up to which all are plausible
             self._time.require_plausible(when, "t is", t)
         return when
