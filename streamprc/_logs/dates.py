@@ -10,7 +10,7 @@ from streamprc._errors import InputError
 
 _LONGEST = 100
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?(?:[T, ]+(.*))?")
-_CLOCK = re.compile(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?")
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?(?: ?([AP])M)?")
 _NAMED = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _YEAR = re.compile(r"(?<![-+0-9.:])[0-9]{4}(?![0-9])|[a-zA-Z]-[0-9]{4}(?![0-9])")
 _SPREADSHEET = re.compile(r"[0-9]{1,2}-[a-zA-Z]{3}-[0-9]{2}\b")
@@ -70,7 +70,10 @@ def _numeric(match: re.Match[str], day_first: bool | None) -> datetime:
     if not clock:
         return datetime(year, month, day)
     if plain := _CLOCK.fullmatch(clock):
-        return datetime(year, month, day, int(plain[1]), int(plain[2]), int(plain[3] or 0))
+        hour = int(plain[1])
+        if plain[4] and hour <= 12:
+            hour = hour % 12 + 12 * (plain[4] == "P")
+        return datetime(year, month, day, hour, int(plain[2]), int(plain[3] or 0))
     if not _CLOCK.match(clock):
         raise ValueError
     return _parse(f"{datetime(year, month, day).date()} {clock}", _DEFAULTS[0])

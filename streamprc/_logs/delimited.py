@@ -6,7 +6,8 @@ which is slower but can tell a blank row from a ragged one, and knows each row's
 
 import csv
 from collections.abc import Iterator
-from itertools import islice
+from enum import Enum
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,17 @@ UNCLOSED = (
 )
 
 
+class _Quote(Enum):
+    OPEN = "a later block may yet close it"
+    UNCLOSED = "nothing closes it"
+
+
 class Delimited:
-    def __init__(self, layout: Layout, header: Header) -> None:
+    """If it `stops`, it reads no further than the first bad line."""
+
+    def __init__(self, layout: Layout, header: Header, stops: bool) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
-        self._header = header
+        self._header, self._stops = header, stops
         self._coded = layout.coded() or list(header.places)[:1]
         self._names = [name.strip() for name in header.names]
         self._fewest = max(place for place, name in enumerate(self._names) if name) + 1
@@ -83,12 +91,14 @@ class Delimited:
         return bool(np.logical_and.reduce([as_mask(pc.equal(c, "")) for c in trimmed]).any())
 
     def _by_line(self, lines: list[str], line: int, final: bool) -> Parsed:
-        rows, numbers, bad, read = [], [], [], len(lines)
+        places, separator = self._header.places, self._header.separator
+        values: dict[int, list[str]] = {place: [] for place in places.values()}
+        numbers, bad, read = [], [], len(lines)
         width, first_name = len(self._names), self._names[0]
         for index, record in self._records(lines, final):
-            if record is None:
-                if index < 0:
-                    read = ~index
+            if isinstance(record, _Quote):
+                if record is _Quote.OPEN:
+                    read = index
                 else:
                     bad.append(BadLine(line + index, UNCLOSED))
             elif not "".join(record).strip() or (first_name in record[0] and self._heads(record)):
@@ -96,13 +106,13 @@ class Delimited:
             elif len(record) < self._fewest or "".join(record[width:]).strip():
                 bad.append(BadLine(line + index, self._ragged(record)))
             else:
-                rows.append(record)
                 numbers.append(line + index)
-        columns = {
-            name: pa.array([row[place] for row in rows], pa.string())
-            for name, place in self._header.places.items()
-        }
-        fields = Fields(columns, np.array(numbers, np.int64), bad, self._header.separator)
+                for place, column in values.items():
+                    column.append(record[place])
+            if bad and self._stops:
+                break
+        columns = {name: pa.array(values[place], pa.string()) for name, place in places.items()}
+        fields = Fields(columns, np.array(numbers, np.int64), bad, separator)
         return Parsed(fields, read, "".join(f"{text}\n" for text in lines[read:]).encode())
 
     def _heads(self, record: list[str]) -> bool:
@@ -115,32 +125,27 @@ class Delimited:
         count = f"{len(record):,} field{'s' * (len(record) != 1)}"
         return f"the row has {count}, but the header has {len(self._names):,}. {remedy}"
 
-    def _records(self, lines: list[str], final: bool) -> Iterator[tuple[int, list[str] | None]]:
-        """Each record with its first line's index; None for an unclosed quote.
-
-        For a quote that later lines may yet close, the index is inverted.
-        """
+    def _records(self, lines: list[str], final: bool) -> Iterator[tuple[int, list[str] | _Quote]]:
+        """Each record, with the index of its first line."""
         reader, start = self._reader(lines), 0
-        for record in reader:
-            end = reader.line_num
-            if start == len(lines):
-                return
+        while start < len(lines):
+            record, end = next(reader), reader.line_num
             if end > len(lines) and not final:
-                yield ~start, None
+                yield start, _Quote.OPEN
                 return
             if end > start + 1 and (end > len(lines) or not self._well_quoted(lines[start:end])):
                 break
             yield start, record
             start = end
         # Reading the rest line by line keeps a block of such quotes from taking quadratic time.
-        for index, text in enumerate(islice(lines, start, None), start):
+        for index, text in enumerate(lines[start:], start):
             reader = self._reader([text])
             record = next(reader)
-            yield index, record if reader.line_num == 1 else None
+            yield index, record if reader.line_num == 1 else _Quote.UNCLOSED
 
     def _reader(self, lines: list[str], *, strict: bool = False) -> Any:
         """It reads one more, empty line, which only an open quote takes into a record."""
-        ended = [f"{text}\n" for text in (*lines, "")]
+        ended = map("{}\n".format, chain(lines, [""]))
         separator = self._header.separator
         return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 

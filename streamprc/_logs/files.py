@@ -81,7 +81,7 @@ class Log:
 
 def _parse(blocks: Iterator[bytes | None], layout: Layout, pool: Executor) -> Iterator[Fields]:
     """Each block is parsed in the pool while the caller counts the one before."""
-    reader, line, unread = LineReader(layout), 1, b""
+    reader, line, unread = LineReader(layout, stops=True), 1, b""
     parsed: list[Fields] = []
     block = next(blocks, b"")
     while block or (unread and block is not None):

@@ -21,8 +21,8 @@ _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_
 class JsonLines:
     """A key that a line lacks is a missing value, once some line has had it."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, stops: bool) -> None:
+        self._layout, self._stops = layout, stops
         self._names = list(layout.flags())
         self._keys: dict[str, str] = {}  # how the file spells each wanted column
         self._present: dict[str, None] = {}
@@ -80,6 +80,8 @@ class JsonLines:
                     numbers.append(number)
             except InputError as error:
                 bad.append(BadLine(number, str(error)))
+                if self._stops:
+                    break
         # Only the truth may take long to turn up.
         if records and set(self._names) - {self._layout.truth} - self._keys.keys():
             reason = self._layout.lacking(list(self._present))

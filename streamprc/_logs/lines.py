@@ -21,14 +21,23 @@ def undecodable(encoding: str) -> str:
 
 
 class LineReader:
-    """Reads one file from its start, or from any line if given the `header` found earlier."""
+    """Reads one file from its start, or from any line if given the `header` found earlier.
+
+    If it `stops`, a block is parsed only up to its first bad line.
+    """
 
     def __init__(
-        self, layout: Layout, header: str | None = None, *, refuse_future: bool = False
+        self,
+        layout: Layout,
+        header: str | None = None,
+        *,
+        refuse_future: bool = False,
+        stops: bool = False,
     ) -> None:
         self.header: str | None = None
         self.values = Values(layout, refuse_future=refuse_future)
         self.layout = layout
+        self._stops = stops
         self._search = HeaderSearch(layout)
         self._format: Delimited | JsonLines | None = None
         if header is not None:
@@ -89,11 +98,11 @@ class LineReader:
     def _consider(self, text: str) -> None:
         opening = "".join(text[:80].split())
         if opening.startswith(_JSON):
-            self.header, self._format = _JSON, JsonLines(self.layout)
+            self.header, self._format = _JSON, JsonLines(self.layout, self._stops)
         elif opening == "[" or opening.startswith('[{"'):
             raise InputError(
                 "this is a JSON array, but JSON Lines has one object on each line. "
                 "Convert it: jq -c '.[]' does."
             )
         elif header := self._search.consider(text):
-            self.header, self._format = text, Delimited(self.layout, header)
+            self.header, self._format = text, Delimited(self.layout, header, self._stops)

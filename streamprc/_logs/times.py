@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
@@ -21,8 +22,10 @@ Micros = NDArray[np.int64]
 
 _NEEDED = "With --time, every row needs a time."
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE]\+?[0-9]+)?")
-_ZONED = re.compile(r"[T ].*[-+Z]")
+_ZONED = re.compile(r"[T ].*(?:[-+Z]|UTC)")
+_YEAR_LAST = r"^(\d\d)[-/.](\d\d)[-/.](\d{4})"
 _COMPACT = re.compile(r"(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9]{5})?")
+_LONGEST = 100
 _MINUTE = 60 * MICROS
 _UNUSABLE = LAST_DATE + 1
 # Unix seconds pass the first bound in the year 5138, and milliseconds passed it in 1973.
@@ -72,15 +75,13 @@ class Times:
     def _of_spellings(self, column: Any) -> tuple[Micros, list[Refusal]]:
         """Arrow reads a whole column of Unix or ISO times. All else is read value by value."""
         present = column.drop_null()
-        first = str(present[0].as_py()) if len(present) else ""
+        first = str(present[0].as_py())[:_LONGEST] if len(present) else ""
         if self._format is None and not self._is_compact(first):
             with suppress(pa.ArrowException):
                 if _NUMBER.fullmatch(first):
                     numbers = column.cast(pa.float64(), safe=False)
                     return _of_unix(numbers.to_numpy(zero_copy_only=False)), []
-                zone = "UTC" if _ZONED.search(first) else None
-                unit = "ns" if re.search(r"\.[0-9]{7}", first) else "us"
-                return self._of_timestamps(column.cast(pa.timestamp(unit, zone))), []
+                return self._of_iso(column, first), []
         distinct = Distinct.of(column.cast(pa.string()), self._name)
         distinct.convert(lambda text: text.strip() or None)
         distinct.require(_NEEDED)
@@ -90,6 +91,17 @@ class Times:
                 self._memory["day first"] = day_first
         distinct.convert(self._moment)
         return self._of_moments(distinct.values)[distinct.codes], distinct.refusals()
+
+    def _of_iso(self, column: Any, first: str) -> Micros:
+        """Two common exports are a short step from ISO: 31/01/2024 12:00, and 12:00:00 UTC."""
+        if first.endswith(" UTC"):
+            column = pc.replace_substring(column, " UTC", "Z")
+        if "day first" in self._memory:
+            order = r"\3-\2-\1" if self._memory["day first"] else r"\3-\1-\2"
+            column = pc.replace_substring_regex(column, _YEAR_LAST, order, max_replacements=1)
+        zone = "UTC" if _ZONED.search(first) else None
+        unit = "ns" if re.search(r"\.[0-9]{7}", first) else "us"
+        return self._of_timestamps(column.cast(pa.timestamp(unit, zone)))
 
     def _is_compact(self, text: str) -> bool:
         """Whether the log's first time is such as 20240131, which as Unix time is in 1970."""

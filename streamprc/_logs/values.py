@@ -21,7 +21,10 @@ AHEAD_SECONDS = 300
 
 
 class Values:
-    """Reads one file's blocks in order. `memory` is what earlier rows have settled."""
+    """Reads one file's blocks in order.
+
+    `memory` is what earlier rows have settled. `watch` stores it, so its keys must not change.
+    """
 
     def __init__(self, layout: Layout, *, refuse_future: bool = False) -> None:
         self.memory: dict[str, Any] = {}

@@ -16,12 +16,12 @@ def outage(tmp_path):
     days = [(day, date(2024, 1, 1) + timedelta(day)) for day in range(60) if day != 50]
     rows = [f"1,{0.1 if 20 <= day < 40 else 0.9},{when},shop {day % 2}" for day, when in days]
     log = write(tmp_path / "log.csv", "y_true,p,t,shop", *rows)
-    return ["report", log, *["--score", "p", "--threshold", ".5", "--time", "t", "--every", "1d", "--by", "shop"]]
+    return "report", log, "--score p --threshold .5 --time t --every 1d --by shop"
 
 
 def test_outage_shows_at_a_glance(outage, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    out = streamprc(outage).out
+    out = streamprc(*outage).out
     assert "Recall was 0 from 2024-01-21 until 2024-02-10." in out
     assert "█" * 20 + "0" * 20 + "█" * 10 + " " + "█" * 9 in out
     assert "|2024-01-01" in out
@@ -29,7 +29,7 @@ def test_outage_shows_at_a_glance(outage, monkeypatch):
 
 def test_long_series_is_drawn_within_a_narrow_terminal(outage, monkeypatch):
     monkeypatch.setenv("COLUMNS", "42")
-    out = streamprc(outage).out
+    out = streamprc(*outage).out
     assert "█" * 10 + "0" * 10 + "█" * 10 in out
     assert max(map(len, out.splitlines())) <= 42
     assert "…" not in out
@@ -41,7 +41,7 @@ def test_short_series_is_listed(tmp_path):
 
 
 def test_page_has_every_section_on_a_phone(outage, tmp_path):
-    assert streamprc(outage, "--html", tmp_path / "page.html").status == 0
+    assert streamprc(*outage, "--html", tmp_path / "page.html").status == 0
     with chromium() as browser, tab(browser, PHONE) as page:
         page.goto((tmp_path / "page.html").as_uri())
         assert page.inner_text("#recall b") == f"{39 / 59:.3f}"

@@ -95,6 +95,10 @@ def test_one_telling_date_settles_the_others(monkeypatch):
     assert times("01/02/2024", "02/13/2024")[0] == datetime(2024, 1, 2)
     monkeypatch.setattr(files, "_BLOCK", 8)
     assert times("13/02/2024", "01/03/2024")[1] == datetime(2024, 3, 1)
+    assert times("02/13/2024", "01/03/2024 12:05")[1] == datetime(2024, 1, 3, 12, 5)
+    assert times("02/13/2024 12:05 AM", "2/13/2024 12:05 PM") == [
+        datetime(2024, 2, 13, hour, 5) for hour in (0, 12)
+    ]
     assert "line 3" in refusal(third_column("13/02/2024", "02/13/2024"), time="x")
 
 
