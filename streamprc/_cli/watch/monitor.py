@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamprc._cli.messages import counted
 from streamprc._cli.result import Result
@@ -20,6 +20,13 @@ from streamprc._monitor import JoinStats
 
 BLOCK_BYTES = 1 << 20
 SAVE_SECONDS = 1.0
+
+
+class Version(NamedTuple):
+    """It changes whenever what a look shows may have: by reading, or as time passes."""
+
+    reads: int
+    clock: int
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Monitor:
     block_bytes = BLOCK_BYTES
 
     def __init__(self, plan: Plan, note: dict[str, Any] | None) -> None:
-        self.version = 0  # It changes whenever what a look shows may have.
+        self.version = Version(0, 0)
         self._plan, self._lock = plan, threading.Lock()
         self._counts = self._open_counts(note)
         options, saved = plan.options, note["feeds"] if note else {}
@@ -74,7 +81,6 @@ class Monitor:
         self._saved: dict[str, Any] | None = None
         self._saving, self._unsaved = Pace(SAVE_SECONDS), ""
         self._progress: dict[str, Progress] = {}
-        self._panes = 0
         self._publish()
 
     def _open_counts(self, note: dict[str, Any] | None) -> Counts:
@@ -112,10 +118,8 @@ class Monitor:
     def _publish(self) -> None:
         """Progress is shown only once its rows are counted."""
         progress = {name: replace(feed.progress) for name, feed in self._feeds.items()}
-        panes = self._follow_clock()
-        if (progress, panes) != (self._progress, self._panes):
-            self._progress, self._panes = progress, panes
-            self.version += 1
+        reads, self._progress = self.version.reads + (progress != self._progress), progress
+        self.version = Version(reads, self._follow_clock())
 
     def _follow_clock(self) -> int:
         return self._counts.follow_clock()

@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-_REST_PER_WORK = 9
-
 
 class Pace:
-    """Once in `seconds` at most, and for no more than a tenth of the time."""
+    """Once in `seconds` at most, and for no more than a `share` of the time."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._next = seconds, monotonic()
+    def __init__(self, seconds: float, share: float = 0.1) -> None:
+        self._seconds, self._share, self._next = seconds, share, monotonic()
 
     @property
     def due(self) -> bool:
@@ -23,5 +21,5 @@ class Pace:
         try:
             yield
         finally:
-            end = monotonic()
-            self._next = end + max(self._seconds, _REST_PER_WORK * (end - start))
+            taken = monotonic() - start
+            self._next = start + max(self._seconds + taken, taken / self._share)

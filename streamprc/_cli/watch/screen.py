@@ -10,11 +10,12 @@ from rich.text import Text
 
 from streamprc._cli.messages import printable
 from streamprc._cli.terminal import render
-from streamprc._cli.watch.monitor import Monitor
+from streamprc._cli.watch.monitor import Monitor, Version
 from streamprc._cli.watch.pace import Pace
 from streamprc._errors import InputError
 
 _REDRAW_SECONDS = 0.4
+_IDLE_SHARE = 0.005
 
 
 class Screen:
@@ -26,8 +27,8 @@ class Screen:
             transient=True,
             redirect_stderr=sys.stderr.isatty(),
         )
-        self._pace = Pace(_REDRAW_SECONDS)
-        self._shown: int | None = None
+        self._busy, self._idle = Pace(_REDRAW_SECONDS), Pace(_REDRAW_SECONDS, _IDLE_SHARE)
+        self._shown = Version(-1, 0)
 
     def __enter__(self) -> Self:
         if self._console.is_interactive:
@@ -39,9 +40,11 @@ class Screen:
             self._live.stop()
 
     def refresh(self) -> None:
-        if self._live.is_started and self._pace.due and self._shown != self._monitor.version:
-            self._shown = self._monitor.version
-            with self._pace.turn(), suppress(OSError):
+        version = self._monitor.version
+        pace = self._idle if version.reads == self._shown.reads else self._busy
+        if self._live.is_started and version != self._shown and pace.due:
+            self._shown = version
+            with self._busy.turn(), self._idle.turn(), suppress(OSError):
                 self._live.update(self._tables(), refresh=True)
 
     def print_last(self) -> None:

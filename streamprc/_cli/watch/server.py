@@ -10,7 +10,7 @@ from typing import Any
 from waitress.server import create_server
 
 from streamprc._cli.watch.metrics import exposition
-from streamprc._cli.watch.monitor import Monitor
+from streamprc._cli.watch.monitor import Monitor, Version
 from streamprc._errors import InputError
 
 LOCAL = "127.0.0.1"
@@ -28,7 +28,7 @@ class Routes:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
         self._drawing = threading.Lock()  # Matplotlib is slow, and not for two threads at once.
-        self._drawn: tuple[int, bytes] | None = None
+        self._drawn: tuple[Version, bytes] | None = None
         self._routes: dict[str, Callable[[], Reply]] = {
             "/": self._page,
             "/metrics": self._metrics,
