@@ -111,11 +111,12 @@ def _datetime_micros(values: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[n
     if unit in ("ns", "ps", "fs", "as"):
         nanos = values.astype("M8[ns]", copy=False).view(np.int64)
         return (nanos // 500 + 1) >> 1, ~np.isnat(values)
-    micros = values.astype("M8[us]", copy=False).view(np.int64)
-    usable = (micros >= FIRST_DATE) & (micros <= LAST_DATE)
-    if unit != "us":  # A far date wraps around silently on its way to microseconds.
-        usable &= micros.view("M8[us]").astype(values.dtype) == values
-    return micros, usable
+    if values.dtype != "M8[us]":  # A far date would overflow on its way to microseconds.
+        first, last = np.array([FIRST_DATE, LAST_DATE], "M8[us]").astype(values.dtype)
+        near = (values >= first) & (values <= last)
+        values = np.where(near, values, np.array("NaT", values.dtype)).astype("M8[us]")
+    micros = values.view(np.int64)
+    return micros, (micros >= FIRST_DATE) & (micros <= LAST_DATE)
 
 
 def to_datetime(micros: int) -> datetime:

@@ -12,7 +12,8 @@ import pytest
 import streamprc
 from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion
 from streamprc._kernel import kernel, pure
-from tests.support import fed, native_only
+from tests.optional import FREE_THREADED
+from tests.support import fed, native_only, run_python
 
 
 def test_the_kernel_that_was_asked_for_is_the_one_loaded():
@@ -26,6 +27,11 @@ def test_an_unknown_kernel_is_refused():
     command = [sys.executable, "-c", "import streamprc"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "Set it to 'native' or 'python'" in done.stderr
+
+
+@pytest.mark.skipif(not FREE_THREADED, reason="needs a free-threaded Python")
+def test_importing_the_kernel_leaves_the_gil_off():
+    assert run_python("-c", "import sys, streamprc; print(sys._is_gil_enabled())") == "False\n"
 
 
 @native_only

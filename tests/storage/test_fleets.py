@@ -42,7 +42,11 @@ def run(tmp_path):
     return run_script
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+# scikit-learn adds methods of its own to that list.
+METHODS = sorted({"fork", "forkserver", "spawn"} & set(multiprocessing.get_all_start_methods()))
+
+
+@pytest.mark.parametrize("method", METHODS)
 def test_multiprocessing_workers_publish_their_own_rows_on_the_way_out(run, method):
     script = """
         Publisher(m, fleet, every="1h").start()
