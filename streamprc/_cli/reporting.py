@@ -6,24 +6,23 @@ from streamprc import Error, InputError
 from streamprc._cli.messages import counted
 from streamprc._cli.options import Options
 from streamprc._cli.result import Result
-from streamprc._cli.sources import STDIN, Sources, title
+from streamprc._cli.sources import Sources, title
 from streamprc._cli.tally import Tally
 from streamprc._logs.truths import Truths
 
 
 def report_on(paths: Sequence[str], options: Options) -> Result:
-    layout, tally = options.layout(), Tally(options)
-    truths = Truths() if options.labels else None
+    layout, tally, truths = options.layout(), Tally(options), Truths()
     with Sources([*paths, *filter(None, [options.labels])]) as sources:
-        if options.labels and truths:
+        if options.labels:
             for log, rows in sources.read([options.labels], options.labels_layout()):
                 truths.add(rows, log)
         for log, rows in sources.read(paths, layout):
             try:
-                tally.add(truths.join(rows) if truths else rows)
+                tally.add(truths.join(rows) if options.labels else rows)
             except Error as error:
                 raise InputError(f"{log.name}: {error}") from None
-    notes = _of_join(truths, tally, options.labels or STDIN) if truths else _of_gaps(tally)
+    notes = _of_join(truths, tally, options.labels) if options.labels else _of_gaps(tally)
     return tally.result(title(paths), list(notes))
 
 

@@ -37,7 +37,7 @@ class Delimited:
     def __init__(self, layout: Layout, header: Header, stops: bool) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
         self._header, self._stops = header, stops
-        self._coded = layout.coded() or list(header.places)[:1]
+        self._label = layout.truth or layout.pred or next(iter(header.places))
         self._names = [name.strip() for name in header.names]
         self._fewest = max(place for place, name in enumerate(self._names) if name) + 1
         types = {str(place): pa.string() for place in header.places.values()}
@@ -54,7 +54,7 @@ class Delimited:
         columns = self._by_arrow(data)
         if columns is None:
             return self._by_line(data.decode().split("\n")[:-1], line, final)
-        count = len(columns[self._coded[0]])
+        count = len(columns[self._label])
         fields = Fields(columns, np.arange(line, line + count), [], self._header.separator)
         return Parsed(fields, count)
 
@@ -76,13 +76,13 @@ class Delimited:
             return None
         places = self._header.places
         columns = {name: _whole(table[str(place)]) for name, place in places.items()}
-        columns |= {name: dictionary_of(columns[name]) for name in self._coded}
+        columns[self._label] = dictionary_of(columns[self._label])
         return None if self._may_hold_other_lines(columns) else columns
 
     def _may_hold_other_lines(self, columns: dict[str, Any]) -> bool:
         """Whether a row could be blank, or the header again, as in files joined end to end."""
-        distinct = pc.utf8_trim_whitespace(columns[self._coded[0]].dictionary)
-        name = self._names[self._header.places[self._coded[0]]]
+        distinct = pc.utf8_trim_whitespace(columns[self._label].dictionary)
+        name = self._names[self._header.places[self._label]]
         if pc.any(pc.ends_with(distinct, name)).as_py():
             return True
         if not pc.any(pc.equal(distinct, "")).as_py():

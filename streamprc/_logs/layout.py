@@ -34,10 +34,6 @@ class Layout:
         named |= {name: "--by" for name in self.by if name not in named}
         return {name: flag for name, flag in named.items() if name is not None}
 
-    def coded(self) -> list[str]:
-        """The columns that hold few distinct values."""
-        return [name for name in (self.truth, self.pred, *self.by) if name is not None]
-
     def locate(self, present: Sequence[str]) -> dict[str, int]:
         """The place of each wanted column that is present, in any case or spacing."""
         folded = list(map(fold, present))

@@ -50,7 +50,7 @@ def _plain(column: Any, name: str, layout: Layout) -> Any:
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
         return column
     dated = types.is_timestamp(kind) or types.is_date(kind)
-    if dated and name == layout.time and name not in layout.coded():
+    if dated and name == layout.time and name not in (layout.truth, layout.pred, *layout.by):
         return column
     if name == layout.id and getattr(kind, "byte_width", 0) == 16 and not types.is_decimal(kind):
         return pa.array([_uuid(value) for value in column.to_pylist()], pa.string())

@@ -31,12 +31,13 @@ def _figure(width: float, height: float) -> Iterator[Figure]:
 
 def _address(figure: Figure) -> str:
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def trend_image(trend: Trend, *, narrow: bool) -> str:
     """A panel for each score, so that none hides another, and one for the rows behind them."""
+    trend = trend.thinned()
     with _figure(*((3.9, 5) if narrow else (10.5, 5.2))) as figure:
         heights = [3] * len(trend.values) + [1.3]
         *panels, volume = figure.subplots(len(heights), sharex=True, height_ratios=heights)
@@ -47,9 +48,8 @@ def trend_image(trend: Trend, *, narrow: bool) -> str:
             # A step lasts until the next one starts.
             edges = [x for step in pairwise([*trend.starts, trend.starts[-1]]) for x in step]
             zero = [value == 0 for value in trend.values[score] for _ in range(2)]
-            ax.fill_between(edges, *SCORE_LIMITS, where=zero, rasterized=trend.dense, **_ALERT)
-        look: dict[str, Any] = {"color": "#aab2bb", "rasterized": trend.dense}
-        volume.fill_between(trend.starts, trend.rows, step="mid", **look)
+            ax.fill_between(edges, *SCORE_LIMITS, where=zero, **_ALERT)
+        volume.fill_between(trend.starts, trend.rows, step="mid", color="#aab2bb")
         volume.set(ylabel="rows", ylim=(0, 1.1 * max(*trend.rows, 1)))
         volume.yaxis.set_major_locator(ticker.MaxNLocator(2, integer=True))
         volume.yaxis.set_major_formatter(ticker.EngFormatter(sep=""))

@@ -101,6 +101,21 @@ class Trend:
         """Whether a vector drawing would be needlessly large."""
         return len(self.starts) > _MOST_VECTOR_POINTS
 
+    def thinned(self) -> "Trend":
+        """If dense, each run of steps becomes two: its lowest values, then its highest."""
+        if not self.dense:
+            return self
+        firsts = np.linspace(0, len(self.starts), _MOST_VECTOR_POINTS // 2, False, dtype=int)
+        lasts = [*(firsts[1:] - 1), -1]
+
+        def extremes(values: Sequence[float]) -> list[Any]:
+            lows, highs = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
+            return list(np.column_stack([lows, highs]).ravel())
+
+        starts = [self.starts[index] for ends in zip(firsts, lasts, strict=True) for index in ends]
+        values = {score: extremes(values) for score, values in self.values.items()}
+        return Trend(starts, extremes(self.rows), values, {})
+
     def draw(self, ax: Axes, score: str, **look: Any) -> None:
         values = np.array(self.values[score])
         (line,) = ax.plot(
