@@ -1,5 +1,6 @@
 """The arguments of `watch`. What does the work is imported late, for --help's sake."""
 
+from dataclasses import fields
 from typing import Annotated
 
 import typer
@@ -62,27 +63,10 @@ def watch(
 
     It runs until Ctrl-C, SIGTERM or the end of standard input.
     """
+    given = locals()
     with Stop() as stop:
         from streamprc._cli.watch.loop import run
         from streamprc._cli.watch.plan import Plan
 
-        options = Options(
-            truth=truth,
-            pred=pred,
-            score=score,
-            threshold=threshold,
-            weight=weight,
-            pos_label=pos_label,
-            average=average,
-            time=time,
-            tz=tz,
-            window=window,
-            step=step,
-            every=every,
-            by=by,
-            labels=labels,
-            id=id,
-            encoding=encoding,
-            time_format=time_format,
-        )
+        options = Options(**{field.name: given[field.name] for field in fields(Options)})
         run(Plan(log, options, wait, default, state, port, host), stop)

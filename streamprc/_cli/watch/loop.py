@@ -1,10 +1,9 @@
 """Running a monitor until it is stopped."""
 
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from streamprc._cli.watch import server
-from streamprc._cli.watch.complaints import tell
 from streamprc._cli.watch.joined import JoinedMonitor
 from streamprc._cli.watch.monitor import Monitor
 from streamprc._cli.watch.plan import Plan
@@ -26,9 +25,8 @@ def run(plan: Plan, stop: Stop) -> None:
     listener = None if plan.port is None else server.listen(plan.host or server.LOCAL, plan.port)
     with closing(open_monitor(plan)) as monitor:
         monitor.save()
-        if listener:
-            tell(f"Serving on {server.serve(monitor, listener)}")
-        with Screen(monitor) as screen:
+        serving = server.serving(monitor, listener) if listener else nullcontext()
+        with serving, Screen(monitor) as screen:
             while not stop.asked and not monitor.ended:
                 busy = monitor.step()
                 screen.refresh()

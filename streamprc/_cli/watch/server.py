@@ -3,12 +3,14 @@
 import logging
 import socket
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 
 from waitress.server import create_server
 
+from streamprc._cli.watch.complaints import tell
 from streamprc._cli.watch.metrics import exposition
 from streamprc._cli.watch.monitor import Monitor, Version
 from streamprc._errors import InputError
@@ -102,9 +104,9 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def serve(monitor: Monitor, listener: socket.socket) -> str:
-    """Serve until the process ends, and give the address."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Waiting in line is no fault.
+@contextmanager
+def serving(monitor: Monitor, listener: socket.socket) -> Iterator[None]:
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # It warns of every request that queues.
     server = create_server(
         Routes(monitor),
         sockets=[listener],
@@ -118,4 +120,8 @@ def serve(monitor: Monitor, listener: socket.socket) -> str:
     )
     threading.Thread(target=server.run, daemon=True).start()
     host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    tell(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}/")
+    try:
+        yield
+    finally:  # A thread that is still drawing when Python exits can abort the process.
+        server.task_dispatcher.shutdown()

@@ -133,6 +133,11 @@ class FileFollower(Follower):
         self.close()
         self._left = file, status.st_size if is_packed(self.name) else self._offset
         self._start_over()
+        if not status.st_nlink and self._rotation.outran():
+            self._lost(
+                f"{self._path} is rotated faster than it is read, so whole files of it may be gone "
+                "for good. Keep more rotated files."
+            )
 
     def _start_over(self) -> None:
         self._inode = self._offset = self._lines = 0

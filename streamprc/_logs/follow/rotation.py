@@ -111,6 +111,11 @@ class Rotation:
     def remember(self, modified: int, inode: int, size: int, digest: str) -> None:
         self._recent = [*self._recent, (modified, inode, size, digest)][-_REMEMBERED:]
 
+    def outran(self) -> bool:
+        """Whether the file just finished is gone, though newer ones have been rotated."""
+        newer = [old for old in self.unread() if not self.was_read(old)]
+        return bool(newer) and self._recent[-1][0] not in {old.modified for old in self.siblings()}
+
 
 def _rank(path: str) -> tuple[int, ...]:
     """For files of one age: log.2 comes before log.1, and an earlier date before a later."""

@@ -86,6 +86,12 @@ def test_a_file_that_is_no_state_is_left_alone(stepped, log, state, write, messa
     assert state.read_bytes() == stored
 
 
+def test_a_join_that_was_killed_before_its_first_note_starts_afresh(stepped, log, state):
+    LabelJoin(Confusion(), path=state).close()
+    append(log, '{"id": 1, "y_pred": 1}\n')
+    assert stepped(log, state, **JOIN).metric("join_pending") == 1
+
+
 def test_state_of_a_later_release_is_refused(stepped, log, state):
     stepped(log, state).stop()
     counts, note = load_with(state)

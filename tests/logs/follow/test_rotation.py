@@ -212,6 +212,18 @@ def test_a_file_removed_during_a_stop_is_reported(service, rows):
     assert "gone for good" in reader.lost[0]
 
 
+def test_files_removed_while_an_older_one_is_being_read_are_reported(service, reader):
+    service.rename()
+    service.append(b"gone\n")
+    for _ in range(2):
+        service.rename()
+        service.write()
+    for number in 2, 3:
+        service.numbered(number).unlink()
+    assert reader.read() == service.written
+    assert "rotated faster than it is read" in reader.lost[0]
+
+
 def test_a_copy_that_missed_the_last_rows_is_not_counted_again(service, reader):
     service.append(service.path.read_bytes(), service.numbered(1))
     service.write(2)
