@@ -19,7 +19,7 @@ States = Annotated[
     list[str],
     typer.Argument(
         metavar="STATE",
-        help="Files from --save or streamprc.save, or a Publisher's directory.",
+        help="Files from --save, --state or streamprc.save, or a Publisher's directory.",
         show_default=False,
     ),
 ]
@@ -95,10 +95,11 @@ def merge(
     """Add up stored states, and score the sum as report does."""
     from streamprc._cli.merging import merge_states
     from streamprc._cli.output import Output
+    from streamprc._cli.states import holds_only_counts
 
     options = Options(
         threshold=threshold, pos_label=pos_label, average=average, window=window, every=every
     )
     output = Output(fail_under, json, html, save)
-    output.protect(states, states=True)
+    output.protect(states, holds_only_counts)
     output.deliver(merge_states(states, options))

@@ -1,5 +1,6 @@
 """Warnings about labels that are counted as written, but were probably meant otherwise."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,19 +18,9 @@ def doubts(
     total: Confusion | SetConfusion, classes: Sequence[Label], keys: Iterable[Key]
 ) -> Iterator[str]:
     """`classes` may have more than `total` holds, if that is a window."""
-    cases = defaultdict(list)
-    for key in keys:
-        cases[repr(key).casefold()].append(key)
-    for same in [group for group in cases.values() if len(group) > 1][:_MOST_EXAMPLES]:
-        yield f"The segments {_named(same)} differ only in case, and are scored apart."
     texts = [label for label in classes if isinstance(label, str)]
-    spellings = defaultdict(list)
-    for text in texts:
-        number = integer(text)
-        spellings[text.casefold() if number is None else number].append(text)
-    for alike in [group for group in spellings.values() if len(group) > 1][:_MOST_EXAMPLES]:
-        how = "case" if len({text.casefold() for text in alike}) == 1 else "spelling"
-        yield f"The labels {_named(alike)} differ only in {how}, and are counted apart."
+    yield from _of_spellings("labels", texts)
+    yield from _of_spellings("segments", keys)
     if gaps := [text for text in texts if text in GAPS]:
         yield f"{quote(gaps[0])} is counted as a class. If it means no value, leave it empty."
     if fractions := list(filter(is_fraction, texts)):
@@ -38,8 +29,22 @@ def doubts(
         yield from _of_pairs(total)
 
 
-def _named(values: Sequence[object]) -> str:
-    return " and ".join(map(quote, values[:_MOST_EXAMPLES]))
+def _of_spellings(what: str, values: Iterable[Key]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for value in values:
+        groups[tuple(map(_gist, value if isinstance(value, tuple) else [value]))].append(value)
+    for alike in [group for group in groups.values() if len(group) > 1][:_MOST_EXAMPLES]:
+        how = "case" if len({repr(value).casefold() for value in alike}) == 1 else "spelling"
+        named = " and ".join(map(quote, alike[:_MOST_EXAMPLES]))
+        yield f"The {what} {named} differ only in {how}, and are counted apart."
+
+
+def _gist(value: object) -> object:
+    """What is left without case, letters' width, a last full stop, or a number's spelling."""
+    if not isinstance(value, str):
+        return value
+    text = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+    return text if (number := integer(text)) is None else number
 
 
 def _of_pairs(total: Confusion) -> Iterator[str]:

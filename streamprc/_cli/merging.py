@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-import streamprc
 from streamprc import Confusion, InputError, MergeError, ScoreCurve, Segmented, SetConfusion
 from streamprc._accumulators.codecs.pairs import PairCodec, pair, unpair
 from streamprc._accumulators.positive import positive_label
@@ -17,6 +16,7 @@ from streamprc._cli.history import require_points
 from streamprc._cli.options import Options
 from streamprc._cli.result import Result
 from streamprc._cli.sources import title
+from streamprc._cli.states import read_state
 from streamprc._input.labels import Label
 from streamprc._logs.label_types import relabelled
 from streamprc._logs.labels import integer
@@ -68,7 +68,7 @@ def _merged(paths: Sequence[str]) -> Any:
                 f"{path} is named twice, or its directory is too. Its rows would be counted twice."
             )
     for path in paths:
-        state = streamprc.gather(path) if os.path.isdir(path) else streamprc.load(path)
+        state = read_state(path)
         if total is None:
             total = state
             continue

@@ -3,7 +3,7 @@
 import errno
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,15 +41,15 @@ class Output:
         if html and state and os.path.realpath(html) == os.path.realpath(state):
             raise InputError("--html and --save name the same file. Give each its own.")
 
-    def protect(self, inputs: Iterable[str], *, states: bool = False) -> None:
-        """Refuse to write over what is read. Only merged `states` may be saved in place."""
+    def protect(
+        self, inputs: Iterable[str], replaceable: Callable[[str], bool] = lambda path: False
+    ) -> None:
+        """Refuse to write over what is read, unless `--save` names one that is `replaceable`."""
         for path in inputs:
-            for flag, target in (
-                ("--html", self._html),
-                ("--save", None if states else self._state),
-            ):
+            for flag, target in (("--html", self._html), ("--save", self._state)):
                 with suppress(OSError):
-                    if target and os.path.samefile(path, target):
+                    same = target and os.path.samefile(path, target)
+                    if same and not (flag == "--save" and replaceable(path)):
                         raise InputError(f"{flag} would write over {path}. Choose another file.")
 
     def deliver(self, result: Result) -> None:

@@ -106,7 +106,9 @@ def _series(result: Result) -> Iterator[RenderableType]:
     if outage := wording.longest_outage([x.name for x in lines], [x.recall for x in lines]):
         yield Text(outage, "bold red")
     if len(lines) > MOST_STEPS:
-        yield Text(f"{len(lines):,} steps; a gap is an undefined score. --json lists them.", "dim")
+        yield Text(
+            f"{len(lines):,} steps; a gap is an undefined score. The JSON report lists them.", "dim"
+        )
         return
     if len(lines) >= _FEWEST_CHARTED or outage:
         yield Text()
@@ -132,7 +134,7 @@ def _line_table(head: str, names: Iterable[str], lines: Sequence[Line]) -> Table
 
 def _left_out(count: int, most: int, what: str) -> Iterator[RenderableType]:
     if count > most:
-        yield Text(f"{most} of {count:,} {what}. --json lists them all.", "dim")
+        yield Text(f"{most} of {count:,} {what}. The JSON report has all.", "dim")
 
 
 def _table(first: str, *others: str) -> Table:

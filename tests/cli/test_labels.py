@@ -75,6 +75,7 @@ def test_score_under_the_threshold_predicts_the_other_class(tmp_path, rows, flag
     [
         ("cat,Cat dog,dog", "", "'Cat' and 'cat' differ only in case"),
         ("1,1.0 x,x", "", "'1' and '1.0' differ only in spelling"),
+        ("ok,OK. \uff4f\uff4b,ok", "", "'OK.' and 'ok' and '\uff4f\uff4b' differ only in spelling"),
         ("NA,cat cat,cat", "", "'NA' is counted as a class"),
         ("0.3,0 0.9,1", "", "look like scores"),
         ("yes,1 no,0", "", "No predicted label is ever a true one"),

@@ -1,8 +1,18 @@
 import pytest
 
-from streamprc import Confusion, Publisher, ScoreCurve, Segmented, SetConfusion, load, save
+from streamprc import (
+    Confusion,
+    LabelJoin,
+    Publisher,
+    ScoreCurve,
+    Segmented,
+    SetConfusion,
+    load,
+    save,
+)
 from streamprc._storage import save_with
 from tests.cli.running import streamprc, write
+from tests.cli.test_process import command
 from tests.support import ROOT, batched
 
 STORED = sorted((ROOT / "tests/storage/fixtures").glob("v*/*.json.gz"))
@@ -65,6 +75,34 @@ def test_publishers_directory_and_a_sinks_file_add_up(tmp_path):
     outcome = streamprc("merge", tmp_path / "fleet", tmp_path / "sink", "--fail-under recall=0.8")
     assert outcome.status == 1
     assert "recall is 0.75" in outcome.err
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_state_of_a_stopped_monitor_reads_as_its_log_does(tmp_path, joined):
+    log = write(tmp_path / "log.csv", "id,y_true,p,t", "1,True,0.9,5", "2,0,0.6,6", "3,1,0.1,7")
+    flags = ["--score p --threshold 0.5 --time t", *(["--labels", log, "--id id"] * joined)]
+    state = tmp_path / "state"
+    words = [word for x in flags for word in (x.split() if isinstance(x, str) else [x])]
+    done = command("watch", "-", *words, "--state", state, input=log.read_bytes())
+    assert done.returncode == 0, done.stderr
+    assert (
+        streamprc("merge", state, "--json").json == streamprc("report", log, *flags, "--json").json
+    )
+    assert "would write over" in streamprc("merge", state, "--save", state).refusal
+
+
+def test_file_of_a_join_is_read_once_it_is_closed(tmp_path):
+    with LabelJoin(Confusion(), wait="1d", path=tmp_path / "join") as join:
+        join.predict("a", 1, t=0)
+        join.label("a", 1, t=1)
+        assert "already open" in streamprc("merge", tmp_path / "join").refusal
+    assert streamprc("merge", tmp_path / "join", "--json").json["n"] == 1
+
+
+def test_sum_may_be_saved_over_one_of_its_parts(tmp_path):
+    total, today = (saved(tmp_path / name, Confusion.from_counts(tp=2)) for name in "ab")
+    assert streamprc("merge", total, today, "--save", total).status == 0
+    assert load(total) == Confusion.from_counts(tp=4)
 
 
 def test_curve_is_read_at_a_threshold_with_its_panes_and_segments(tmp_path):
