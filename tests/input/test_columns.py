@@ -30,7 +30,14 @@ class Tensor:
         return np.array(self.values, object)
 
 
-ANY = [list, tuple, iter, Tensor, pd.Series, pd.Categorical, pl.Series, pa.array]
+def categorical(values):
+    """From codes, since pandas 2 would take texts that differ only after a NUL for one."""
+    distinct = sorted(set(values) - {None})
+    codes = [-1 if value is None else distinct.index(value) for value in values]
+    return pd.Categorical.from_codes(codes, distinct)
+
+
+ANY = [list, tuple, iter, Tensor, pd.Series, categorical, pl.Series, pa.array]
 TEXT = [
     *ANY,
     chunked_dictionaries,
@@ -41,7 +48,7 @@ TEXT = [
     lambda v: pd.Series(v, dtype="string[python]"),
     lambda v: pd.Series(v, dtype="string[pyarrow]"),
     lambda v: pd.Series(v, dtype=pd.ArrowDtype(pa.string())),
-    lambda v: pd.Series(pd.Categorical(v).add_categories([0.5])),
+    lambda v: pd.Series(categorical(v).add_categories([0.5])),
     lambda v: pl.Series(v, dtype=pl.Categorical),
     lambda v: pl.Series(v, dtype=pl.Enum(["unused", *{x for x in v if x is not None}])),
 ]
