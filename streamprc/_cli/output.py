@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -55,19 +56,26 @@ class Output:
     def deliver(self, result: Result) -> None:
         misses = [miss for floor in self._floors if (miss := _miss(result, *floor))]
         result.average  # noqa: B018  It may be refused, and then nothing must have been written.
-        shown = result.to_json() if self._json else render(result)
+        text = result.to_json() + "\n" if self._json else _tables(result)
         if self._html:
             Path(self._html).write_text(result.page(), "utf-8")
         if self._state:
             save(result.counts, self._state)
-        if self._json:
-            print(shown, flush=True)
-        else:
-            Console(highlight=False).print(shown)
+        try:
+            print(text, end="", flush=True)
+        except BrokenPipeError:  # `| head` has seen enough. That must not pass for a missed floor.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         for line in [*result.notes, *misses] if self._json else misses:
             say(line)
         if misses:
             raise typer.Exit(MISSED)
+
+
+def _tables(result: Result) -> str:
+    console = Console(highlight=False)
+    with console.capture() as capture:
+        console.print(render(result))
+    return capture.get()
 
 
 def _floor(text: str) -> tuple[str, float]:

@@ -82,6 +82,8 @@ class Sources:
 def _size(path: str) -> int | None:
     """None for a pipe."""
     if path == STDIN:
+        if sys.stdin is None:
+            raise InputError("Standard input is closed. Pipe a log into it, or name a file.")
         return None
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):

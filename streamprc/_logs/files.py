@@ -23,6 +23,7 @@ from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
 from streamprc._logs.values import Values
 
 _LINE_END = re.compile(b"[\r\n]")
+_ZIP = b"PK\3\4"
 _GZIP = b"\x1f\x8b"
 _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
@@ -58,6 +59,10 @@ class Log:
 
     def _fields(self, stack: ExitStack) -> Iterator[Fields]:
         stream = self._stream
+        if stream.peek().startswith(_ZIP):
+            raise InputError(
+                "this is a workbook or a zip archive. Save the log as CSV, or unzip it."
+            )
         if zipped := stream.peek().startswith(_GZIP):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
         if not stream.peek(len(parquet.MAGIC)).startswith(parquet.MAGIC):

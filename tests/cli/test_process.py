@@ -59,6 +59,15 @@ def test_standard_input(data):
     assert (json.loads(done.stdout)["accuracy"], done.stderr) == (0.5, b"")
 
 
+@pytest.mark.parametrize(("floor", "status"), [("f1=0.5", 0), ("f1=0.9", 1)])
+def test_reader_that_leaves_early_does_not_change_the_status(tmp_path, floor, status):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = command("report", pairs_log(tmp_path, "1,1 0,1"), "--fail-under", floor, stdout=writing)
+    os.close(writing)
+    assert (done.returncode, len(done.stderr.splitlines())) == (status, status)
+
+
 def test_terminal_that_knows_only_ascii(tmp_path):
     log = pairs_log(tmp_path, "é,é " * 9)
     done = command("report", log, "--every", "1", env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -140,6 +140,10 @@ def test_open_quote_does_not_draw_in_the_whole_file(monkeypatch):
     assert "line 5: a quote" in refusal(CLEAN + '4,cat,"dog\n' + "5,cat,cat\n" * 100 + '"\n')
 
 
+def test_workbook_is_not_taken_for_a_wrong_encoding():
+    assert "Save the log as CSV" in refusal(b"PK\3\4\x14\0\xff")
+
+
 @pytest.mark.parametrize("cut", [5, 20, -3])
 def test_damaged_gzip_is_refused(cut):
     assert "gzip data is damaged" in refusal(gzip.compress(CLEAN.encode())[:cut])
