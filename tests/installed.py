@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -74,10 +75,9 @@ def spark(m):
 
     from streamprc.integrations.spark import accumulate
 
-    session = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
-    session = session.config("spark.driver.host", "127.0.0.1")
-    with session.config("spark.driver.bindAddress", "127.0.0.1").getOrCreate() as running:
-        running.sparkContext.pythonExec = sys.executable
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {"spark.master": "local[1]", "spark.ui.enabled": "false"}
+    with SparkSession.builder.config(map=settings).getOrCreate() as running:
         frame = running.createDataFrame(list(zip(TRUTH, PREDICTED, strict=True)), ["y", "p"])
         assert accumulate(frame, Confusion(), y_true="y", y_pred="p") == m.snapshot()
 
