@@ -11,8 +11,8 @@ from streamprc._scores.wording import score_text
 from streamprc.plot._style import LITERAL, SCORE_LIMITS, axes, open_frame, say_empty
 
 
-def curve(c: ScoreCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """The precision-recall curve of `c`, with a dot at the threshold of best F1.
+def curve(accumulator: ScoreCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """The precision-recall curve of a `ScoreCurve`, with a dot at the threshold of best F1.
 
     It is drawn as the steps whose area is the average precision. To compare curves, draw them
     on one `ax`, each with a `label` for the legend.
@@ -23,9 +23,9 @@ def curve(c: ScoreCurve, *, label: str | None = None, ax: Axes | None = None) ->
     >>> curve(c, label="v2", ax=Figure().subplots()).lines[0].get_label()
     'v2: AP 0.833, best F1 at 0.7'
     """
-    if not isinstance(c, ScoreCurve):
-        raise InputError(f"c is {quote(c)}, which holds no scores. Pass a ScoreCurve.")
-    bins = c._bins()
+    if not isinstance(accumulator, ScoreCurve):
+        raise InputError(f"{quote(accumulator)} holds no scores. Pass a ScoreCurve.")
+    bins = accumulator._bins()
     points, best = bins.curve(), bins.best_f1()
     ax = axes(ax, 4.8, 4.6)
     ax.set(xlabel="recall", ylabel="precision", xlim=SCORE_LIMITS, ylim=SCORE_LIMITS)

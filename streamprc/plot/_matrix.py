@@ -19,13 +19,13 @@ _SHADES = {"true": "share of the true class", "pred": "share of the predicted cl
 
 
 def matrix(
-    m: Confusion,
+    accumulator: Confusion,
     labels: Iterable[Any] | None = None,
     normalize: Literal["true", "pred", "all"] | None = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """The matrix of `m`, with the arguments of `m.matrix`. Rows are the truth.
+    """The matrix of a `Confusion`, with the arguments of its `matrix`. Rows are the truth.
 
     Counts are shaded by their share of the row, so a rare class shows as well as a common one.
     Past 20 classes, it keeps those of the commonest mistakes and pools the rest, unless `labels`
@@ -36,14 +36,17 @@ def matrix(
     >>> [text.get_text() for text in matrix(m, ax=Figure().subplots()).texts]
     ['5', '1', '2', '7']
     """
-    if not isinstance(m, Confusion):
+    if not isinstance(accumulator, Confusion):
         raise InputError(
-            f"m is {quote(m)}, which has no matrix. Pass a Confusion, such as a ScoreCurve's "
+            f"{quote(accumulator)} has no matrix. Pass a Confusion, such as a ScoreCurve's "
             "at(0.5) or a Segmented's total()."
         )
     if normalize not in (None, "true", "pred", "all"):
         raise InputError(f"normalize is {quote(normalize)}. Pass 'true', 'pred', 'all' or None.")
-    grid = Grid.of_most_confused(m, MOST_CLASSES) if labels is None else Grid.of_labels(m, labels)
+    if labels is None:
+        grid = Grid.of_most_confused(accumulator, MOST_CLASSES)
+    else:
+        grid = Grid.of_labels(accumulator, labels)
     names = [short_label(item, _LONGEST_LABEL) for item in grid.labels] + grid.pool_names()
     longest = max(map(len, names), default=0)
     side = 2.6 + 0.32 * min(len(names), MOST_CLASSES) + 0.07 * longest

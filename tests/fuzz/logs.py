@@ -13,7 +13,7 @@ from tests.fuzz.runner import run
 
 with atheris.instrument_imports(include=["streamprc._logs"]):
     from streamprc import Error
-    from streamprc._logs.files import Log
+    from streamprc._logs import files
     from streamprc._logs.layout import Layout
 
 LAYOUTS = [
@@ -26,9 +26,10 @@ TIMES = ["2024-03-31T02:30:00+01:00", "2024-03-01", "13/01/2024 10:00", "1 Feb 2
 
 
 def target(data):
-    layout = LAYOUTS[data[0] % len(LAYOUTS) if data else 0]
+    small, number = divmod(data[0] if data else 0, len(LAYOUTS))
+    layout, files._BLOCK = LAYOUTS[number], 32 if small % 2 else 4096
     with suppress(Error):
-        for rows in Log(io.BufferedReader(io.BytesIO(data[1:])), "log", layout):
+        for rows in files.Log(io.BufferedReader(io.BytesIO(data[1:])), "log", layout):
             assert len(rows.truth.to_pylist()) == len(rows.pred.to_pylist()) == len(rows)
             assert rows.time is None or not np.isnat(rows.time).any()
             assert rows.weight is None or (np.isfinite(rows.weight) & (rows.weight >= 0)).all()
