@@ -20,7 +20,7 @@ PINNED = Path(__file__).with_name("public_api.txt")
 INTEGRATIONS = "dask", "prometheus", "river", "spark"
 MODULES = ["streamprc", "streamprc.plot", *(f"streamprc.integrations.{x}" for x in INTEGRATIONS)]
 OPERATORS = {
-    *("__add__", "__radd__", "__call__", "__enter__", "__exit__"),
+    *("__add__", "__iadd__", "__radd__", "__call__", "__enter__", "__exit__"),
     *("__getitem__", "__iter__", "__len__", "_repr_html_"),
 }
 

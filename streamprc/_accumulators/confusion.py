@@ -87,6 +87,7 @@ class Confusion(Accumulator, kernel.PairCounter):
         A whole count is that many rows; a fractional one is one row of that weight.
         """
         items = label_list(labels, "labels")
+        matrices.require_same_axes(matrix, items)
         settings = cls(pos_label=pos_label)._settings
         return cls._snapshot_of(settings, [None, *items], matrices.sparse(matrix, len(items)))
 

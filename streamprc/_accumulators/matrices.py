@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamprc._accumulators.codecs.pairs import pair
 from streamprc._errors import InputError, quote
+from streamprc._input.columns import is_instance
 from streamprc._input.labels import Label
 from streamprc._input.weights import ONE, fixed, readable, require_room, to_limbs
 from streamprc._kernel.entries import Entries
@@ -44,6 +45,19 @@ def dense(
     for (row, column), weight in chosen.items():
         matrix[row, column] = weight and weight / totals[row * by_row, column * by_column]
     return matrix
+
+
+def require_same_axes(matrix: Any, labels: list[Label]) -> None:
+    """A data frame that names its rows or columns, as a crosstab does, must agree with `labels`."""
+    if not is_instance(matrix, "pandas", "DataFrame"):
+        return
+    for name, axis in ("rows", matrix.index), ("columns", matrix.columns):
+        if not is_instance(axis, "pandas", "RangeIndex") and axis.tolist() != labels:
+            raise InputError(
+                f"The {name} of matrix are {quote(axis.tolist())}, but labels is {quote(labels)}. "
+                "Align it with reindex(index=labels, columns=labels, fill_value=0), or pass its "
+                "to_numpy() to read it by position."
+            )
 
 
 def sparse(matrix: Any, size: int, names: Mapping[tuple[int, int], str] | None = None) -> Entries:

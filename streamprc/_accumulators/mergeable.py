@@ -97,6 +97,13 @@ class Mergeable(Ledger):
             return NotImplemented
         return merge([self, other])
 
+    def __iadd__(self, other: Self) -> Self:
+        """In place, as for a list, so that views and publishers of this one see the rows."""
+        if not isinstance(other, Mergeable):
+            return NotImplemented
+        self.merge(other)
+        return self
+
     def __radd__(self, other: Literal[0]) -> Self:
         """`sum` starts from 0."""
         return self.copy() if type(other) is int and other == 0 else NotImplemented

@@ -64,6 +64,11 @@ def below(
 ) -> list[Any]:
     if not isinstance(blank, Confusion):
         raise InputError(f"below needs intervals, which {type(blank).__name__} has not. Use worst.")
+    if score in _ERROR_RATES:
+        raise InputError(
+            f"score is {quote(score)}, which is at its best under a floor. "
+            "Pass 'recall' or 'specificity', which are 1 minus an error rate."
+        )
     _require_number(floor, "floor", 1)
 
     def top(segment: Any) -> float:

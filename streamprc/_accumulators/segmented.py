@@ -23,6 +23,7 @@ from streamprc._input.columns import require_length
 from streamprc._input.times import instant_column
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, Entries, Step, concatenate
+from streamprc._scores.averages import single_average
 from streamprc._windows.extent import is_row_count
 from streamprc._windows.rows import Rows
 from streamprc._windows.stretch import Stretch, View
@@ -216,6 +217,9 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         settings = replace(self._settings, max_segments=None)
         return self._kind._from_state(settings, replace(state, parts={None: entries}))
 
+    def _blank(self) -> A:
+        return self._kind._snapshot_of(self._settings, [None], EMPTY)
+
     def _snapshots(self) -> Iterator[tuple[Key, A]]:
         """Every segment at one moment, in order."""
         with self._guard:
@@ -226,28 +230,29 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
             yield key, self._kind._snapshot_of(self._settings, labels, entries)
 
     def worst(
-        self, score: str = "f1", k: int = 5, *, min_support: float = 0, average: str | None = None
+        self, score: str = "f1", k: int = 5, *, min_support: float = 0, average: str = "auto"
     ) -> list[tuple[Any, float]]:
         """The `k` segments where the method `score` reads worst, as (key, value), worst first.
 
         It leaves out undefined scores, and those computed from fewer rows than `min_support`:
         for recall the true positives and misses, for precision the positive predictions.
         """
-        blank = self._kind._snapshot_of(self._settings, [None], EMPTY)
-        return worst(blank, self._snapshots(), score, k, min_support, average)
+        return worst(
+            self._blank(), self._snapshots(), score, k, min_support, single_average(average)
+        )
 
     def below(
-        self, score: str, floor: float, level: float = 0.95, *, average: str | None = None
+        self, score: str, floor: float, level: float = 0.95, *, average: str = "auto"
     ) -> list[Any]:
         """The keys whose whole confidence interval for `score` lies under `floor`, worst first."""
-        blank = self._kind._snapshot_of(self._settings, [None], EMPTY)
-        return below(blank, self._snapshots(), score, floor, level, average)
+        return below(self._blank(), self._snapshots(), score, floor, level, single_average(average))
 
-    def to_pandas(self, average: str | None = None) -> "pd.DataFrame":
+    def to_pandas(self, average: str = "auto") -> "pd.DataFrame":
         """A row for each segment, indexed by key, with the columns of `Series.to_pandas`."""
         pandas = require_extra("pandas", "pandas")
-        rows = {key: snapshot._summary(average) for key, snapshot in self._snapshots()}
-        columns = list(self._kind._snapshot_of(self._settings, [None], EMPTY)._summary(average))
+        chosen = single_average(average)
+        rows = {key: snapshot._summary(chosen) for key, snapshot in self._snapshots()}
+        columns = list(self._blank()._summary(chosen))
         index = pandas.Index(list(rows), dtype=object, name="key", tupleize_cols=False)
         return cast("pd.DataFrame", pandas.DataFrame(list(rows.values()), index, columns))
 

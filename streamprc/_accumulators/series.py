@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from streamprc._extras import require_extra
 from streamprc._kernel.entries import EMPTY, Entries
+from streamprc._scores.averages import single_average
 from streamprc._windows.steps import Steps
 
 if TYPE_CHECKING:
@@ -43,18 +44,18 @@ class Series(Sequence[tuple[Any, A]]):
             return list(self._walk(index))
         return next(self._walk(slice(range(len(self))[index], None)))
 
-    def to_pandas(self, average: str | None = None) -> "pd.DataFrame":
+    def to_pandas(self, average: str = "auto") -> "pd.DataFrame":
         """A row for each step, indexed by start: n, precision, recall and f1.
 
-        `average` defaults to the class's own. For a `ScoreCurve` the columns are n,
+        "auto" is the class's default average. For a `ScoreCurve` the columns are n,
         average_precision and roc_auc.
         """
         pandas = require_extra("pandas", "pandas")
-        starts, rows = [], []
+        chosen, starts, rows = single_average(average), [], []
         for start, snapshot in self:
             starts.append(start)
-            rows.append(snapshot._summary(average))
-        columns = list(self._snapshot(EMPTY)._summary(average))
+            rows.append(snapshot._summary(chosen))
+        columns = list(self._snapshot(EMPTY)._summary(chosen))
         index = pandas.Index(starts, name="start")
         return cast("pd.DataFrame", pandas.DataFrame(rows, index=index, columns=columns))
 

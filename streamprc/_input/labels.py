@@ -42,9 +42,11 @@ def optional_label(value: Any, name: str) -> Label | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return int(value)
     if isinstance(value, float | np.floating | Mapping):
+        remedy = "Compare it with a threshold first, or use ScoreCurve."
+        if name.startswith("y_true"):
+            remedy = "The truth comes first, and then the prediction or, for ScoreCurve, the score."
         raise InputError(
-            f"{name} is {quote(value)}, which looks like a score, not a label. "
-            "Compare it with a threshold first, or use ScoreCurve."
+            f"{name} is {quote(value)}, which looks like a score, not a label. {remedy}"
         )
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return optional_label(value.item(), name)

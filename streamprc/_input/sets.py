@@ -58,7 +58,9 @@ def _is_flag(value: object) -> bool:
 
 
 def _is_indicator(row: Collection[Any]) -> bool:
-    return all(map(_is_flag, row)) and len(set(row)) < len(row)
+    """[1, 0] may be a set of two labels, but nobody writes that as [True, False]."""
+    booleans = all(isinstance(item, bool | np.bool_) for item in row)
+    return booleans or (all(map(_is_flag, row)) and len(set(row)) < len(row))
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,10 @@ def flatten(rows: list[Collection[Any]], name: str) -> SetColumn:
 
 def indicator_matrix(table: Any, name: str) -> SetColumn | None:
     """The column of sets that a matrix of 0s and 1s stands for; None if it is no matrix."""
+    if hasattr(table, "toarray"):
+        raise InputError(
+            f"{name} is a sparse matrix. Pass its toarray(), or each row's labels: tolil().rows."
+        )
     found = columns.table_columns(table)
     if found is None:
         return None

@@ -16,6 +16,16 @@ def require_average(average: object, allowed: Sequence[str | None]) -> None:
         raise InputError(f"average is {quote(average)}. Pass {choices} or {allowed[-1]!r}.")
 
 
+def single_average(average: str) -> str | None:
+    """For a table or a ranking, which needs one number. None stands for the class's default."""
+    if average is None:
+        raise InputError(
+            "average is None, which means a score for each class, but one number is needed here. "
+            "Leave it out, or pass one such as 'macro'."
+        )
+    return None if average == "auto" else average
+
+
 def checked_zero_division(value: object) -> float | None:
     if value is None:
         return None

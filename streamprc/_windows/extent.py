@@ -49,7 +49,7 @@ class Extent:
             return cls(rows=row_count(window, "window"))
         if window is None:
             return cls(step=0 if step is None else duration(step, "step"))
-        if not isinstance(window, Duration):
+        if not isinstance(window, Duration) or (isinstance(window, str) and window.isdigit()):
             raise WindowError(
                 f"window is {quote(window)}. Pass an int for rows, or a duration such as '1h'."
             )

@@ -23,7 +23,7 @@ from streamprc._windows.extent import Length
 from streamprc._windows.stretch import Stretch, View
 from streamprc.integrations._prometheus_labels import key_labels
 
-# Each name follows "streamprc_". Those that end in "_total" are counters, and the rest gauges.
+# Each name follows the prefix. Those that end in "_total" are counters, and the rest gauges.
 METRICS = {
     "precision": "The share of positive predictions that were right.",
     "recall": "The share of positive rows that were found.",

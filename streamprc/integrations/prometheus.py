@@ -31,7 +31,8 @@ class Collector(registry.Collector):
 
     `source` is an accumulator, a `Segmented`, a `LabelJoin`, or a function that returns one.
     `key_names` label the parts of a segment's key. Each of `windows` adds a view: "5m" is
-    `last("5m")`, and ("1d", "7d") is `last("1d", ago="7d")`.
+    `last("5m")`, and ("1d", "7d") is `last("1d", ago="7d")`. Collectors that share a registry
+    each need their own `prefix` for the metrics' names.
 
     A source with a positive class exports that class; any other, every class and the averages.
     If the source cannot be read, the error is logged and `streamprc_source_up` is 0.
@@ -51,8 +52,15 @@ class Collector(registry.Collector):
         source: _Source | Callable[[], _Source],
         key_names: Iterable[str] = (),
         windows: Iterable[Length | tuple[Length, Length]] = (),
+        *,
+        prefix: str = "streamprc",
     ) -> None:
-        self._source = source
+        if not isinstance(prefix, str) or not (prefix.isascii() and prefix.isidentifier()):
+            raise InputError(
+                f"prefix is {quote(prefix)}. Pass letters, digits and underscores, "
+                "such as 'fraud_model'."
+            )
+        self._source, self._prefix = source, prefix
         self._key_names = checked_names(key_names)
         self._windows = _checked_windows(windows)
         if not callable(source):
@@ -74,7 +82,7 @@ class Collector(registry.Collector):
 
     def describe(self) -> list[Metric]:
         """The metrics, without values, so that registering does not read the source."""
-        return list(_families().values())
+        return list(_families(self._prefix).values())
 
     def collect(self) -> list[Metric]:
         """The metrics at this moment."""
@@ -83,9 +91,9 @@ class Collector(registry.Collector):
         except Exception:  # Raising would fail the scrape of the service's other metrics too.
             _log.exception("The source of a Prometheus collector could not be read.")
             samples = [_samples.Sample("source_up", {}, 0)]
-        families = _families()
+        families = _families(self._prefix)
         for name, labels, value in samples:
-            families[name].add_sample(f"streamprc_{name}", labels, value)
+            families[name].add_sample(f"{self._prefix}_{name}", labels, value)
         return [family for family in families.values() if family.samples]
 
     def _read(self) -> list[_samples.Sample]:
@@ -98,10 +106,10 @@ class Collector(registry.Collector):
         return [*reading.samples(self._key_names), *_samples.join_samples(stats)]
 
 
-def _families() -> dict[str, Metric]:
+def _families(prefix: str) -> dict[str, Metric]:
     return {
         name: Metric(
-            "streamprc_" + name.removesuffix("_total"),
+            f"{prefix}_{name.removesuffix('_total')}",
             text,
             "counter" if name.endswith("_total") else "gauge",
         )

@@ -181,6 +181,10 @@ class _OnScores(ClassificationMetric):
     def requires_labels(self) -> bool:
         return False
 
+    def works_with(self, model: Any) -> bool:
+        """Classifiers and anomaly detectors: whatever river's own areas take."""
+        return bool(require_extra("river.metrics", "river").ROCAUC().works_with(model))
+
     def _score(self, y_pred: Any) -> Any:
         """A model gives no probability to a class that it has not seen yet."""
         if isinstance(y_pred, Mapping):

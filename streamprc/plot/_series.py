@@ -16,6 +16,7 @@ from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.ranking import score_reader
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._errors import InputError, quote
+from streamprc._scores.averages import single_average
 from streamprc._scores.report import SCORES
 from streamprc._scores.wording import score_name
 from streamprc.plot._style import SCORE_LIMITS, axes, open_frame, say_empty
@@ -35,7 +36,7 @@ def series(
     steps: Iterable[tuple[Any, Accumulator]],
     scores: str | Sequence[str] | None = None,
     *,
-    average: str | None = None,
+    average: str = "auto",
     level: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -51,7 +52,8 @@ def series(
     >>> ax.lines[0].get_ydata().tolist()
     [1.0, 0.5]
     """
-    trend = Trend.read(steps, [scores] if isinstance(scores, str) else scores, average, level)
+    names = [scores] if isinstance(scores, str) else scores
+    trend = Trend.read(steps, names, single_average(average), level)
     ax = axes(ax, 8, 3.6)
     for score in trend.values:
         trend.draw(ax, score)

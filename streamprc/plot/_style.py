@@ -4,6 +4,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from streamprc._errors import InputError, quote
+
 # Matplotlib would read "$a$" as mathematics, or hand it to TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 # A line at exactly 0 or 1 must not hide behind the frame.
@@ -11,8 +13,10 @@ SCORE_LIMITS = (-0.04, 1.04)
 
 
 def axes(ax: Axes | None, width: float, height: float) -> Axes:
-    if ax is not None:
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise InputError(f"ax is {quote(ax)}. Pass a single Matplotlib Axes.")
     from matplotlib import pyplot  # It picks a backend, which a caller with axes has no need of.
 
     return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()

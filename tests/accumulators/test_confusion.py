@@ -2,6 +2,7 @@ import math
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from streamprc import Confusion, InputError
@@ -119,3 +120,14 @@ def test_a_subclass_keeps_its_type():
         Mine
     }
     assert repr(m) == "<Mine(window=5), n=1>"
+
+
+def test_a_crosstab_is_read_only_if_its_axes_are_the_labels():
+    table = pd.crosstab(pd.Series(["a", "b", "b"]), pd.Series(["b", "c", "c"]))
+    with pytest.raises(InputError, match=r"columns of matrix are \['b', 'c'\].*reindex"):
+        Confusion.from_matrix(table, ["a", "b"])
+    labels = ["c", "b", "a"]
+    aligned = table.reindex(index=labels, columns=labels, fill_value=0)
+    expected = fed(Confusion(), ("a", "b"), ("b", "c"), ("b", "c"))
+    assert Confusion.from_matrix(aligned, labels) == expected
+    assert Confusion.from_matrix(pd.DataFrame(aligned.to_numpy()), labels) == expected

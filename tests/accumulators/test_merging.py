@@ -109,3 +109,11 @@ def test_equality_compares_the_span_and_ignores_late():
     assert a == b
     b.advance(101)
     assert a != b
+
+
+def test_adding_in_place_reaches_the_views():
+    m = before = fed(Confusion("1h"), (1, 1, 1, 0))
+    recent = m.last("5m")
+    m += fed(Confusion("1h"), (1, 0, 1, 0))
+    assert m is before
+    assert recent.recall() == 0.5

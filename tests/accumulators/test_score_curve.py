@@ -133,3 +133,10 @@ def test_without_positives_everything_is_undefined(c):
 def test_bad_arguments_are_refused(misuse):
     with pytest.raises(InputError):
         misuse()
+
+
+def test_common_slips_get_a_remedy_that_suits_a_curve():
+    with pytest.raises(InputError, match=r"predict_proba\(X\)\[:, 1\]"):
+        ScoreCurve().update_many([1], np.array([[0.2, 0.8]]))
+    with pytest.raises(InputError, match="truth comes first"):
+        ScoreCurve().update(0.9, 1)

@@ -210,3 +210,16 @@ def test_keys_that_come_and_go_unread_give_what_reading_after_each_row_gives(max
         assert len(read) <= max_segments + 1
         if step % 97 == 0:
             assert unread == read
+
+
+def test_a_ranking_or_a_table_refuses_a_score_for_each_class():
+    by = Segmented(Confusion(10))
+    by.update("DE", 1, 1)
+    for read in by.to_pandas, by.worst, by["DE"].series(1).to_pandas:
+        with pytest.raises(InputError, match="one number is needed"):
+            read(average=None)
+
+
+def test_an_error_rate_has_no_floor():
+    with pytest.raises(InputError, match="'recall' or 'specificity'"):
+        Segmented(Confusion()).below("false_negative_rate", 0.9)

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from streamprc import InputError, SetConfusion
 from tests.optional import pl
@@ -156,3 +157,24 @@ def test_an_arrow_map_column_reads_as_dicts_of_booleans(per_label):
     truth = pa.array([{"a": True, "b": False}, {"b": True}], kind)
     s = batched(SetConfusion(per_label=per_label), truth, pa.array([{"a": True}, None], kind))
     assert s == fed(SetConfusion(per_label=per_label), ({"a"}, {"a"}), ({"b"}, set()))
+
+
+@pytest.mark.parametrize("row", [[True, False], np.array([False, True]), pd.Series([True, False])])
+def test_a_row_of_booleans_is_refused_even_once_0_and_1_are_labels(row):
+    s = fed(SetConfusion(), ([1, 0], {0, 1}))
+    with pytest.raises(InputError, match="indicator"):
+        s.update(row, {1})
+    assert (s.n, s.f1()) == (1, 1)
+
+
+def test_lists_that_mirror_a_narrow_matrix_are_refused():
+    with pytest.raises(InputError, match="both as arrays"):
+        SetConfusion().update_many([[1, 0], [0, 1]], np.eye(2, dtype=int))
+    assert batched(SetConfusion(), [[0], [1]], np.eye(2, dtype=int)).f1() == 1
+
+
+def test_the_remedies_for_a_sparse_matrix_both_work():
+    matrix = sparse.csr_matrix([[1, 0, 1], [0, 1, 0]])
+    with pytest.raises(InputError, match=r"toarray\(\).*tolil\(\)\.rows"):
+        SetConfusion().update_many(matrix, matrix)
+    assert batched(SetConfusion(), matrix.toarray(), matrix.tolil().rows).accuracy() == 1

@@ -170,7 +170,7 @@ def test_the_default_step(window, step):
         (10**30, None, "from 1 to"),
         (1000.0, None, "an int for rows"),
         (True, None, "an int for rows"),
-        ("1000", None, "such as '500ms'"),
+        ("1000", None, "an int for rows"),
         ("1M", None, "such as '500ms'"),
         ("0s", None, "positive"),
         (timedelta(-1), None, "positive"),

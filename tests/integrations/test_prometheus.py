@@ -231,3 +231,14 @@ def test_promtool_accepts_the_exposition(source):
     text = exposition(Collector(source())).encode()
     done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_two_models_share_a_registry_under_their_own_prefixes():
+    registry = CollectorRegistry()
+    registry.register(Collector(Confusion.from_counts(tp=1, fn=1)))
+    registry.register(Collector(Confusion.from_counts(tp=1, fn=3), prefix="spam"))
+    labels = {"window": "all", "class": "1"}
+    assert registry.get_sample_value("streamprc_recall", labels) == 0.5
+    assert registry.get_sample_value("spam_recall", labels) == 0.25
+    with pytest.raises(InputError, match="prefix"):
+        Collector(Confusion(), prefix="spam model")

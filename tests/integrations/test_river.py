@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 from river import (
+    anomaly,
     bandit,
     datasets,
     ensemble,
@@ -151,3 +152,12 @@ def test_a_subclass_keeps_its_own_update():
     metric = Doubled()
     metric.update(1, 1)
     assert metric.accumulator.weight == 2
+
+
+def test_an_area_scores_an_anomaly_detector():
+    model, rows = anomaly.HalfSpaceTrees(n_trees=3, window_size=50, seed=0), []
+    metric = evaluate.progressive_val_score(datasets.Phishing(), model.clone(), ours.ROCAUC())
+    for x, y in datasets.Phishing():
+        rows.append((y, model.score_one(x)))
+        model.learn_one(x)
+    assert metric.get() == pytest.approx(sk.roc_auc_score(*zip(*rows, strict=True)), abs=0.002)

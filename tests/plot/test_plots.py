@@ -184,3 +184,8 @@ def test_thinning_a_long_series_keeps_its_ends_and_its_one_dip():
     thin = Trend(list(range(10_000)), [1] * 10_000, {"recall": recalls}, {}).thinned()
     assert (len(thin.starts), thin.starts[0], thin.starts[-1]) == (2_000, 0, 9_999)
     assert thin.starts[thin.values["recall"].index(0)] == 7_770
+
+
+def test_an_array_of_axes_is_refused():
+    with pytest.raises(InputError, match="single Matplotlib Axes"):
+        plot.matrix(Confusion(), ax=Figure().subplots(1, 2))

@@ -121,6 +121,11 @@ class ScoreCodec(Codec):
         return Row([("y_true", truth)], lambda ids: [pair(ids[0], bin_)])
 
     def batch(self, y_true: Any, y_pred: Any) -> Batch:
+        if len(shape := getattr(y_pred, "shape", ())) > 1:
+            raise InputError(
+                f"y_pred has shape {shape}, but a ScoreCurve takes one score a row. "
+                "Pass the positive class's column, as in predict_proba(X)[:, 1]."
+            )
         truth, scores = encode(y_true, "y_true"), number_array(y_pred, "y_pred")
         require_length(len(truth.codes), len(scores), "y_pred")
         if scores.dtype.kind not in "biuf":

@@ -77,10 +77,8 @@ class SetCodec(Codec):
         )
         if not self.per_label and truth is None and predicted is None:
             return _sizes_batch(y_true, y_pred)
-        truth = truth or sets.flatten(sets.item_rows(y_true, "y_true", optional=False), "y_true")
-        predicted = predicted or sets.flatten(
-            sets.item_rows(y_pred, "y_pred", optional=True), "y_pred"
-        )
+        truth = truth or _listed(y_true, "y_true", predicted, optional=False)
+        predicted = predicted or _listed(y_pred, "y_pred", truth, optional=True)
         require_length(truth.length, predicted.length, "y_pred")
         _require_same_columns(truth.matrix_labels, predicted.matrix_labels)
         cells = _cells(truth, predicted, self.per_label)
@@ -117,6 +115,20 @@ class SetCodec(Codec):
         details, relabelled = cells & 1 == 1, cells.copy()
         relabelled[details] = new_ids[cells[details] >> 32] << 32 | cells[details] & LOW_BITS
         return relabelled
+
+
+def _listed(
+    column: Any, name: str, other: sets.SetColumn | None, *, optional: bool
+) -> sets.SetColumn:
+    """Beside a matrix of two columns, rows that are all [0, 1] or [1, 0] are surely one too."""
+    rows = sets.item_rows(column, name, optional=optional)
+    narrow = other is not None and len(other.matrix_labels or ()) == 2
+    if narrow and rows and all(row in ([0, 1], [1, 0]) for row in rows):
+        raise InputError(
+            f"{name} holds lists of 0 and 1, which would be read as sets of labels, but the other "
+            "column is an indicator matrix. Pass both as arrays, or the labels as sets."
+        )
+    return sets.flatten(rows, name)
 
 
 def _sizes(true_items: Collection[Any], predicted_items: Collection[Any], index: str) -> int:

@@ -147,6 +147,8 @@ cdef class SetCoder(Coder):
             id_ = self.index.find(item)
             if id_ <= 0 or length == MAX_SET:
                 return -1
+            if item is True or item is NUMPY_TRUE:  # It may be a row of indicators.
+                return -1
             for i in range(length):
                 if ids[i] == id_:
                     return -1
