@@ -22,7 +22,10 @@ def new_curve(options: Options, *, max_ahead: str | None = None) -> ScoreCurve |
         return None
     step = options.step if options.window else None
     positive = label_text(options.pos_label) or "1"
-    return ScoreCurve(options.length, step=step, pos_label=positive, max_ahead=max_ahead)
+    edges = [options.threshold]
+    return ScoreCurve(
+        options.length, step=step, pos_label=positive, thresholds=edges, max_ahead=max_ahead
+    )
 
 
 def count(counts: Counts, rows: Rows) -> None:

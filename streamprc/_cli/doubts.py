@@ -1,10 +1,11 @@
-"""Warnings about labels that are counted as written, but were probably meant otherwise."""
+"""Warnings about what is counted as written, but may not mean what it seems to."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from streamprc import Confusion, SetConfusion
+from streamprc import Confusion, ScoreCurve, SetConfusion
 from streamprc._accumulators.keys import Key
 from streamprc._cli.messages import counted
 from streamprc._errors import quote
@@ -12,10 +13,16 @@ from streamprc._input.labels import Label
 from streamprc._logs.labels import GAPS, integer, is_fraction
 
 _MOST_EXAMPLES = 3
+_TOLERATED_BINNING = 0.005
+# Items in brackets, but not a word such as [UNK] or an interval such as (0, 5].
+_LIST = re.compile(r"""(?s)(?=.(?:.$|[-0-9'"]|.*,))(?:\[.*\]|\(.*\)|\{.*\})""")
 
 
 def doubts(
-    total: Confusion | SetConfusion, classes: Sequence[Label], keys: Iterable[Key]
+    total: Confusion | SetConfusion,
+    classes: Sequence[Label],
+    keys: Iterable[Key],
+    curve: ScoreCurve | None,
 ) -> Iterator[str]:
     """`classes` may have more than `total` holds, if that is a window."""
     texts = [label for label in classes if isinstance(label, str)]
@@ -26,7 +33,19 @@ def doubts(
     if fractions := list(filter(is_fraction, texts)):
         yield f"Labels such as {quote(fractions[0])} look like scores, but are counted as classes."
     if isinstance(total, Confusion):
-        yield from _of_pairs(total)
+        if lists := list(filter(_LIST.fullmatch, texts)):
+            yield (
+                f"Labels such as {quote(lists[0])} look like lists, but each is counted as one "
+                "class. For several labels a row, use SetConfusion in Python."
+            )
+        yield from _of_pairs(total, scored=curve is not None)
+    if curve is not None and (error := curve.binning_error()) > _TOLERATED_BINNING:
+        yield (
+            "Average precision, ROC AUC and the best threshold are of binned scores, and many "
+            f"here share a bin, being close or tied: ROC AUC may be off by up to {error:.3f}. "
+            "Unless they are tied, rescale the scores to spread them out, or use "
+            "ScoreCurve(digits=) in Python."
+        )
 
 
 def _of_spellings(what: str, values: Iterable[Key]) -> Iterator[str]:
@@ -47,14 +66,25 @@ def _gist(value: object) -> object:
     return text if (number := integer(text)) is None else number
 
 
-def _of_pairs(total: Confusion) -> Iterator[str]:
+def _of_pairs(total: Confusion, *, scored: bool) -> Iterator[str]:
     pairs = total._pairs()[1]
     truths = {truth for truth, _ in pairs}
     predictions = {predicted for _, predicted in pairs} - {None}
     if abstained := sum(n for (_, predicted), (n, _) in pairs.items() if predicted is None):
-        yield f"{counted(abstained, 'row')} had no prediction: each is a miss for its true class."
+        lacked = "score" if scored else "prediction"
+        areas = ", but is left out of average precision, ROC AUC and the best threshold" * scored
+        yield (
+            f"{counted(abstained, 'row')} had no {lacked}: "
+            f"each is a miss for its true class{areas}."
+        )
     positive = total._settings.codec.pos_label
     if positive is not None and positive not in truths and len(truths) > 1:
         yield f"No row's truth is {quote(positive)}. Those present are {quote(sorted(truths))}."
     elif len(truths) > 1 and len(predictions) > 1 and truths.isdisjoint(predictions):
         yield "No predicted label is ever a true one. Check that the columns spell them alike."
+    elif len(truths) == 2 and len(predictions) <= 2 and len(truths | predictions) == 3:
+        yield (
+            f"{quote(min(truths - predictions))} is only ever true, and "
+            f"{quote(*predictions - truths)} only predicted. If they are one class, spell them "
+            "alike."
+        )

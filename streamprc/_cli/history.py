@@ -29,15 +29,20 @@ def require_points(points: int, over: str) -> None:
         )
 
 
+def require_one_unit(options: Options) -> None:
+    if {type(options.stride), type(options.length)} == {int, str}:
+        raise InputError("--every and --window must both be durations, or both numbers of rows.")
+
+
 def new_history(options: Options) -> "TimeHistory | RowHistory | None":
-    every, window = options.stride, options.length
+    require_one_unit(options)
+    every = options.stride
     if every is None:
         return None
-    if isinstance(every, int) and not isinstance(window, str):
-        return RowHistory(every, window or every)
-    if isinstance(every, str) and not isinstance(window, int):
-        return TimeHistory(every, window or every)
-    raise InputError("--every and --window must both be durations, or both numbers of rows.")
+    window = options.length or every
+    if isinstance(every, int):
+        return RowHistory(every, int(window))
+    return TimeHistory(every, str(window))
 
 
 class TimeHistory:

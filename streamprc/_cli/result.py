@@ -65,6 +65,7 @@ class Result:
         counts = types.apply(counts)
         segments = counts if isinstance(counts, Segmented) else None
         total = counts if segments is None else segments.total()
+        curve = None if curve is None else types.apply(curve)
         return cls(
             counts,
             total,
@@ -72,8 +73,8 @@ class Result:
             options.average,
             segments,
             options.by or (),
-            curve=None if curve is None else types.apply(curve),
-            notes=[*notes, *doubts(total, types.classes, segments or ())],
+            curve=curve,
+            notes=[*notes, *doubts(total, types.classes, segments or (), curve)],
             classes=types.classes,
         )
 

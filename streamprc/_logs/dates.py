@@ -53,17 +53,13 @@ def read_date(text: str, day_first: bool | None) -> datetime:
 
 
 def _numeric(match: re.Match[str], day_first: bool | None) -> datetime:
-    first, mark, second, third, clock = match.groups()
+    first, _, second, third, clock = match.groups()
     if len(first) == 4:
         year, month, day = int(first), int(second), int(third)
     elif len(third) not in (2, 4):
         raise ValueError
     elif day_first is None and (len(third) == 2 or int(first) != int(second)):
-        rest = ("%Y" if len(third) == 4 else "%y") + _clock_format(clock)
-        raise InputError(
-            f"where the day or the month may come first. Pass --time-format "
-            f"'%d{mark}%m{mark}{rest}' or '%m{mark}%d{mark}{rest}'."
-        )
+        raise _unclear_order(match)
     else:
         day, month = map(int, (first, second) if day_first else (second, first))
         year = int(third) if len(third) == 4 else datetime.strptime(third, "%y").year
@@ -77,6 +73,24 @@ def _numeric(match: re.Match[str], day_first: bool | None) -> datetime:
     if not _CLOCK.match(clock):
         raise ValueError
     return _parse(f"{datetime(year, month, day).date()} {clock}", _DEFAULTS[0])
+
+
+def _unclear_order(match: re.Match[str]) -> ValueError:
+    """Offers only the formats that the date fits."""
+    first, mark, second, third, clock = match.groups()
+    year = "%Y" if len(third) == 4 else "%y"
+    orders = {"day": f"%d %m {year}", "month": f"%m %d {year}", "year": "%y %m %d"}
+    fitting = {}
+    for part, order in orders.items():
+        with suppress(ValueError):
+            datetime.strptime(f"{first} {second} {third}", order)
+            fitting[f"the {part}"] = f"'{order.replace(' ', mark)}{_clock_format(clock)}'"
+    if not fitting:
+        return ValueError()
+    return InputError(
+        f"where {' or '.join(fitting)} may come first. "
+        f"Pass --time-format {' or '.join(fitting.values())}."
+    )
 
 
 def _clock_format(clock: str | None) -> str:

@@ -23,7 +23,8 @@ from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
 from streamprc._logs.values import Values
 
 _LINE_END = re.compile(b"[\r\n]")
-_ZIP = b"PK\3\4"
+# Zip (which .xlsx is), .xls, bzip2, xz, Zstandard and Feather, none of which an encoding mends.
+_UNREAD = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh.1AY|\xfd7zXZ|\(\xb5/\xfd|(?:ARROW|FEA)1\0")
 _GZIP = b"\x1f\x8b"
 _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
@@ -59,13 +60,15 @@ class Log:
 
     def _fields(self, stack: ExitStack) -> Iterator[Fields]:
         stream = self._stream
-        if stream.peek().startswith(_ZIP):
-            raise InputError(
-                "this is a workbook or a zip archive. Save the log as CSV, or unzip it."
-            )
         if zipped := stream.peek().startswith(_GZIP):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-        if not stream.peek(len(parquet.MAGIC)).startswith(parquet.MAGIC):
+        start = stream.peek(len(parquet.MAGIC))
+        if _UNREAD.match(start):
+            raise InputError(
+                "this is not CSV, JSON Lines or Parquet, plain or gzipped, which are the formats "
+                "that are read. Save the log as CSV, or unpack it."
+            )
+        if not start.startswith(parquet.MAGIC):
             blocks = _blocks(self._utf8(stream, stack))
             pool = stack.enter_context(ThreadPoolExecutor(1))
             return _parse(blocks, replace(self._layout, encoding=UTF8), pool)

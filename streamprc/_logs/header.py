@@ -25,7 +25,7 @@ class HeaderSearch:
         self._layout = layout
         self._wanted = set(map(fold, layout.flags()))
         self._closest: list[str] = []
-        self._closeness = (0, 0)
+        self._closeness = (0, 0, 0)
         self._lines = 0
 
     def consider(self, line: str) -> Header | None:
@@ -36,7 +36,9 @@ class HeaderSearch:
             found = len(self._wanted.intersection(map(fold, names)))
             if found == len(self._wanted):
                 return Header(separator, names, self._layout.locate(names))
-            closeness = found, sum(1 for name in names if name.strip())
+            # Numbers do not count, or any row would beat a header that leaves a column unnamed.
+            words = sum(1 for name in names if name.strip()[:1] not in "0123456789+-.")
+            closeness = found, words, len(names) if any(names) else 0
             if closeness > self._closeness:
                 self._closest, self._closeness = names, closeness
         self._lines += 1

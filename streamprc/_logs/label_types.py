@@ -1,12 +1,12 @@
 """Labels are counted as text, since a later row may show that 1 was a word. This types them."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
 from streamprc._accumulators.keys import OVERFLOW, Key
 from streamprc._accumulators.mergeable import Mergeable
-from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._input.labels import Label
 from streamprc._logs.labels import integer, label_text, rest_of
 
@@ -22,13 +22,14 @@ class LabelTypes:
     def __init__(self, texts: Collection[Label], pos_label: str | None, scored: bool) -> None:
         positive = label_text(pos_label) or ("1" if scored else None)
         rest = rest_of(positive) if scored and positive else None
-        spelled = {str(text) for text in texts} - {rest} | ({positive} if positive else set())
-        numbers = {text: integer(text) for text in spelled if text is not None}
-        whole = None not in numbers.values()
-        self._labels: dict[Label, Label] = {
-            text: number if whole and number is not None else text
-            for text, number in numbers.items()
-        }
+        spelled = {str(text) for text in texts if text != rest} | (
+            {positive} if positive else set()
+        )
+        names = _names(spelled)
+        numbers = {text: n for text in names if (n := integer(text)) is not None}
+        self._labels: dict[Label, Label] = dict(
+            (numbers if len(numbers) == len(names) else names).items()
+        )
         if positive and rest:
             self._pool_negatives(positive, rest)
         hit = self._labels.get(positive or "")
@@ -41,8 +42,7 @@ class LabelTypes:
         if len(others) == 1 or (not others and hit in (0, 1)):
             labels[rest] = others.pop() if others else int(not hit)
         else:
-            self._labels = {k: positive if v == hit else rest for k, v in labels.items()}
-            self._labels[rest] = rest
+            self._labels = _against_rest({**labels, rest: rest}, str(hit))
 
     def apply(self, x: M) -> M:
         """A copy of `x` with typed labels and keys."""
@@ -54,13 +54,36 @@ def typed(x: M, *, pos_label: str | None = None, scored: bool = False) -> M:
     return LabelTypes(x.classes, pos_label, scored).apply(x)
 
 
-def as_text(x: M) -> M:
-    """A copy of `x` that can go on counting a log."""
-    positive = x._settings.codec.pos_label
-    # Only a curve must be told its positive class while it counts.
-    scored = issubclass(x._settings.kind, ScoreCurve)
-    text = str(1 if positive is None else positive) if scored else None
-    return relabelled(x, {label: str(label) for label in x.classes}, text, str)
+def spelled_alike(one: M, other: M) -> tuple[M, M] | None:
+    """Copies with the labels that one log of both would have; None if they have those already."""
+    positives = [x._settings.codec.pos_label for x in (one, other)]
+    labels = {*one.classes, *other.classes, *positives} - {None}
+    kinds = {isinstance(label, str) for label in labels}
+    if True not in kinds:
+        return None
+    texts = _names(set(map(str, labels)))
+    names: dict[Label, Label] = {x: texts[str(x)] for x in labels if x is not None}
+    if False in kinds and positives[0] is not None:
+        positive = str(names[positives[0]])
+        if rest_of(positive) in names:  # With --score, one log had several negative classes.
+            names = _against_rest(names, positive)
+    if all(old == new for old, new in names.items()):
+        return None
+    first, second = (None if label is None else names[label] for label in positives)
+    return relabelled(one, names, first), relabelled(other, names, second)
+
+
+def _names(texts: Collection[str]) -> dict[str, str]:
+    """Each text's class among words: several spellings of an integer become the plain one."""
+    numbers = {text: integer(text) for text in texts}
+    spellings = Counter(number for number in numbers.values() if number is not None)
+    return {
+        text: str(n) if n is not None and spellings[n] > 1 else text for text, n in numbers.items()
+    }
+
+
+def _against_rest(names: Mapping[Label, Label], positive: str) -> dict[Label, Label]:
+    return {k: positive if str(v) == positive else rest_of(positive) for k, v in names.items()}
 
 
 def relabelled(

@@ -17,7 +17,10 @@ _ABOVE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:(?:#|//).*+)?\n)*+")
 
 
 def undecodable(encoding: str) -> str:
-    return f"the text is not {encoding}. Name its encoding, such as --encoding cp1252 or utf-16."
+    return (
+        f"the text is not {encoding}. Name its encoding, such as --encoding cp1252 or utf-16. "
+        "If it is not text, save it as CSV, JSON Lines or Parquet."
+    )
 
 
 class LineReader:

@@ -1,7 +1,7 @@
 import pytest
 
-from streamprc import Confusion, ScoreCurve, Segmented, load
-from streamprc._logs.label_types import as_text, typed
+from streamprc import Confusion, Segmented, load
+from streamprc._logs.label_types import typed
 from tests.cli.running import pairs_log, streamprc, write
 from tests.support import batched
 
@@ -17,7 +17,10 @@ def supports(outcome):
         ('"1,0",1 0.000000000000000000e+00,0', {0: 1, 1: 1}),
         ("7,7 -1,7 7.0,10", {-1: 1, 7: 2, 10: 0}),
         ("07,7 7,7", {"07": 1, "7": 1}),
-        ("True,True maybe,1", {"1": 0, "True": 1, "maybe": 1}),
+        ("True,True maybe,1", {"1": 1, "maybe": 1}),
+        ("1,1.0 0,0.0 1,error", {"0": 1, "1": 2, "error": 0}),
+        ("07,7 7.0,7", {"07": 1, "7": 1}),
+        ("true,false unknown,true", {"false": 0, "true": 1, "unknown": 1}),
         ("no,none", {"no": 1, "none": 0}),
     ],
 )
@@ -74,7 +77,10 @@ def test_score_under_the_threshold_predicts_the_other_class(tmp_path, rows, flag
     ("rows", "flags", "note"),
     [
         ("cat,Cat dog,dog", "", "'Cat' and 'cat' differ only in case"),
-        ("1,1.0 x,x", "", "'1' and '1.0' differ only in spelling"),
+        ("1,1 1.0,1", "--by y_true", "1 and '1.0' differ only in spelling"),
+        ("1,1 -1,0", "", "-1 is only ever true, and 0 only predicted"),
+        ("1,1 0,-1", "", "0 is only ever true, and -1 only predicted"),
+        ("1,0 -1,0", "", "-1 is only ever true, and 0 only predicted"),
         ("ok,OK. \uff4f\uff4b,ok", "", "'OK.' and 'ok' and '\uff4f\uff4b' differ only in spelling"),
         ("NA,cat cat,cat", "", "'NA' is counted as a class"),
         ("0.3,0 0.9,1", "", "look like scores"),
@@ -100,12 +106,34 @@ def test_missing_prediction_or_score_is_a_miss(tmp_path):
         assert (positive["tp"], positive["fp"], positive["fn"]) == (1, 0, 1)
 
 
-def test_typed_state_goes_back_to_text():
+def test_each_key_is_typed_on_its_own():
     by = batched(Segmented(Confusion(9)), ["7", "07"], ["1", "0"], ["1", "1"])
     assert list(typed(by)) == [7, "07"]
-    assert as_text(typed(by, pos_label="1")) == by
-    curve = batched(ScoreCurve(pos_label="1"), ["1", "0"], [0.9, 0.2])
-    assert as_text(typed(curve, scored=True)) == curve
+
+
+@pytest.mark.parametrize("positive", ["1", "1.0", "TRUE"])
+@pytest.mark.parametrize(
+    ("rows", "flags"),
+    [
+        ("1,1.0 True,error 0,0.0", ""),
+        ("1,.9 True,.1 0,.1 error,.1", "--score y_pred --threshold 0.5"),
+    ],
+)
+def test_pos_label_names_its_integer_in_any_spelling(tmp_path, rows, flags, positive):
+    words = streamprc("report", pairs_log(tmp_path, rows), flags, "--pos-label", positive).words
+    assert "for the class 1." in words
+    assert "recall 0.5000" in words
+
+
+@pytest.mark.parametrize("rows", ["[UNK],(none) (none),[UNK]", '"(0,5]","(0,5]"', "1,0 0,0"])
+def test_sound_labels_get_no_note(tmp_path, rows):
+    assert streamprc("report", pairs_log(tmp_path, rows), "--json").err == ""
+
+
+@pytest.mark.parametrize("cell", ["[195, 196]", "['a', 'b']", "[7]", "[]", "(1, 2)", "{'a'}"])
+def test_lists_as_labels_point_to_set_confusion(tmp_path, cell):
+    log = write(tmp_path / "log.csv", "y_true,y_pred", f'"{cell}","{cell}"')
+    assert "use SetConfusion" in streamprc("report", log).words
 
 
 class TestLabelsFile:

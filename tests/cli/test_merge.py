@@ -146,6 +146,61 @@ def test_what_cannot_be_merged_is_refused_by_name(tmp_path):
     assert "counted twice" in streamprc("merge", plain, plain).refusal
     assert "counted twice" in streamprc("merge", tmp_path, plain).refusal
     assert "log.csv" in streamprc("merge", log).refusal
-    assert "needs panes" in streamprc("merge", plain, "--every 1d").refusal
     assert "ScoreCurve" in streamprc("merge", plain, "--threshold 0.5").refusal
     assert "one label a row" in streamprc("merge", sets, "--fail-under mcc=0").refusal
+
+
+@pytest.mark.parametrize(
+    ("shards", "flags"),
+    [
+        (["1,1 0,1", "1,1 unknown,0"], ""),
+        (["true,true unknown,false", "1,1 0,1", "1.0,x"], "--pos-label 1"),
+        (["1,1 x,0", "1.0,x 0.0,1.0"], "--by k"),
+        (["1,.9 0,.1", "1,.1 0,.9 unknown,.1"], "--score y_pred --threshold 0.5 --pos-label 1"),
+    ],
+)
+def test_shards_that_spell_labels_apart_report_as_the_whole_log(tmp_path, shards, flags):
+    logs = [
+        write(tmp_path / f"{i}.csv", "k,y_true,y_pred", *(f"7,{row}" for row in rows.split()))
+        for i, rows in enumerate(shards)
+    ]
+    states = [log.with_suffix(".state") for log in logs]
+    for log, state in zip(logs, states, strict=True):
+        assert streamprc("report", log, flags, "--save", state).status == 0
+    whole = streamprc("report", logs, flags, "--json --save", tmp_path / "whole")
+    for order in states, states[::-1]:
+        merged = streamprc("merge", order, "--json --save", tmp_path / "merged")
+        assert merged.json == whole.json
+        assert load(tmp_path / "merged") == load(tmp_path / "whole")
+        assert merged.err.count("all are taken as text") == 1
+
+
+def test_pos_label_finds_its_integer_among_words(tmp_path):
+    state = saved(tmp_path / "s", batched(Confusion(), ["true", "x"], ["true", "true"]))
+    assert "for the class true" in streamprc("merge", state, "--pos-label 1").words
+
+
+@pytest.mark.parametrize(("positive", "other"), [("fraud", "fair"), (2, 3)])
+def test_pos_label_of_a_curve_may_be_repeated_but_not_changed(tmp_path, positive, other):
+    curve = batched(ScoreCurve(pos_label=positive), [positive, other], [0.9, 0.1])
+    state = saved(tmp_path / "s", curve)
+    assert streamprc("merge", state, f"--pos-label {positive} --json").json["accuracy"] == 1
+    assert f"are for {positive!r}" in streamprc("merge", state, f"--pos-label {other}").refusal
+
+
+@pytest.mark.parametrize(
+    ("counting", "reading", "remedy"),
+    [
+        ("", "--every 1d", "--time COL --every 1d"),
+        ("--time t --every 1d", "--every 2h --window 3h", "--time COL --every 1h"),
+        ("--time t --window 1h", "--window 1d", "--time COL --every 1d"),
+        ("--window 5", "--window 9", "--window 9"),
+        ("", "--every 9", "--window 9"),
+    ],
+)
+def test_state_too_coarse_names_the_flags_that_mend_it(tmp_path, counting, reading, remedy):
+    log, state = write(tmp_path / "log.csv", "y_true,y_pred,t", "1,1,5"), tmp_path / "state"
+    streamprc("report", log, counting, "--save", state)
+    assert f"report LOG {remedy} " in streamprc("merge", state, reading).refusal
+    streamprc("report", log, remedy.replace("COL", "t"), "--save", state)
+    assert streamprc("merge", state, reading, "--json").json["n"] == 1

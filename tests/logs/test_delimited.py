@@ -1,7 +1,11 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import zipfile
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -140,8 +144,18 @@ def test_open_quote_does_not_draw_in_the_whole_file(monkeypatch):
     assert "line 5: a quote" in refusal(CLEAN + '4,cat,"dog\n' + "5,cat,cat\n" * 100 + '"\n')
 
 
-def test_workbook_is_not_taken_for_a_wrong_encoding():
-    assert "Save the log as CSV" in refusal(b"PK\3\4\x14\0\xff")
+def test_other_formats_are_not_taken_for_a_wrong_encoding():
+    data, archive, feather = CLEAN.encode(), io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        file.writestr("log.csv", data)
+    with pa.ipc.new_file(feather, pa.schema({"y_true": pa.int8()})):
+        pass
+    packed = bz2.compress(data), lzma.compress(data), pa.compress(data, "zstd", asbytes=True)
+    for other in (*packed, archive.getvalue(), feather.getvalue(), gzip.compress(packed[0])):
+        message = refusal(other)
+        assert "not CSV, JSON Lines or Parquet" in message
+        assert "encoding" not in message
+    assert "save it as CSV, JSON Lines or Parquet" in refusal(b"\x93NUMPY\1\0")
 
 
 @pytest.mark.parametrize("cut", [5, 20, -3])

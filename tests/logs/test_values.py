@@ -66,6 +66,10 @@ def test_eight_digits_are_a_date_only_if_the_log_starts_with_one():
     assert times("5", "20240325")[1].year == 1970
 
 
+def test_twelve_digits_are_a_date_and_a_minute():
+    assert times("202403251430", "20240325143000") == [MOMENT] * 2
+
+
 def test_zone_applies_only_to_times_without_one():
     texts = "2024-03-25 15:30", "2024-03-25T14:30Z", "1711377000", "25 Mar 2024 15:30"
     assert times(*texts, tz="Europe/Paris") == [MOMENT] * 4
@@ -82,6 +86,11 @@ def test_zone_applies_only_to_times_without_one():
         ("01/02/2024 10:00", "'%d/%m/%Y %H:%M' or '%m/%d/%Y %H:%M'"),
         ("01.02.2024", "'%d.%m.%Y' or '%m.%d.%Y'"),
         ("21/06/01", "--time-format"),
+        ("13/1/24 1:00", "the day or the year may come first"),
+        ("13/1/24 1:00", "--time-format '%d/%m/%y %H:%M' or '%y/%m/%d %H:%M'."),
+        ("01/02/24", "'%d/%m/%y' or '%m/%d/%y' or '%y/%m/%d'."),
+        ("99/1/24", "--time-format '%y/%m/%d'."),
+        ("13/14/2024", "not a time"),
     ],
 )
 def test_day_or_month_first_is_not_guessed(text, hint):
