@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from heapq import merge
 
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 from streamprc._logs.follow.lines import Block
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_LINE, MAX_LINES_ABOVE_HEADER
@@ -24,6 +24,7 @@ class BlockReader:
         self._layout, self._refuse = layout, refuse
         self.lines = self._new_reader(header)
         self.waiting_since: float | None = None
+        self._search: LineReader | None = None  # has seen this file from its first line
 
     def _new_reader(self, header: str | None = None) -> LineReader:
         return LineReader(self._layout, header, refuse_future=True)
@@ -39,7 +40,9 @@ class BlockReader:
     def _seek_header(self, block: Block) -> bytes:
         """Lines above a header are a title if it comes with them, and bad if it does not."""
         lines = block.data.splitlines(keepends=True)[:MAX_LINES_ABOVE_HEADER]
-        search, reason = self._new_reader(), ""
+        if block.line == 1:
+            self._search = self._new_reader()
+        search, reason = self._search or self._new_reader(), ""
         for count, line in enumerate(lines, 1):
             try:
                 bad = _show(search, line)
@@ -53,8 +56,11 @@ class BlockReader:
             search.require_header()
         except InputError as error:
             reason = reason or str(error)
-        if reason:
-            self._refuse(block.line, reason, sum(1 for line in lines if line.strip()))
+        if self._search is None:  # After a restart, these lines do not show what the columns are.
+            wanted = " and ".join(map(quote, self._layout.flags()))
+            reason = f"no line above is a header that names {wanted}."
+        if reason and (count := sum(1 for line in lines if line.strip())):
+            self._refuse(block.line, reason, count)
         return b"".join(lines)
 
     def _renew_header(self, block: Block) -> bytes:

@@ -13,9 +13,11 @@ SECONDS_APART = 10.0
 class Complaints:
     """A burst is said in full, and then one now and again. The rest are counted aloud."""
 
-    def __init__(self, noun: str, clock: Callable[[], float] = time.monotonic) -> None:
-        self._noun, self._clock = noun, clock
-        self._allowed, self._checked = float(BURST), clock()
+    def __init__(
+        self, noun: str, clock: Callable[[], float] = time.monotonic, burst: int = BURST
+    ) -> None:
+        self._noun, self._clock, self._burst = noun, clock, burst
+        self._allowed, self._checked = float(burst), clock()
         self._unsaid = 0
 
     def add(self, message: str, count: int = 1) -> None:
@@ -37,7 +39,7 @@ class Complaints:
 
     def _may_speak(self) -> bool:
         before, self._checked = self._checked, self._clock()
-        self._allowed = min(self._allowed + (self._checked - before) / SECONDS_APART, BURST)
+        self._allowed = min(self._allowed + (self._checked - before) / SECONDS_APART, self._burst)
         if self._allowed < 1:
             return False
         self._allowed -= 1

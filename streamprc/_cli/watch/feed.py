@@ -77,10 +77,12 @@ class Feed:
         self._bad.sum_up()
         self._troubles.sum_up()
 
+    def place(self, line: int, count: int) -> str:
+        return f"{self._follower.name}, line {line}" + f" and {count - 1:,} more" * (count > 1)
+
     def _refuse(self, line: int, reason: str, count: int = 1) -> None:
         self.progress.bad_lines += count
-        more = f" and {count - 1:,} more" * (count > 1)
-        self._bad.add(f"{self._follower.name}, line {line}{more}: {reason}", count)
+        self._bad.add(f"{self.place(line, count)}: {reason}", count)
 
     def _lose(self, message: str) -> None:
         self.progress.gaps += 1

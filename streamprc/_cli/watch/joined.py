@@ -3,7 +3,10 @@
 import time
 from typing import Any
 
+import numpy as np
+
 from streamprc._cli.watch import state
+from streamprc._cli.watch.complaints import Complaints
 from streamprc._cli.watch.counts import Counts, sift
 from streamprc._cli.watch.monitor import Monitor
 from streamprc._input.times import MICROS
@@ -27,10 +30,12 @@ class JoinedMonitor(Monitor):
         )
         self._tick = min(plan.wait_micros / MICROS / _TICKS_IN_A_WAIT, _LONGEST_TICK)
         self._ticks = 0
+        self._dropped = Complaints("dropped prediction", burst=1)
         return counts
 
     def _read(self) -> bool:
         """Labels go first, so that no prediction expires while its label lies unread."""
+        self._dropped.catch_up()
         with self._lock, self._join._atomic():
             busy = self._feeds["labels"].step(self._label) or self._feeds["log"].step(self._predict)
             if not busy and not self._plan.options.time:
@@ -51,9 +56,24 @@ class JoinedMonitor(Monitor):
 
     def _predict(self, rows: Rows) -> list[BadLine]:
         def predict(some: Rows) -> None:
+            now = self._join._matcher.facts()["now"]
             self._join.predict_many(some.ids, some.pred, some.weight, t=some.time, keys=some.keys)
+            if some.time is not None:
+                self._tell_of_dropped(some, now)
 
         return list(sift(rows, predict, self._join.target))
+
+    def _tell_of_dropped(self, rows: Rows, now: int) -> None:
+        """The join's stats do not tell these from predictions that waited in vain."""
+        times = rows.time.view(np.int64)
+        newest = np.maximum.accumulate(np.maximum(times, now))
+        if len(lines := rows.lines[newest - times >= self._plan.wait_micros]):
+            self._dropped.add(
+                f"{self._feeds['log'].place(lines[0], len(lines))}: the prediction is dropped, "
+                f"since it is --wait {self._plan.wait or '7d'} or more older than one before it. "
+                "Sort the log oldest first, pass a longer --wait, or use report --labels.",
+                len(lines),
+            )
 
     def _expire_by_clock(self) -> None:
         """Only now and then, since the join commits after each change."""
@@ -75,4 +95,5 @@ class JoinedMonitor(Monitor):
 
     def close(self) -> None:
         super().close()
+        self._dropped.sum_up()
         self._join.close()

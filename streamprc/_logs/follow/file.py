@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from streamprc._logs.follow.lines import Follower
 from streamprc._logs.follow.marks import DAMAGED, Mark, is_packed, open_log, read_at, reopen
-from streamprc._logs.follow.rotation import Rotation, Sibling
+from streamprc._logs.follow.rotation import Rotation, Sibling, is_backup
 
 # A service with several workers writes to both files for a moment.
 QUIET_SECONDS = 0.5
@@ -71,7 +71,31 @@ class FileFollower(Follower):
             self._file, self._sought = None, self._mark.digest()
             return self._ahead(size)
         self._modified = modified
-        return self._data, replaced and len(self._data) < size
+        last = replaced and len(self._data) < size
+        return self._ahead(size) if last and self._carry_on(self._file) else (self._data, last)
+
+    def _carry_on(self, file: IO[bytes]) -> bool:
+        """Go on in the next file if this one was not kept, and that one starts with all of it."""
+        if os.fstat(file.fileno()).st_nlink and not is_backup(self.name):
+            return False
+        before = self._rotation.siblings()
+        end, digest = self._offset + len(self._data), self._mark.after(self._data).digest()
+        for path in [old.path for old in self._unread()[:1]] or self._heirs(before):
+            if found := reopen(path, end, digest):
+                file.close()
+                self._file, self._sought = None, self._mark.digest()
+                if _names(self._rotation.siblings()) == _names(before):
+                    found[0].seek(self._offset)
+                    self._adopt(found[0], path)
+                else:  # The names have just moved.
+                    found[0].close()
+                return True
+        return False
+
+    def _heirs(self, siblings: list[Sibling]) -> list[str]:
+        """Where a file that is gone may live on: in an archive, or else in its replacement."""
+        newer = [old.path for old in siblings if old.modified >= self._modified]
+        return [*filter(is_packed, newer), self._path]
 
     def _unpack(self, file: IO[bytes], size: int) -> tuple[bytes, bool]:
         """What is read is kept until it is passed, since going back would start from the top."""
@@ -180,7 +204,8 @@ class FileFollower(Follower):
         else:
             itself += [old.path for old in before if old.inode == self._inode]
             newer = [old.path for old in before if old.modified >= self._modified]
-            paths = itself + unread + newer + [self._path]
+            # An archive goes first, since a new log may have been given the inode that it freed.
+            paths = [*filter(is_packed, unread[:1]), *itself, *unread, *self._heirs(before), *newer]
         for path in dict.fromkeys(paths):
             if found := reopen(path, self._offset, digest):
                 self._mark = found[1]
@@ -192,7 +217,8 @@ class FileFollower(Follower):
             return  # The names have just moved.
         self._lost(
             f"{self._path} was truncated or removed, and no rotated copy was found. Any rows that "
-            f"it had after line {self._lines:,} are gone for good."
+            f"it had after line {self._lines:,} are gone for good, and any that are written "
+            "again are counted again."
         )
         # A copy no newer than the last line read holds nothing that has not been counted.
         for old in self._rotation.unread():

@@ -68,7 +68,8 @@ class Rotation:
 
     def learn(self, path: str) -> None:
         """Take the log to be rotated into names like this one, with other numbers."""
-        self._seen_as = os.path.basename(path).removesuffix(".gz")
+        if not is_backup(path):
+            self._seen_as = os.path.basename(path).removesuffix(".gz")
 
     def unread(self) -> list[Sibling]:
         """The rotated files that are newer than those done with."""
@@ -115,6 +116,11 @@ class Rotation:
         """Whether the file just finished is gone, though newer ones have been rotated."""
         newer = [old for old in self.unread() if not self.was_read(old)]
         return bool(newer) and self._recent[-1][0] not in {old.modified for old in self.siblings()}
+
+
+def is_backup(path: str) -> bool:
+    """Editors and rsync give this name to the file that they replace."""
+    return path.endswith("~")
 
 
 def _rank(path: str) -> tuple[int, ...]:

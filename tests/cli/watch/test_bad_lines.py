@@ -59,6 +59,21 @@ def test_a_missing_column_is_named_with_those_present(stepped, log, capsys, text
     assert "no column 'y_true'. Those present are 'label', 'y_pred'" in message
 
 
+@pytest.mark.parametrize("header", ["n,label,y_pred", ",label,guess"])
+def test_the_columns_present_stay_those_of_the_header(stepped, log, state, capsys, header):
+    append(log, header + "\n" + "7,1,1\n" * 2500)
+    watch = stepped(log, state)
+    for more in "\n", "8,1,1\n":
+        watch.look()
+        append(log, more)
+    watch.stop()
+    said = re.findall(r"Those present are (.*?)\. ", capsys.readouterr().err)
+    assert said == [", ".join(map(repr, header.split(",")))] * 4
+    append(log, "9,1,1\n")
+    assert stepped(log, state).metric("log_bad_lines_total") == 2503
+    assert "no line above is a header that names 'y_true' and 'y_pred'." in capsys.readouterr().err
+
+
 def test_a_quote_that_is_never_closed_costs_one_line(stepped, log, capsys, monkeypatch):
     append(log, 'y_true,y_pred,text\n1,1,"oops\n1,0,b\n1\n1,0,c\n')
     monkeypatch.setattr("streamprc._cli.watch.blocks.QUOTE_SECONDS", 0)

@@ -99,6 +99,20 @@ def test_a_rotated_csv_keeps_the_old_header_or_brings_its_own(stepped, log, stat
     assert watch.metric("log_bad_lines_total") == 0
 
 
+@pytest.mark.parametrize("rows", [1, 5])
+@pytest.mark.parametrize(("header", "row"), [("y_true,y_pred\n", "1,1\n"), ("", pairs((1, 1)))])
+def test_a_log_replaced_by_a_longer_copy_counts_each_row_once(
+    stepped, log, monkeypatch, header, row, rows
+):
+    monkeypatch.setattr("streamprc._logs.follow.file.QUIET_SECONDS", 0)
+    append(log, header + row * rows)
+    watch = stepped(log)
+    assert watch.report()["n"] == rows
+    append(new := log.with_name("new"), header + row * (rows + 1))
+    new.replace(log)
+    assert (watch.report()["n"], watch.metric("log_gaps_total")) == (rows + 1, 0)
+
+
 def test_a_quoted_line_break_may_come_in_two_writes(stepped, log, monkeypatch):
     monkeypatch.setattr("streamprc._cli.watch.blocks.QUOTE_SECONDS", float("inf"))
     append(log, 'text,y_true,y_pred\na,1,1\n"Dear all,\n')

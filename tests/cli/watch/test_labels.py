@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -30,11 +31,38 @@ def test_labels_are_joined_whichever_half_comes_first(joined, log, labels, state
     assert watch.metric("log_unlabelled_rows_total", file="labels") == 1
 
 
-def test_catching_up_expires_no_prediction_whose_label_is_there(joined, log, labels, monkeypatch):
+def test_catching_up_expires_no_prediction_whose_label_is_there(
+    joined, log, labels, monkeypatch, capsys
+):
     monkeypatch.setattr(JoinedMonitor, "block_bytes", 500)
     append(log, jsonl(rows := sample_rows(300)))
     append(labels, "id,y_true\n" + truths(reversed(rows)))
     assert counts_in(joined(time="t", wait="1m").report()) == recount(rows)
+    assert not capsys.readouterr().err
+
+
+def test_predictions_that_come_too_old_are_told_of_once(
+    joined, log, labels, state, monkeypatch, capsys
+):
+    monkeypatch.setattr(JoinedMonitor, "block_bytes", 2000)
+    monkeypatch.setattr("streamprc._cli.watch.complaints.SECONDS_APART", 1e9)
+    append(log, jsonl(rows := sample_rows(100)[::-1]))
+    append(labels, "id,y_true\n" + truths(rows))
+    watch = joined(state, time="t", wait="49s")
+    assert (watch.report()["n"], watch.metric("join_expired_total")) == (7, 93)
+    watch.stop()
+    first, rest = capsys.readouterr().err.splitlines()
+    told = re.search(r"line 8 and (\d+) more: .* --wait 49s .* Sort the log", first)
+    assert rest == f"streamprc: {92 - int(told[1])} more dropped predictions not shown."
+    append(log, jsonl(sample_rows(1, first=-1)))
+    joined(state, time="t", wait="49s").look()
+    assert "line 101: the prediction is dropped" in capsys.readouterr().err
+
+
+def test_only_the_first_prediction_of_an_id_counts(joined, log, labels):
+    append(log, "id,y_pred\n7,1\n7,0\n")
+    append(labels, "id,y_true\n7,1\n")
+    assert counts_in(joined().report())[1] == (1, 0, 0)
 
 
 def test_a_later_label_corrects_an_earlier_one(joined, log, labels):

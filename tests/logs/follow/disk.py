@@ -53,6 +53,14 @@ class Service:
         self.path.rename(self.numbered(1))
         self.append(b"")
 
+    def replace(self, backup=None):
+        """With a new file that holds the same."""
+        new = shutil.copyfile(self.path, self.path.with_name(".new"))
+        self.stamp(new)
+        if backup:
+            self.path.replace(self.path.with_name(backup))
+        new.replace(self.path)
+
     def copy_and_truncate(self):
         self._make_room()
         shutil.copyfile(self.path, self.numbered(1))

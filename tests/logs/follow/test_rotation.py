@@ -98,6 +98,50 @@ def test_a_removed_file_is_finished(service, reader):
     assert_each_once(service, reader)
 
 
+@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize("backup", [None, "app.log~"])
+@pytest.mark.parametrize("unread", [0, 200])
+@pytest.mark.parametrize("then", ["", "rename", "rename, compress"])
+def test_a_replacement_goes_on_after_what_was_read(service, reader, stopped, backup, unread, then):
+    for _ in range(3):
+        if stopped:
+            reader.stop()
+        service.write(unread)
+        service.write_half()
+        service.replace(backup)
+        service.write()
+        for step in filter(None, then.split(", ")):
+            STEPS[step](service, reader)
+        service.write(2)
+        assert_each_once(service, reader)
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_spare_copy_does_not_make_a_replacement_a_rotation(service, reader, stopped):
+    if stopped:
+        reader.stop()
+    service.append(service.path.read_bytes(), service.path.with_name("app.log.tmp"))
+    service.replace()
+    service.write()
+    assert_each_once(service, reader)
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+@pytest.mark.parametrize(
+    ("name", "packed"), [("app.log.1", True), ("app.log.1", False), ("x", False)]
+)
+def test_a_rotation_counts_rows_that_repeat_the_old_file(service, reader, stopped, packed, name):
+    if stopped:
+        reader.stop()
+    same = service.path.read_bytes()
+    old = service.path.rename(service.path.with_name(name))
+    if packed:
+        service.compress(old)
+    service.append(same + b"more\n")
+    assert reader.read() == [*service.written * 2, b"more"]
+    assert not reader.lost
+
+
 def test_rows_added_to_a_finished_file_are_reported_and_nothing_counts_twice(service, reader):
     service.rename()
     service.write(2)
@@ -197,6 +241,7 @@ def test_truncation_without_a_copy_is_reported(service, reader, stopped, refill)
     assert reader.read() == service.written
     assert len(reader.lost) == 1
     assert "after line 3 are gone for good" in reader.lost[0]
+    assert "written again are counted again" in reader.lost[0]
 
 
 @pytest.mark.parametrize("rows", [0, 3])
