@@ -13,11 +13,19 @@ from sklearn.metrics import f1_score
 
 import streamprc
 from benchmarks import streams
-from benchmarks.harness import Figure, compare, duration, interleave
+from benchmarks.harness import Figure, compare, duration
 from benchmarks.streams import batch, once
 from streamprc import Confusion
 
 ROWS = 10_000_000
+IMPORTS = """
+from time import perf_counter
+start = perf_counter()
+import numpy
+middle = perf_counter()
+import streamprc
+print(middle - start, perf_counter() - middle)
+"""
 
 
 def three_counts(a, b):
@@ -83,13 +91,10 @@ def timed():
 
 def importing():
     compileall.compile_dir(streamprc.__path__[0], quiet=1)  # as pip does when it installs
-    trials = (
-        once(subprocess.run, [sys.executable, "-c", f"import {name}"], check=True)
-        for name in ("streamprc", "numpy")
-    )
-    ours, numpy = interleave(*trials, rounds=21)
-    shown = duration(ours), f"`import numpy`: {duration(numpy)}", f"{duration(ours - numpy)} more"
-    yield Figure("`import streamprc`, as a process", *shown, "30 ms more", ours - numpy <= 0.03)
+    runs = [subprocess.check_output([sys.executable, "-c", IMPORTS]).split() for _ in range(31)]
+    numpy, more = np.median(np.array(runs, float), axis=0)
+    shown = duration(numpy + more), f"`import numpy`: {duration(numpy)}", f"{duration(more)} more"
+    yield Figure("`import streamprc`, in a new process", *shown, "30 ms more", more <= 0.03)
 
 
 def figures():

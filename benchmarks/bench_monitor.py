@@ -2,11 +2,9 @@
 
 import multiprocessing
 import random
-import resource
 import shutil
 import sqlite3
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import streams
-from benchmarks.harness import Figure, compare, duration, interleave
+from benchmarks.harness import Figure, compare, duration, interleave, peak_megabytes
 from benchmarks.streams import START, batch
 from streamprc import Alarm, Confusion, LabelJoin, Segmented
 from streamprc._monitor.store import Store
@@ -105,21 +103,19 @@ def join_rate(folder, expiring):
 
 
 def hold_pending(path):
-    """Runs in a new process, and returns its peak memory in bytes."""
+    """Runs in a new process, and returns its peak memory."""
     with LabelJoin(Confusion("30d"), "7d", path=path) as join:
         for start in range(0, PENDING, 10_000):
             numbers = np.arange(start, start + 10_000)
             ids = [f"{number:016x}" for number in numbers.tolist()]
             join.predict_many(ids, numbers % 2, t=START + numbers / 20)
         assert join.stats.pending == PENDING
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    return peak_megabytes()
 
 
 def join_memory(folder):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        peak = pool.submit(hold_pending, folder / "pending").result() / 1e6
+        peak = pool.submit(hold_pending, folder / "pending").result()
     disk = (folder / "pending").stat().st_size / 1e6
     work = "`LabelJoin`, 10M pending rows with rising text ids: the process's peak memory"
     return Figure(

@@ -4,14 +4,12 @@ Labels and segments come and go throughout, and weights are tenths, which floats
 exactly. Every fifth chunk goes in a row at a time.
 """
 
-import resource
-import sys
 from collections import Counter, deque
 from fractions import Fraction
 
 import numpy as np
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, peak_megabytes
 from benchmarks.streams import START
 from streamprc import Confusion, Segmented
 
@@ -40,11 +38,6 @@ def recount(y_true, y_pred, w):
 def held(m):
     labels, matrix = m.classes, m.matrix()
     return m.n, {(labels[i], labels[j]): matrix[i, j] for i, j in np.argwhere(matrix)}
-
-
-def peak_megabytes():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def figures():

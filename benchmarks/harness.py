@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 ROUNDS = 7
 
@@ -40,6 +41,12 @@ def interleave(*trials: Trial, rounds: int = ROUNDS) -> list[float]:
             work()
             taken.append(time.perf_counter() - start)
     return [statistics.median(taken) for taken in seconds]
+
+
+def peak_megabytes() -> float:
+    """Of this process, on Linux. `getrusage` would start at the size of its parent."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def duration(seconds: float) -> str:

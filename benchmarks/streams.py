@@ -53,7 +53,7 @@ def feeding_timed(make, rows):
     return trial
 
 
-def feeding_and_reading(make, rows, reader, *arguments):
+def feeding_and_reading(make, rows, reader, average=None):
     def trial():
         metric = make()
         read = getattr(metric, reader)
@@ -61,9 +61,14 @@ def feeding_and_reading(make, rows, reader, *arguments):
         def work():
             for y_true, y_pred in rows:
                 metric.update(y_true, y_pred)
-                read(*arguments)
+                read()
 
-        return work
+        def work_with_average():
+            for y_true, y_pred in rows:
+                metric.update(y_true, y_pred)
+                read(average)
+
+        return work if average is None else work_with_average
 
     return trial
 

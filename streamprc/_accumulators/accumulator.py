@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Self
@@ -73,7 +72,7 @@ class Accumulator(Mergeable, kernel.Counter):
 
     def _state(self) -> State:
         state = super()._state()
-        return replace(state, moment=Moment()) if isinstance(self._window, View) else state
+        return state._replace(moment=Moment()) if isinstance(self._window, View) else state
 
     def _require_writable(self) -> None:
         if isinstance(self._window, View):

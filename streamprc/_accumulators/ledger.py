@@ -4,7 +4,6 @@ Every change is checked in full before any of it is made, so a call that raises 
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -129,7 +128,7 @@ class Ledger:
         floor = self._time.floor_after(state.moment)
         if floor != NEVER:
             parts = {key: e.take(e.times() >= floor) for key, e in state.parts.items()}
-            state = replace(state, parts=parts)
+            state = state._replace(parts=parts)
         old = state.used_ids(self._settings.codec)
         labels = [("A label", state.labels[id_]) for id_ in old]
         crowded = self._labels.check(labels, self._live_ids) > MAX_CLASSES

@@ -159,7 +159,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
             shifts[list(holders)] = [numbers[key] * batch.bound for key in holders.values()]
             self._add_batch(
                 batch,
-                replace(rows, shift=lambda part: shifts.take(coded.codes[part].astype(np.intp))),
+                rows._replace(shift=lambda part: shifts.take(coded.codes[part].astype(np.intp))),
                 lambda entries: _split(entries, list(numbers), batch.bound),
             )
 
@@ -171,7 +171,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         if self._time.timeline.reach and rows.t is not None:
             floor = self._time.floor_after(Moment(rows.newest()[1]))
             panes = instant_column(rows.t) // self._settings.extent.step
-            staying = replace(coded, codes=coded.codes[panes >= floor])
+            staying = coded._replace(codes=coded.codes[panes >= floor])
         codes = staying.first_rows()
         holders = self._places.holders((coded.values[code] for code in codes), floor)
         return {code: holders[coded.values[code]] for code in codes} or {0: OVERFLOW}
@@ -215,7 +215,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         if state.moment.timed is False:
             return self._kind._snapshot_of(self._settings, state.labels, entries)
         settings = replace(self._settings, max_segments=None)
-        return self._kind._from_state(settings, replace(state, parts={None: entries}))
+        return self._kind._from_state(settings, state._replace(parts={None: entries}))
 
     def _blank(self) -> A:
         return self._kind._snapshot_of(self._settings, [None], EMPTY)

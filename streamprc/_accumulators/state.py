@@ -1,7 +1,7 @@
 """An accumulator's contents, detached: what is merged, compared and stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from streamprc._kernel.entries import Entries, Ints
 from streamprc._windows.timekeeper import Moment
 
 
-@dataclass(frozen=True, eq=False)
-class State:
+class State(NamedTuple):
     """`labels[i]` is the label of id `i` in the cells. It may list one twice, or one unused.
 
     `parts` has the entries of each segment; without segments, of the one key None.

@@ -157,7 +157,7 @@ def _at_threshold(x: Any, curve: ScoreCurve, threshold: float) -> Any:
         parts[key] = entries.with_cells(pair(1 + hits[ids], 1 + (bins >= first).astype(np.int64)))
     settings = replace(x._settings, kind=Confusion, codec=PairCodec())
     kind = Segmented if isinstance(x, Segmented) else Confusion
-    return kind._from_state(settings, replace(state, labels=[None, 0, 1], parts=parts))
+    return kind._from_state(settings, state._replace(labels=[None, 0, 1], parts=parts))
 
 
 def _newest(x: Any, window: int | str) -> Any:
@@ -168,8 +168,8 @@ def _newest(x: Any, window: int | str) -> Any:
         return view
     length = extent.measure(window, "--window")
     shorter = (
-        replace(extent, rows=length)
+        extent._replace(rows=length)
         if extent.rows
-        else replace(extent, duration=length * extent.step)
+        else extent._replace(duration=length * extent.step)
     )
     return x._from_state(replace(x._settings, extent=shorter), x._state())

@@ -1,8 +1,7 @@
 """A column of labels as small integer codes, so that each distinct value is checked once."""
 
 import sys
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,7 @@ from streamprc._input.labels import optional_label
 _SMALL = 1024
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(NamedTuple):
     """Row `i` holds `values[codes[i]]`. A value may be listed twice, or used by no row."""
 
     name: str
@@ -122,7 +120,7 @@ def _encode_polars(column: Any, name: str) -> Coded:
         text = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
         coded = encode_integers(column.to_physical().fill_null(0).to_numpy(), name)
         filler = next(iter(text.values()), None)
-        coded = replace(coded, values=[text.get(code, filler) for code in coded.values])
+        coded = coded._replace(values=[text.get(code, filler) for code in coded.values])
         return _with_gaps(coded, missing)
     kind = column.dtype
     if kind.is_integer() or kind.is_float() or kind == polars.Boolean:

@@ -100,8 +100,7 @@ def relabelled(
         return old if old is None or old is OVERFLOW else key_part(old)
 
     state = x._state()
-    state = replace(
-        state,
+    state = state._replace(
         labels=[None if old is None else labels.get(old, old) for old in state.labels],
         parts={key(old): entries for old, entries in state.parts.items()},
     )

@@ -1,7 +1,6 @@
 """The counts that every score is a function of."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from streamprc._input.labels import Label
@@ -37,8 +36,7 @@ def pool(classes: Iterable[Sums]) -> Sums:
     return Sums(*map(sum, zip(Sums(0, 0, 0, 0), *classes, strict=True)))
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """One moment of an accumulator: its rows, their fixed weight, and its classes in order."""
 
     n: int

@@ -1,7 +1,7 @@
 """A table as plain text or HTML, in which users' labels stay text."""
 
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from streamprc._input.labels import Label
 
@@ -19,8 +19,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     """The first column holds names, and the others numbers."""
 
     head: list[str]

@@ -1,8 +1,8 @@
 """How much a window holds: the `window` and `step` arguments, checked."""
 
 import math
-from dataclasses import dataclass
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,7 @@ def row_count(value: object, name: str) -> int:
     return int(value)
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(NamedTuple):
     """Nothing for all time; `rows`; `step` for a history; or `step` and `duration`."""
 
     rows: int = 0

@@ -1,8 +1,7 @@
 """A batch of rows, converted a chunk at a time so that the work stays in the CPU's cache."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,7 @@ from streamprc._kernel.entries import Entries, Ints
 CHUNK = 1 << 15
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
+class Rows(NamedTuple):
     """`cells` gives the cells of a slice of rows. The other columns have one value a row."""
 
     length: int

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from streamprc._errors import WindowError, quote
 from streamprc._input.durations import duration, duration_text
@@ -15,8 +15,7 @@ from streamprc._windows.timekeeper import Timekeeper
 from streamprc._windows.window import Window
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """`source` is called on each read, because a segment's window comes and goes."""
 
     source: Callable[[], Window]

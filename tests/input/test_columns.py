@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamprc import Confusion, InputError
+from streamprc import Confusion, InputError, dumps
 from tests.optional import pl
 from tests.support import batched, fed
 
@@ -214,3 +214,16 @@ def test_any_byte_but_zero_in_a_boolean_array_is_true():
     flags = np.full(5000, 7, np.uint8).view(bool)
     assert batched(Confusion(), flags, flags).classes == [1]
     assert batched(Confusion("1h"), flags, flags, t=np.zeros(5000)).classes == [1]
+
+
+@pytest.mark.parametrize("classes", [2, 5, 100])
+@pytest.mark.parametrize("unit", ["f8", "M8[ns]"])
+@pytest.mark.parametrize("stray", [0, -30, -500, 45, 500])
+def test_long_runs_within_a_pane_equal_the_rows_one_by_one(classes, unit, stray):
+    truth, predicted = np.random.default_rng(0).integers(classes, size=(2, 9000))
+    seconds = 1_600_000_000 + np.arange(9000) / 64
+    seconds[[1000, 8800]] += stray
+    t = (seconds * 1e9).astype(unit) if "M" in unit else seconds
+    m = batched(Confusion("2m", step="1m"), truth, predicted, t=t)
+    rows = zip(truth.tolist(), predicted.tolist(), [1] * 9000, seconds.tolist(), strict=True)
+    assert dumps(m) == dumps(fed(Confusion("2m", step="1m"), *rows))

@@ -23,15 +23,13 @@ class Row(NamedTuple):
     cells: Callable[[Sequence[int]], Sequence[int]]
 
 
-@dataclass(frozen=True)
-class LabelColumn:
+class LabelColumn(NamedTuple):
     coded: Coded
     optional: bool = False  # whether a gap is allowed
     place: Callable[[int], str] | None = None  # names a position, if that is not a row's index
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """Many rows, in compact cells under `bound` that keep the detail bit.
 
     `widen` turns those into true cells, in which label ids number the values of `columns`

@@ -12,10 +12,10 @@ ctypedef fused Code:
     uint64_t
 
 
-cdef bint fill_pairs(
-    const Code* first, const Code* second, Py_ssize_t length, int64_t* counts
+cdef inline bint fill_pairs(
+    const Code* first, const Code* second, Py_ssize_t length, int64_t* counts, uint64_t side
 ) noexcept nogil:
-    """A block of 0s and 1s needs only three sums, far quicker than a histogram."""
+    """Add to a square of counts. A block of 0s and 1s needs only three sums, not a histogram."""
     cdef Py_ssize_t i, size
     cdef Code seen, both, firsts, seconds
     cdef bint binary = True
@@ -32,13 +32,13 @@ cdef bint fill_pairs(
         if binary:
             counts[0] += size - <int64_t>firsts - <int64_t>seconds + <int64_t>both
             counts[1] += seconds - both
-            counts[PAIR_BOUND] += firsts - both
-            counts[PAIR_BOUND + 1] += both
+            counts[side] += firsts - both
+            counts[side + 1] += both
         else:
             for i in range(size):
                 seen |= first[i] | second[i]
-                counts[(first[i] * PAIR_BOUND + second[i]) & (PAIR_BOUND * PAIR_BOUND - 1)] += 1
-            if seen >= PAIR_BOUND:
+                counts[(first[i] * side + second[i]) & (side * side - 1)] += 1
+            if seen >= side:
                 return False
         first += size
         second += size
@@ -72,13 +72,13 @@ def count_pairs(first, second):
     cdef bint small
     with nogil:
         if width == 1:
-            small = fill_pairs(<uint8_t*>a, <uint8_t*>b, length, &counts[0])
+            small = fill_pairs(<uint8_t*>a, <uint8_t*>b, length, &counts[0], PAIR_BOUND)
         elif width == 2:
-            small = fill_pairs(<uint16_t*>a, <uint16_t*>b, length, &counts[0])
+            small = fill_pairs(<uint16_t*>a, <uint16_t*>b, length, &counts[0], PAIR_BOUND)
         elif width == 4:
-            small = fill_pairs(<uint32_t*>a, <uint32_t*>b, length, &counts[0])
+            small = fill_pairs(<uint32_t*>a, <uint32_t*>b, length, &counts[0], PAIR_BOUND)
         else:
-            small = fill_pairs(<uint64_t*>a, <uint64_t*>b, length, &counts[0])
+            small = fill_pairs(<uint64_t*>a, <uint64_t*>b, length, &counts[0], PAIR_BOUND)
     # A boolean array can hold bytes other than 0 and 1, which are no labels of their own.
     if not small or (first.dtype.kind == "b" and length != binary_total(&counts[0])):
         return None

@@ -7,7 +7,7 @@ ctypedef fused Time:
     int64_t
 
 cdef enum:
-    RUN = 4096  # rows between checks on whether to give up
+    RUN = 2 * BLOCK  # rows between checks on whether to give up
     CACHE_BITS = 18
 
 
@@ -51,6 +51,30 @@ cdef class PaneCache:
         return floor if floor == INT64_MIN else floor * self.timeline.step
 
 
+cdef inline bint read_ticks(Time time, int64_t scale, uint64_t limit, int64_t* t) noexcept:
+    """Whether the time is ordinary. A `scale` of 0 stands for nanoseconds."""
+    if Time is double:
+        if not fabs(time) < 6e10:
+            return False
+        t[0] = llrint(time * 1e6)
+    else:
+        if <uint64_t>time > limit:
+            return False
+        t[0] = time * scale if scale else (<uint64_t>time + 500) // 1000
+    return True
+
+
+cdef inline bint in_order(const char* times, Py_ssize_t length) noexcept:
+    """Positive doubles sort as their bits do. Unlike comparisons, this vectorises."""
+    cdef uint64_t before = 0, after = 0, signs = 0
+    cdef Py_ssize_t i
+    for i in range(length - 1):
+        memcpy(&before, times + 8 * i, 8)
+        memcpy(&after, times + 8 * i + 8, 8)
+        signs |= (after - before) | before | after
+    return not signs >> 63
+
+
 cdef int fill_run(
     PaneCache cache, const Code* first, const Code* second, const Time* times, int64_t per_second,
     Py_ssize_t length,
@@ -62,19 +86,26 @@ cdef int fill_run(
     cdef uint64_t step = cache.timeline.step, seen = 0, line
     cdef uint64_t lines = cache.starts.shape[0] - 1, side = 1 << bits, square = side * side
     cdef int64_t t, late = 0, latest = cache.timeline.latest, on_time = cache.first_instant()
-    cdef int64_t scale = max(MICROS // per_second, 1)
-    cdef uint64_t limit = LAST_DATE // scale if per_second <= MICROS else INT64_MAX - 500
+    cdef int64_t end, scale = MICROS // per_second
+    cdef uint64_t limit = LAST_DATE // scale if scale else INT64_MAX - 500
     cdef double per_tick = <double>MICROS / per_second / step, half = 0.5 / step
     cdef Py_ssize_t i
+    if not read_ticks(times[0], scale, limit, &t):
+        return False
+    if not read_ticks(times[length - 1], scale, limit, &end):
+        return False
+    line = <int64_t>(times[0] * per_tick + half) & lines
+    # In a log that is in order, most runs lie in the pane that the last one ended in.
+    if (
+        max(<uint64_t>t - <uint64_t>starts[line], <uint64_t>end - <uint64_t>starts[line]) < step
+        and t >= on_time
+        and in_order(<const char*>times, length)
+    ):
+        cache.timeline.latest = max(latest, end)
+        return fill_pairs(first, second, length, counts + line * square, side)
     for i in range(length):
-        if Time is double:
-            if not fabs(times[i]) < 6e10:
-                return False
-            t = llrint(times[i] * 1e6)
-        else:
-            if <uint64_t>times[i] > limit:
-                return False
-            t = times[i] * scale if per_second <= MICROS else (<uint64_t>times[i] + 500) // 1000
+        if not read_ticks(times[i], scale, limit, &t):
+            return False
         # Only a guess at the pane, to spare a division: any line can hold any pane.
         line = <int64_t>(times[i] * per_tick + half) & lines
         if <uint64_t>t - <uint64_t>starts[line] >= step:
