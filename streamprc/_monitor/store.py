@@ -11,7 +11,7 @@ from streamprc._errors import InputError, StateError, quote
 
 APPLICATION_ID = int.from_bytes(b"sPRC")
 VERSION = 1
-_CACHE_KIB = 96 * 1024
+_CACHE_KIB = 72 * 1024
 
 # Columns without a type keep 1 and "1" apart. Their values are those of `packing`.
 _SCHEMA = (
