@@ -37,7 +37,8 @@ def run(tmp_path):
     def run_script(body, *arguments):
         (tmp_path / "script.py").write_text(PRELUDE + dedent(body))
         run_python(tmp_path / "script.py", tmp_path / "fleet", *arguments)
-        return gather(tmp_path / "fleet"), len(os.listdir(tmp_path / "fleet"))
+        # A child that exits in the middle of a save leaves a hidden temporary file.
+        return gather(tmp_path / "fleet"), len(list((tmp_path / "fleet").glob("[!.]*")))
 
     return run_script
 
