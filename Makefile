@@ -30,7 +30,7 @@ fuzz: $(VENV)/extra-fuzz
 	mkdir -p build/fuzz
 	for target in state logs; do \
 	    $(BIN)/python -m tests.fuzz.$$target -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
-	        -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1 || exit; \
+	        -artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1 $(ARGS) || exit; \
 	done
 
 clean:

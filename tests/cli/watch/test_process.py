@@ -103,7 +103,8 @@ def test_standard_input_is_counted_as_it_comes_until_it_ends(started, state):
 
 def test_a_terminal_shows_a_live_table_and_gets_its_cursor_back(started, log):
     screen, terminal = pty.openpty()
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", "LINES": "50", "COLUMNS": "100"}
+    environment = {k: v for k, v in os.environ.items() if "COLOR" not in k and "TTY" not in k}
+    environment |= {"TERM": "xterm", "LINES": "50", "COLUMNS": "100"}
     watch, shown = started(log, stdout=terminal, env=environment), bytearray()
 
     def shows(text):
