@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
-from numbers import Real
 from typing import Any
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.keys import Key
 from streamprc._errors import InputError, quote
-from streamprc._scores.formulas import FORMULAS
+from streamprc._scores.formulas import FORMULAS, require_number
 from streamprc._windows.extent import is_row_count
 
 Segments = Iterable[tuple[Key, Accumulator]]
@@ -28,11 +27,6 @@ def score_reader(
     return lambda segment: getattr(segment, score)(*arguments)
 
 
-def _require_number(value: object, name: str, high: float) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) <= high:
-        raise InputError(f"{name} is {quote(value)}. Pass a number from 0 to {high}.")
-
-
 def worst(
     blank: Accumulator,
     segments: Segments,
@@ -44,7 +38,7 @@ def worst(
     read = score_reader(blank, score, average)
     if not is_row_count(k) or k < 0:
         raise InputError(f"k is {quote(k)}. Pass the number of segments to return.")
-    _require_number(min_support, "min_support", math.inf)
+    require_number(min_support, "min_support", math.inf)
     scored = [
         (key, value)
         for key, segment in segments
@@ -69,7 +63,7 @@ def below(
             f"score is {quote(score)}, which is at its best under a floor. "
             "Pass 'recall' or 'specificity', which are 1 minus an error rate."
         )
-    _require_number(floor, "floor", 1)
+    require_number(floor, "floor", 1)
 
     def top(segment: Any) -> float:
         return float(segment.interval(score, average or "binary", level)[1])

@@ -17,6 +17,12 @@ def new_counts(options: Options, *, max_ahead: str | None = None) -> Counts:
     return Segmented(counts, MAX_SEGMENTS) if options.by else counts
 
 
+def new_total(options: Options) -> Confusion | None:
+    """Without times, the segments' row windows cannot say which rows are the newest of all."""
+    apart = options.by and isinstance(options.length, int) and not options.time
+    return Confusion(options.length) if apart else None
+
+
 def new_curve(options: Options, *, max_ahead: str | None = None) -> ScoreCurve | None:
     if options.threshold is None:
         return None

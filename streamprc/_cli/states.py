@@ -2,16 +2,12 @@
 
 import json
 import os
-import sqlite3
-from contextlib import closing
 from typing import Any
 
 from streamprc._cli.watch.state import FORMAT as WATCH
 from streamprc._logs.label_types import typed
-from streamprc._monitor.store import Store
+from streamprc._monitor.store import SQLITE_MAGIC, visiting
 from streamprc._storage import gather, load_with, loads
-
-_SQLITE = b"SQLite format 3\0"
 
 
 def read_state(path: str) -> Any:
@@ -30,16 +26,13 @@ def _is_database(path: str) -> bool:
     if not os.path.isfile(path):  # A pipe can be read only once.
         return False
     with open(path, "rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
 
 
 def _target_of_join(path: str) -> Any:
-    with closing(Store(path)) as store:
-        try:
-            store.open()
-            facts, stored = store.saved()
-        except sqlite3.Error as error:
-            raise store.failure(error) from None
+    with visiting(path) as store:
+        store.open()
+        facts, stored = store.saved()
     target, note = loads(stored), json.loads(facts["note"])
     if isinstance(note, dict) and note.get("format") == WATCH:  # Its join counts text.
         options = note["options"]

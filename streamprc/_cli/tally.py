@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from streamprc import Confusion, InputError, Segmented
+from streamprc import InputError, Segmented
 from streamprc._accumulators.label_table import MAX_CLASSES
 from streamprc._cli import board
 from streamprc._cli.history import new_history
@@ -39,9 +39,7 @@ class Tally:
             options = replace(options, step=options.every)  # Saved state then has the series.
         self._counts = board.new_counts(options)
         self._curve = board.new_curve(options)
-        # Without times, the segments' row windows cannot say which rows are the newest of all.
-        apart = options.by and isinstance(options.length, int) and not options.time
-        self._total = Confusion(options.length) if apart else None
+        self._total = board.new_total(options)
         self._seen = Seen()
 
     def add(self, every_row: Rows) -> None:

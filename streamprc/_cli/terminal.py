@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import Any
 
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from streamprc import Confusion, InputError
+from streamprc._accumulators import headline
 from streamprc._cli.chart import Chart
 from streamprc._cli.messages import counted, printable
 from streamprc._cli.result import Line, Result
 from streamprc._scores import wording
-from streamprc._scores.report import SCORES
+from streamprc._scores.report import SCORES, lowest_f1_first
 from streamprc._scores.wording import amount_text, score_name
 
 MOST_CLASSES = 30
@@ -53,21 +51,11 @@ def _scope(result: Result) -> Iterator[RenderableType]:
 
 
 def _headline(result: Result) -> Iterator[RenderableType]:
-    total: Any = result.total
     table = Table.grid(padding=(0, 3))
-    for name in (*SCORES, "accuracy"):
-        value = total.accuracy() if name == "accuracy" else getattr(total, name)(result.average)
-        interval = Text(_interval(total, name, result.average), "dim")
-        table.add_row(score_name(name), Text(_score(value), "bold"), interval)
+    for name, value, ends in headline.scores(result.total, result.average, headline.HEADLINE):
+        interval = f"95% interval {ends[0]:.3f} to {ends[1]:.3f}" if ends else ""
+        table.add_row(score_name(name), Text(_score(value), "bold"), Text(interval, "dim"))
     yield table
-
-
-def _interval(total: Any, score: str, average: Any) -> str:
-    if isinstance(total, Confusion):
-        with suppress(InputError):  # Weighted rows have none, and neither have some averages.
-            low, high = total.interval(score, average)
-            return "" if math.isnan(low) else f"95% interval {low:.3f} to {high:.3f}"
-    return ""
 
 
 def _curve(result: Result) -> Iterator[RenderableType]:
@@ -84,7 +72,7 @@ def _classes(result: Result) -> Iterator[RenderableType]:
     report = result.total.report().to_dict()
     rows = report["classes"]
     if len(rows) > MOST_CLASSES:
-        rows.sort(key=lambda row: (row["f1"] is None, row["f1"] or 0, -row["support"]))
+        rows.sort(key=lowest_f1_first)
     table = _table("class", *_HEADS, "support")
     for row in rows[:MOST_CLASSES]:
         name = Text(wording.short_label(row["label"], _LONGEST_LABEL))

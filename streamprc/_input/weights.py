@@ -42,6 +42,12 @@ def fixed(w: Any, name: str = "w") -> int:
     return units
 
 
+def usable_weights(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which of the floats `fixed` accepts."""
+    usable: NDArray[np.bool_] = (values == 0) | ((values > 2.0**-65) & (values < 2.0**63))
+    return usable
+
+
 def fixed_column(values: NDArray[Any], offset: int = 0) -> Limbs:
     """`fixed` of each value. `offset` is the index of the first one, for messages."""
     if values.dtype.kind not in "biuf":
@@ -49,7 +55,7 @@ def fixed_column(values: NDArray[Any], offset: int = 0) -> Limbs:
     limbs = np.zeros((len(values), 2), np.uint64)
     if values.dtype.kind == "f":
         values = values.astype(np.float64, copy=False)
-        usable = (values == 0) | ((values > 2.0**-65) & (values < 2.0**63))
+        usable = usable_weights(values)
     else:
         usable = values.astype(np.int64, copy=False) >= 0
     if not usable.all():

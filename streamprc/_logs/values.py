@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from streamprc._errors import InputError, quote
 from streamprc._input.times import MICROS, to_datetime
+from streamprc._input.weights import usable_weights
 from streamprc._logs.distinct import Distinct
 from streamprc._logs.labels import GAPS, id_texts, integer, is_fraction, label_text, rest_of
 from streamprc._logs.layout import Layout
@@ -96,8 +97,7 @@ class Values:
             shown = "empty" if np.isnan(weights[row]) else quote(weights[row])
             return f"{name} is {shown}, but a weight is 0, or a number from 1e-19 to 9e18."
 
-        usable = (weights == 0) | ((weights > 2.0**-65) & (weights < 2.0**63))
-        refusals.append(Refusal(~usable, reason))
+        refusals.append(Refusal(~usable_weights(weights), reason))
         return {"weight": weights}
 
     def _time(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:

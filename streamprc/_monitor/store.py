@@ -5,10 +5,13 @@ import os
 import sqlite3
 import weakref
 import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 from streamprc._errors import InputError, StateError, quote
 
+SQLITE_MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = int.from_bytes(b"sPRC")
 VERSION = 1
 _CACHE_KIB = 72 * 1024
@@ -111,6 +114,16 @@ class Store:
         else:
             remedy = "Check that its folder exists, can be written to, and has room."
         return StateError(f"{self.name} cannot be used: {error}. {remedy}")
+
+
+@contextmanager
+def visiting(path: str) -> Iterator[Store]:
+    """The store of a join that is not running. It is closed after, and SQLite's errors are ours."""
+    with closing(Store(path)) as store:
+        try:
+            yield store
+        except sqlite3.Error as error:
+            raise store.failure(error) from None
 
 
 def _spare_if_forked(db: sqlite3.Connection, owner: int) -> None:

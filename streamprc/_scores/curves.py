@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamprc._errors import InputError, quote
-from streamprc._scores.formulas import ratio
+from streamprc._scores.formulas import ratio, require_number
 
 
 class Point(NamedTuple):
@@ -69,11 +67,11 @@ class Bins:
         return Point(self.edge(best.bin), best.precision, best.recall)
 
     def precision_at_recall(self, recall: float) -> Point:
-        _require_share(recall, "recall")
+        require_number(recall, "recall", 1)
         return self._best(lambda c: c.recall >= recall, lambda c: (c.precision, c.recall))
 
     def recall_at_precision(self, precision: float) -> Point:
-        _require_share(precision, "precision")
+        require_number(precision, "precision", 1)
         return self._best(lambda c: c.precision >= precision, lambda c: (c.recall, c.precision))
 
     def best_f1(self) -> Point:
@@ -101,8 +99,3 @@ class Bins:
     def binning_error(self) -> float:
         tied = sum(positive * negative for _, positive, negative in self.rows)
         return ratio(tied, 2 * math.prod(self.totals()))
-
-
-def _require_share(value: object, name: str) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise InputError(f"{name} is {quote(value)}. Pass a number from 0 to 1.")

@@ -46,6 +46,11 @@ FORMULAS = {name: _share(parts) for name, parts in SHARES.items()} | {
 }
 
 
+def require_number(value: object, name: str, high: float) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= high:
+        raise InputError(f"{name} is {quote(value)}. Pass a number from 0 to {high}.")
+
+
 def f_beta(beta: float) -> Formula:
     """The weighted harmonic mean that counts recall `beta` times as much as precision."""
     if not isinstance(beta, Real) or not beta >= 0:

@@ -92,6 +92,11 @@ def build_report(
     return Report(sheet.n, _or_none(accuracy), classes, summary)
 
 
+def lowest_f1_first(row: Mapping[str, Any]) -> tuple[bool, float, float]:
+    """Sorts the classes of `to_dict()`: undefined ones last, and of equals the larger first."""
+    return row["f1"] is None, row["f1"] or 0, -row["support"]
+
+
 def _or_none(score: float) -> float | None:
     return None if math.isnan(score) else score
 

@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import Any
 
 from streamprc._accumulators.confusion import Confusion
+from streamprc._accumulators.headline import HEADLINE, scores
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._extras import require_extra
-from streamprc._scores.report import SCORES
 from streamprc._scores.wording import amount_text, score_name, score_text, short_label, start_text
 from streamprc.plot import _sections as sections
 
@@ -40,7 +40,7 @@ def render_page(
         span=span,
         average=average,
         positive=1 if positive is None else positive,
-        headline=sections.scores(total, average, (*SCORES, "accuracy")),
+        headline=scores(total, average, HEADLINE),
         trend=sections.over_time(series, average) if series else None,
         segments=sections.worst_segments(segments, average) if segments else None,
         key_names=key_names,

@@ -1,23 +1,23 @@
 """What each part of the page says, as plain values for its template."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from streamprc._accumulators.confusion import Confusion
+from streamprc._accumulators.headline import LEVEL, scores
 from streamprc._accumulators.keys import OVERFLOW, Key
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._accumulators.set_confusion import SetConfusion
 from streamprc._errors import InputError
-from streamprc._scores.report import SCORES
+from streamprc._scores.report import SCORES, lowest_f1_first
 from streamprc._scores.wording import key_text, longest_outage, short_label
 from streamprc.plot._figures import curve_image, trend_image
 from streamprc.plot._grid import Grid, mistakes
 from streamprc.plot._series import Trend
 
-LEVEL = 0.95
 MOST_IN_MATRIX = 12
 MOST_MISTAKES = 10
 MOST_SEGMENTS = 20
@@ -28,33 +28,6 @@ _MOST_SHADED_STEPS = 2_000
 
 Scored = Confusion | SetConfusion
 Section = dict[str, Any]
-
-
-class Score(NamedTuple):
-    name: str
-    value: float
-    interval: tuple[float, float] | None
-
-
-def scores(m: Any, average: str, names: Sequence[str] = SCORES) -> list[Score]:
-    return [
-        Score(
-            name,
-            m.accuracy() if name == "accuracy" else getattr(m, name)(average),
-            _interval(m, name, average),
-        )
-        for name in names
-    ]
-
-
-def _interval(m: Any, name: str, average: Any) -> tuple[float, float] | None:
-    if not isinstance(m, Confusion):
-        return None
-    try:
-        low, high = m.interval(name, average, LEVEL)
-    except InputError:  # Weighted rows have none, and neither have some averages.
-        return None
-    return None if math.isnan(low) else (low, high)
 
 
 def over_time(steps: Iterable[tuple[Any, Any]], average: str) -> Section:
@@ -90,7 +63,7 @@ def classes(m: Scored) -> Section:
     """In order of label while all are in view; otherwise the lowest F1 first."""
     rows = m.report().to_dict()["classes"]
     if len(rows) > CLASSES_IN_VIEW:
-        rows.sort(key=lambda row: (row["f1"] is None, row["f1"] or 0, -row["support"]))
+        rows.sort(key=lowest_f1_first)
     return {
         "count": len(rows),
         "first": rows[:CLASSES_IN_VIEW],

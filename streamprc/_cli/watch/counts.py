@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprc import Confusion, InputError
+from streamprc import InputError
 from streamprc._accumulators.label_table import MAX_CLASSES
 from streamprc._cli import board
 from streamprc._cli.options import Options
@@ -36,9 +36,8 @@ class Counts:
     @classmethod
     def new(cls, options: Options) -> "Counts":
         parts: dict[str, Any] = {"counts": board.new_counts(options)}
-        # Without times, the segments' row windows cannot say which rows are the newest of all.
-        if options.by and isinstance(options.length, int) and not options.time:
-            parts["total"] = Confusion(options.length)
+        if (total := board.new_total(options)) is not None:
+            parts["total"] = total
         if options.score and not options.labels:
             parts["curve"] = board.new_curve(options)
         if options.every:

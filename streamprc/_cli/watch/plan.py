@@ -4,6 +4,7 @@ import os
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from streamprc._cli.history import require_one_unit
 from streamprc._cli.options import Options
 from streamprc._errors import InputError, quote
 from streamprc._input.durations import duration, duration_text
@@ -42,10 +43,7 @@ class Plan:
             raise InputError(f"--port is {self.port}. Pass a number from 0 to {_LAST_PORT}.")
         if options.step and not options.window:
             raise InputError("--step needs --window, or the monitor's memory would grow for ever.")
-        if options.every and options.window and type(options.stride) is not type(options.length):
-            raise InputError(
-                "--every and --window must both be durations, or both numbers of rows."
-            )
+        require_one_unit(options)
         self._check_files()
         self._check_join()
 

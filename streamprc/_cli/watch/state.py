@@ -3,20 +3,17 @@
 import base64
 import json
 import os
-import sqlite3
-from contextlib import closing
 from typing import Any
 
 from streamprc._cli.sources import STDIN
 from streamprc._cli.watch.counts import Counts
 from streamprc._cli.watch.plan import Plan
 from streamprc._errors import StateError, quote
-from streamprc._monitor.store import Store
+from streamprc._monitor.store import SQLITE_MAGIC, visiting
 from streamprc._storage import dumps, load_with, loads, save_with
 
 FORMAT = "streamprc watch"
 VERSION = 1
-_SQLITE = b"SQLite format 3\0"
 
 
 def new_note(plan: Plan, feeds: dict[str, Any]) -> dict[str, Any]:
@@ -48,10 +45,10 @@ def read_note(plan: Plan) -> dict[str, Any] | None:
     if not os.path.isfile(path):
         raise StateError(f"--state is {quote(path)}, which is not a regular file.")
     with open(path, "rb") as file:
-        start = file.read(len(_SQLITE))
+        start = file.read(len(SQLITE_MAGIC))
     if not start:
         return None
-    note = _note_of_join(path) if start == _SQLITE else load_with(path)[1] or {}
+    note = _note_of_join(path) if start == SQLITE_MAGIC else load_with(path)[1] or {}
     if note is None:
         return None
     if not isinstance(note, dict) or note.get("format") != FORMAT:
@@ -71,13 +68,10 @@ def read_note(plan: Plan) -> dict[str, Any] | None:
 
 def _note_of_join(path: str) -> Any:
     """None if the monitor was killed before it had stored anything."""
-    with closing(Store(path)) as store:
-        try:
-            if store.open():
-                return None
-            facts = store.saved()[0]
-        except sqlite3.Error as error:
-            raise store.failure(error) from None
+    with visiting(path) as store:
+        if store.open():
+            return None
+        facts = store.saved()[0]
     return json.loads(facts["note"]) or ({} if any(facts["stats"].values()) else None)
 
 
