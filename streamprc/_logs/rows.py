@@ -21,6 +21,17 @@ class BadLine(NamedTuple):
     reason: str
 
 
+class Origin(NamedTuple):
+    """What a row was read from, as a message names it."""
+
+    name: str = ""
+    unit: str = "line"  # what its rows are numbered by
+
+    def at(self, line: int, count: int = 1) -> str:
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        return f"{self.name}, {self.unit} {line:,}{more}"
+
+
 class Refusal(NamedTuple):
     """The rows that fail one check. Reasons are worded on demand: often one is enough."""
 
@@ -91,14 +102,18 @@ class Rows:
     keys: Any = None  # an array, or a table of several
     ids: Any = None
     against: Any = None  # a challenger's predictions
+    probs: Any = None  # float64, with a column for each class
+    factors: Any = None  # a table of the columns of --explain
+    feed: Any = None  # int16: which --labels gave the truth, or -1
+    origin: Origin = Origin()  # noqa: RUF009  It cannot be changed.
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, which: slice | NDArray[Any]) -> "Rows":
         """The rows of a slice, a mask or an array of indices."""
-        columns = (getattr(self, column.name) for column in fields(self))
-        return Rows(*(_take(column, which) for column in columns))
+        taken = {name: _take(getattr(self, name), which) for name in COLUMNS}
+        return Rows(**taken, origin=self.origin)
 
     def times_or(self, instant: int) -> Any:
         return (
@@ -113,6 +128,9 @@ class Rows:
     def micros(self) -> NDArray[np.int64]:
         micros: NDArray[np.int64] = self.time.view(np.int64)
         return micros
+
+
+COLUMNS = [column.name for column in fields(Rows) if column.name != "origin"]
 
 
 def _take(column: Any, which: slice | NDArray[Any]) -> Any:

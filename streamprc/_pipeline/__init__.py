@@ -1,0 +1,1 @@
+"""The one way from sources to a summary, which `report`, `watch` and `merge` all take."""

@@ -1,0 +1,1 @@
+"""Where rows come from. Each source gives batches, and a position to resume from."""
