@@ -95,7 +95,7 @@ class Mergeable:
         if self is other:
             return True
         mine, theirs = self._core, other._core
-        return mine.settings == theirs.settings and (
+        return mine.settings.fits(theirs.settings) and (
             mine.state().canonical().same_rows(theirs.state().canonical())
         )
 

@@ -9,7 +9,7 @@ from streamprc._accumulators import notebook
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import Mergeable
 from streamprc._counts.core import Core
-from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts, plain_key
+from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts, plain_key, plain_names
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._errors import InputError, quote
@@ -31,11 +31,12 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     """Scores by country, model version or any other key: a mapping from key to a live view.
 
     `template` is an empty accumulator whose class and settings every segment takes. A key is a
-    label, None, or a tuple of those. Past `max_segments`, new keys pool under `OVERFLOW`. A
-    key that is shown has all its rows.
+    label, None, or a tuple of those. `names` names its parts: then each key must have that many,
+    and segments with other names do not merge. Past `max_segments`, new keys pool under
+    `OVERFLOW`. A key that is shown has all its rows.
 
     >>> from streamprc import Confusion
-    >>> by = Segmented(Confusion())
+    >>> by = Segmented(Confusion(), names=("country", "model"))
     >>> by.update(("DE", "v2"), 1, 1)
     >>> by.update(("FR", "v2"), 1, 0)
     >>> by["DE", "v2"].recall(), by.total().recall()
@@ -50,7 +51,9 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
         def _surely_shows(self, key: Any) -> bool: ...
 
-    def __init__(self, template: A, max_segments: int = 10_000) -> None:
+    def __init__(
+        self, template: A, max_segments: int = 10_000, *, names: Sequence[str] | None = None
+    ) -> None:
         if not isinstance(template, Accumulator) or template._core.is_view:
             raise InputError(
                 f"template is {quote(template)}. Pass an accumulator, such as Confusion('1h')."
@@ -61,7 +64,12 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
                 "Pass an empty accumulator."
             )
         self._kind = type(template)
-        self._bind(Core(template._core.settings.with_segments(max_segments)))
+        self._bind(Core(template._core.settings.with_segments(max_segments, names)))
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The names of a key's parts, or None if they were never given."""
+        return self._core.settings.names
 
     @classmethod
     def _of(cls, kind: type[A], state: State) -> Self:
@@ -167,19 +175,23 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         return ranking.below(blank, segments, score, floor, level, single_average(average))
 
     def to_pandas(
-        self, average: str = "auto", *, names: Sequence[str] | None = None
+        self,
+        average: str = "auto",
+        *,
+        names: Sequence[str] | None = None,
+        scores: Sequence[str] | None = None,
     ) -> "pd.DataFrame":
         """A row for each segment, indexed by key, with the columns of `Series.to_pandas`.
 
-        `names` gives each part of the keys a level of the index.
+        `names` gives each part of the keys a level of the index. By default they are its own.
         """
         pandas = require_extra("pandas", "pandas")
         chosen = single_average(average)
-        rows = {key: sheet.columns(chosen) for key, sheet in self._core.reading().sheets()}
-        columns = list(self._core.blank_sheet().columns(chosen))
+        rows = {key: sheet.columns(chosen, scores) for key, sheet in self._core.reading().sheets()}
+        columns = list(self._core.blank_sheet().columns(chosen, scores))
         index = pandas.Index(list(rows), dtype=object, name="key", tupleize_cols=False)
-        if names is not None:
-            parts = list(map(partial(key_parts, _checked_names(names)), rows))
+        if names := self.names if names is None else plain_names(names):
+            parts = list(map(partial(key_parts, names), rows))
             index = pandas.MultiIndex.from_tuples(parts, names=names)
             index = index.get_level_values(0) if len(names) == 1 else index
         return cast("pd.DataFrame", pandas.DataFrame(list(rows.values()), index, columns))
@@ -193,11 +205,6 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
     def __repr__(self) -> str:
         template = f"{self._kind.__name__}({self._core.settings.describe()})"
+        template += f", names={quote(self.names)}" if self.names else ""
         overflow = ", one of them the overflow" if OVERFLOW in self else ""
         return f"<Segmented({template}), n={self.n:,} in {len(self):,} segments{overflow}>"
-
-
-def _checked_names(names: Sequence[str]) -> Sequence[str]:
-    if isinstance(names, str) or not isinstance(names, Sequence) or not names:
-        raise InputError(f"names is {quote(names)}. Pass a list, such as ['country', 'version'].")
-    return names

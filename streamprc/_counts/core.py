@@ -16,7 +16,7 @@ import numpy as np
 from streamprc._counts import batches
 from streamprc._counts.codecs.codec import IGNORED_ROW
 from streamprc._counts.forks import guard_forks
-from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, plain_key
+from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
 from streamprc._counts.labels import MAX_CLASSES, LabelTable, Named, too_many_classes
 from streamprc._counts.places import Places
 from streamprc._counts.reading import Reading
@@ -281,7 +281,8 @@ class Core:
     def add_row(self, key: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         """The general path of `update`."""
         self.require_writable()
-        key, row, weight = plain_key(key), self.settings.codec.row(y_true, y_pred), fixed(w)
+        key = named_key(key, self.settings.names)
+        row, weight = self.settings.codec.row(y_true, y_pred), fixed(w)
         with self.guard:
             if row is IGNORED_ROW:
                 self.time.accept(Moment(ignored=1))
@@ -305,7 +306,8 @@ class Core:
 
     def remove_row(self, key: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
         self.require_writable()
-        key, row, weight = plain_key(key), self.settings.codec.row(y_true, y_pred), fixed(w)
+        key = named_key(key, self.settings.names)
+        row, weight = self.settings.codec.row(y_true, y_pred), fixed(w)
         with self.guard:
             self._refresh()
             if row is IGNORED_ROW:
@@ -333,7 +335,7 @@ class Core:
     ) -> None:
         """`keys` are read only if there are segments."""
         self.require_writable()
-        coded = encode_keys(keys) if self.settings.segmented else None
+        coded = encode_keys(keys, self.settings.names) if self.settings.segmented else None
         if (
             coded is None
             and w is None
@@ -394,8 +396,8 @@ class Core:
     def merge(self, state: State) -> None:
         """It takes a state, so two guards are never held together and cannot deadlock."""
         self.require_writable()
-        self.settings.require_same(state.settings)
         with self.guard:
+            self.settings.require_same(state.settings)
             self._refresh()
             timed = self.time.timeline.timed, state.moment.timed
             if False in timed and None not in timed:
@@ -406,7 +408,10 @@ class Core:
             try:
                 if (now := state.moment.now) != NEVER:
                     self.time.require_plausible(now, "the other's now is", to_datetime(now))
+                unnamed = state.parts if self.settings.names else self._places.windows
+                settings = self.settings.named_like(state.settings, unnamed)
                 self._commit(state)
+                self.settings = settings
             except InputError as error:
                 raise MergeError(f"Cannot merge: {error}") from None
 
@@ -414,6 +419,8 @@ class Core:
         """Become as new, or as a state of the same settings."""
         self.require_writable()
         with self.guard:
+            if to is not None:
+                self.settings = self.settings.named_like(to.settings, to.parts)
             self._clear(Moment())
             if to is not None:
                 self._commit(to)

@@ -1,6 +1,6 @@
 """The keys of segments."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence, Set
 from enum import Enum
 from typing import Any
 
@@ -31,6 +31,27 @@ class Overflow(Enum):
 
 OVERFLOW = Overflow.OVERFLOW
 Key = Label | tuple[Label | None, ...] | Overflow | None
+Names = tuple[str, ...]
+
+
+def plain_names(names: Any) -> Names:
+    """The names of a key's parts."""
+    listed = isinstance(names, Collection) and not isinstance(names, str | Set)
+    if not (listed and len(names) and all(isinstance(name, str) for name in names)):
+        raise InputError(f"names is {quote(names)}. Pass a list, such as ['country', 'version'].")
+    if len(set(names)) < len(names):
+        raise InputError(f"names is {quote(names)}. Give each part of the key a name of its own.")
+    return tuple(map(str, names))
+
+
+def named_key(key: object, names: Names | None, name: str = "key") -> Key:
+    """A plain key, which has a part for each of the names if there are any."""
+    plain = plain_key(key, name)
+    if names and (len(plain) if isinstance(plain, tuple) else 1) != len(names):
+        raise InputError(
+            f"{name} is {quote(key)}, but a key needs one part for each of {quote(names)}."
+        )
+    return plain
 
 
 def plain_key(key: object, name: str = "key") -> Key:
@@ -63,17 +84,32 @@ def key_order(key: Key) -> tuple[Any, ...]:
     return key is OVERFLOW, isinstance(key, tuple), ranked
 
 
-def encode_keys(keys: Any) -> Coded:
+def encode_keys(keys: Any, names: Names | None = None) -> Coded:
     """A column of keys; or a table, whose rows are tuples. Its values are plain keys."""
     table = columns.table_columns(keys)
+    if table and names:
+        table = _in_order(names, *table)
     coded = _encode_part(keys, "keys") if table is None else _encode_rows(*table)
     try:
-        return Coded("keys", coded.codes, [plain_key(value) for value in coded.values])
+        return Coded("keys", coded.codes, [named_key(value, names) for value in coded.values])
     except InputError:  # Find the row; or, if no row holds that value, overlook it.
         plain: list[Key] = [None] * len(coded.values)
         for code, row in coded.first_rows().items():
-            plain[code] = plain_key(coded.values[code], f"keys[{row}]")
+            plain[code] = named_key(coded.values[code], names, f"keys[{row}]")
         return Coded("keys", coded.codes, plain)
+
+
+def _in_order(names: Names, headings: list[Any], parts: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Columns that have the very names are taken by name, and any others by position."""
+    if len(headings) == len(names) and set(headings) == set(names):
+        return list(names), [parts[headings.index(name)] for name in names]
+    misplaced = any(x in names and x != name for x, name in zip(headings, names, strict=False))
+    if misplaced or len(headings) != len(names):
+        raise InputError(
+            f"The keys are in the columns {quote(headings)}, but their parts are named "
+            f"{quote(names)}. Pass one column for each name, in that order."
+        )
+    return headings, parts
 
 
 def _encode_part(column: Any, name: str) -> Coded:

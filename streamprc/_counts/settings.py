@@ -1,10 +1,11 @@
 """Everything that a constructor was told."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from streamprc._counts.codecs.codec import Codec
+from streamprc._counts.keys import Key, Names, key_parts, plain_names
 from streamprc._errors import InputError, MergeError, quote
 from streamprc._input.durations import Duration, duration, is_row_count
 from streamprc._windows.extent import Extent, Length
@@ -14,13 +15,14 @@ Clock = Callable[[], object]
 
 @dataclass(frozen=True)
 class Settings:
-    """Accumulators merge if their settings are equal."""
+    """Accumulators merge if their settings are equal. Segments without names fit any names."""
 
     codec: Codec
     extent: Extent
     clock: Clock = field(compare=False)
     max_ahead: int | None = field(compare=False)
     max_segments: int | None = None  # None unless segmented
+    names: Names | None = None  # of the parts of a segment's key, if they are known
 
     @classmethod
     def parse(
@@ -41,13 +43,26 @@ class Settings:
     def segmented(self) -> bool:
         return self.max_segments is not None
 
-    def with_segments(self, most: Any) -> "Settings":
+    def with_segments(self, most: Any, names: Any = None) -> "Settings":
         if not is_row_count(most) or most < 1:
             raise InputError(f"max_segments is {quote(most)}. Pass a positive int.")
-        return replace(self, max_segments=int(most))
+        named = None if names is None else plain_names(names)
+        return replace(self, max_segments=int(most), names=named)
+
+    def without_segments(self) -> "Settings":
+        return replace(self, max_segments=None, names=None)
+
+    def named_like(self, other: "Settings", keys: Iterable[Key]) -> "Settings":
+        """With the names of whichever has any. `keys` are those of the one that has none."""
+        if self.names == other.names:
+            return self
+        names = self.names or other.names or ()
+        for key in keys:
+            key_parts(names, key)
+        return replace(self, names=names)
 
     def of_snapshot(self) -> "Settings":
-        return replace(self, extent=Extent(), max_segments=None)
+        return replace(self, extent=Extent(), max_segments=None, names=None)
 
     def arguments(self) -> dict[str, Any]:
         """Those of the accumulator's constructor that decide what it counts."""
@@ -70,10 +85,17 @@ class Settings:
         for name, value in mine.items():
             if value != theirs[name]:
                 return f"one has {name}={quote(value)} and the other {name}={quote(theirs[name])}"
+        if self.names and other.names and self.names != other.names:
+            return f"one has names={quote(self.names)} and the other names={quote(other.names)}"
         return None
 
+    def fits(self, other: "Settings") -> bool:
+        if self.names and other.names:
+            return self == other
+        return self == other or replace(self, names=None) == replace(other, names=None)
+
     def require_same(self, other: "Settings") -> None:
-        if self != other:
+        if not self.fits(other):
             remedy = "Build every shard with the same settings"
             if self.codec == other.codec and self.max_segments is other.max_segments is None:
                 remedy += ", or add their snapshot()s"

@@ -1,6 +1,7 @@
 """Adding up many states, in time that grows no faster than their rows."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from streamprc._counts.core import Core
 from streamprc._counts.keys import OVERFLOW, Key
@@ -21,7 +22,8 @@ class Sum:
         self._waiting_cells = self._merged_cells = 0
 
     def add(self, state: State) -> None:
-        if not (state.settings.extent.rows and state.moment.timed) or OVERFLOW in state.parts:
+        sorts = state.settings.extent.rows and state.moment.timed
+        if not sorts or OVERFLOW in state.parts or self._brings_names(state):
             self.finish()
             self._total.merge(state)
             return
@@ -30,6 +32,9 @@ class Sum:
         self._waiting_cells += sum(map(len, state.parts.values()))
         if self._waiting_cells > max(self._merged_cells, _LEAST_BATCH) or not self._merged_cells:
             self.finish()
+
+    def _brings_names(self, state: State) -> bool:
+        return state.settings.names not in (None, self._total.settings.names)
 
     def finish(self) -> Core:
         if self._waiting:
@@ -51,4 +56,5 @@ def _joined(states: list[State]) -> State:
     late, ignored = (sum(getattr(state.moment, x) for state in states) for x in ("late", "ignored"))
     moment = Moment(late=late, timed=True, ignored=ignored)
     parts = {key: concatenate(entries) for key, entries in pieces.items()}
-    return State(states[0].settings, list(ids), moment, parts)
+    # Some may have had no names, so the merge must check the keys.
+    return State(replace(states[0].settings, names=None), list(ids), moment, parts)

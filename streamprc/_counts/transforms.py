@@ -84,7 +84,7 @@ def pooled(state: State) -> State:
     if state.settings.segmented and state.moment.timed is False and state.settings.extent.rows:
         return State.of_sums(state.settings, state.labels, entries)
     return state._replace(
-        settings=replace(state.settings, max_segments=None),
+        settings=state.settings.without_segments(),
         parts={None: entries},
         unsure=frozenset(),
     )

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from streamprc._accumulators.base import Mergeable, core_of, like, merge
+from streamprc._counts.state import State
 from streamprc._errors import InputError, MergeError, quote
 from streamprc._input.times import MICROS
 from streamprc._windows.timekeeper import Moment
@@ -34,7 +35,7 @@ class Job(Generic[M]):
         named = {"y_true": y_true, "y_pred": y_pred, "w": w, "t": t}
         self.columns = {argument: name for argument, name in named.items() if name is not None}
         self._by = list(by) if isinstance(by, list | tuple) else by
-        keys = self._by if isinstance(self._by, list) else [] if by is None else [by]
+        keys: list[Any] = self._by if isinstance(self._by, list) else [] if by is None else [by]
         predictions = [y_pred]
         if isinstance(y_pred, list | tuple):
             predictions = self.columns["y_pred"] = list(y_pred)
@@ -47,6 +48,8 @@ class Job(Generic[M]):
         self.wanted = list(dict.fromkeys(map(str, self._mentions)))
         core = core_of(template)
         state, clock, self._stamp = core.state(), time.time, None
+        if keys:
+            state = _named(state, keys)
         if core.settings.extent.step and not core.settings.extent.by_row:
             now = core.time.read_clock()
             # The template's clock may not travel, so the workers get one that is set by it.
@@ -55,6 +58,12 @@ class Job(Generic[M]):
         state = state.emptied(state.moment.now)
         self._template = template.copy()
         self._start = state._replace(settings=replace(state.settings, clock=clock))
+
+    def named(self, template: M) -> M:
+        """A copy of the template, with the names that `by` gives."""
+        state = core_of(template).state()
+        settings = replace(state.settings, names=self._start.settings.names)
+        return like(template, state._replace(settings=settings))
 
     def wanted_twice(self, name: str) -> bool:
         return self._mentions.count(name) > 1
@@ -94,7 +103,7 @@ class Job(Generic[M]):
 
     def result(self, template: M, parts: Iterable[M]) -> M:
         """The parts in a copy of the template, which has the caller's own clock."""
-        total = merge(chain([template], parts))
+        total = merge(chain([self.named(template)], parts))
         if self._stamp is not None and total.n:
             core_of(total).accept(Moment(follows_clock=True))
         return total
@@ -138,6 +147,19 @@ def _require_usable(template: object, t: object, by: object) -> None:
         raise InputError("A Segmented needs by: the column of its keys, or a list of columns.")
     if by is not None and not segmented:
         raise InputError(f"by is {quote(by)}, which needs segments. Pass Segmented(template).")
+
+
+def _named(state: State, by: list[str]) -> State:
+    """The columns name the parts of a key, unless the template has names of its own."""
+    names = state.settings.names
+    if names is None and len(set(by)) == len(by):
+        return state._replace(settings=replace(state.settings, names=tuple(by)))
+    if names and len(names) != len(by):
+        raise InputError(
+            f"by is {quote(by)}, but the template has names={quote(names)}. "
+            "Pass one column for each name."
+        )
+    return state
 
 
 def _select(table: Any, by: Any) -> Any:

@@ -31,6 +31,17 @@ def checked_names(key_names: Any) -> tuple[str, ...]:
     return names
 
 
+def label_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Any names of a key's parts, changed only as far as Prometheus needs."""
+    labels: list[str] = []
+    for name in names:
+        label = re.sub(r"[^a-zA-Z0-9_]", "_", name)
+        while not _NAME.fullmatch(label) or label in _TAKEN or label in labels:
+            label = f"key_{label}"
+        labels.append(label)
+    return tuple(labels)
+
+
 def key_labels(keys: Iterable[Key], names: Sequence[str]) -> dict[Key, dict[str, str]]:
     """The labels of each segment. Where two keys read alike, as 1 and "1" do, one is quoted."""
     overflow = (str(OVERFLOW),) * len(names)

@@ -17,7 +17,7 @@ from streamprc._monitor import LabelJoin
 from streamprc._monitor.join.label_join import Controls
 from streamprc._windows.extent import Length
 from streamprc.integrations import _prometheus_samples as _samples
-from streamprc.integrations._prometheus_labels import checked_names
+from streamprc.integrations._prometheus_labels import checked_names, label_names
 
 if TYPE_CHECKING:
     from prometheus_client import Metric, registry
@@ -35,9 +35,9 @@ class Collector(registry.Collector):
     """Exports precision, recall, F1 and the counts behind them. Register it to have it scraped.
 
     `source` is an accumulator, a `Segmented`, a `LabelJoin`, or a function that returns one.
-    `key_names` label the parts of a segment's key. Each of `windows` adds a view: "5m" is
-    `last("5m")`, and ("1d", "7d") is `last("1d", ago="7d")`. Collectors that share a registry
-    each need their own `prefix` for the metrics' names.
+    `key_names` label the parts of a segment's key, and default to its `names`.
+    Each of `windows` adds a view: "5m" is `last("5m")`, and ("1d", "7d") is
+    `last("1d", ago="7d")`. Collectors that share a registry each need their own `prefix`.
 
     A source with a positive class exports that class; any other, every class and the averages.
     Scores come with their 95% bounds, except for a join's rows that may still lack a label.
@@ -107,9 +107,10 @@ class Collector(registry.Collector):
     def _read(self) -> Iterable[_samples.Sample]:
         source = self._source() if callable(self._source) else self._source
         core = self._core(source)
+        names = self._key_names or label_names(core.settings.names or ())
         if not isinstance(source, LabelJoin):
-            return _samples.Scrape(core, self._windows).samples(self._key_names)
-        controls, names = Controls(source), self._key_names
+            return _samples.Scrape(core, self._windows).samples(names)
+        controls = Controls(source)
         with controls.lock:
             stats, held = (
                 source.stats,

@@ -138,7 +138,7 @@ def sink(
     >>> load("scores.json.gz").n
     2
     """
-    Job(template, y_true, y_pred, w, t, by)  # Refuses now what the first batch would.
+    job = Job(template, y_true, y_pred, w, t, by)  # Refuses now what the first batch would.
     if query_id is not None and not isinstance(query_id, str):
         raise InputError(f"query_id is {quote(query_id)}. Pass a str.")
     if _URL.match(name := path_text(path, "path")):
@@ -146,7 +146,7 @@ def sink(
             f"path is {quote(name)}, but the driver writes it as a plain file. "
             "Pass a local or mounted path, not a URL."
         )
-    file, template = os.path.abspath(name), template.copy()
+    file, template = os.path.abspath(name), job.named(template)
     _resume(file, template)
     count = partial(accumulate, y_true=y_true, y_pred=y_pred, w=w, t=t, by=by)
     return partial(_add_batch, file, template, count, query_id)

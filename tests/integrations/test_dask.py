@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamprc import Confusion, InputError, SetConfusion
+from streamprc import Confusion, InputError, MergeError, Segmented, SetConfusion
 from streamprc.integrations.dask import accumulate
 from tests.support import batched
 
@@ -64,3 +64,15 @@ def test_objects_that_dask_made_text_are_refused_with_the_setting_that_keeps_the
         accumulate(dd.from_pandas(rows), kind(), **NAMES)
     with dask.config.set({"dataframe.convert-string": False}):
         assert accumulate(dd.from_pandas(rows), kind(), **NAMES) == batched(kind(), y, p)
+
+
+def test_the_by_columns_name_the_segments():
+    frame = dd.from_dict({"y": [1, 1], "a": ["x", "y"], "b": ["y", "x"]}, npartitions=2)
+
+    def counted(by, names=None):
+        return accumulate(frame, Segmented(Confusion(), names=names), y_true="y", y_pred="y", by=by)
+
+    assert (counted("a").names, counted(["b", "a"]).names) == (("a",), ("b", "a"))
+    assert (counted("a") + counted("b", ["a"]))["x"].n == 2
+    with pytest.raises(MergeError, match="names="):
+        counted("a") + counted("b")

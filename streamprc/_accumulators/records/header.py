@@ -9,7 +9,7 @@ from streamprc._counts.codecs.pairs import PairCodec
 from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.codecs.sets import SetCodec
 from streamprc._counts.codecs.triples import TripleCodec
-from streamprc._counts.keys import OVERFLOW, Key
+from streamprc._counts.keys import OVERFLOW, Key, key_parts
 from streamprc._counts.labels import MAX_CLASSES
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import State
@@ -22,7 +22,7 @@ from streamprc._kernel.entries import NEVER
 from streamprc._windows.timekeeper import Moment
 
 FORMAT = "streamprc"
-VERSION = 2
+VERSION = 3
 CODECS = {codec.name: codec for codec in (PairCodec, ScoreCodec, SetCodec, TripleCodec)}
 # What version 1 lacks, and what it means there.
 _LATER_SETTINGS = {"ignore": None, "unlabelled": False}
@@ -46,6 +46,8 @@ class Segment(NamedTuple):
 def least_version(state: State) -> int:
     """Each state is written in the first that can hold it, so a fleet can upgrade gradually."""
     settings, arguments = state.settings, state.settings.arguments()
+    if settings.names:
+        return 3
     later = any(arguments.get(name, usual) != usual for name, usual in _LATER_SETTINGS.items())
     return 1 + bool(
         later or state.unsure or settings.extent.by_row or isinstance(settings.codec, TripleCodec)
@@ -63,7 +65,7 @@ def write_settings(settings: Settings, version: int) -> dict[str, Any]:
         **_of_version(settings.arguments(), version),
         "max_ahead": None if ahead is None else duration_text(ahead),
         "max_segments": settings.max_segments,
-    }
+    } | ({"names": settings.names} if version > 2 else {})
 
 
 def read_settings(stored: Any, version: int) -> Settings:
@@ -72,11 +74,16 @@ def read_settings(stored: Any, version: int) -> Settings:
     if type(name) is not str or name not in CODECS:
         raise StateError(f"its class is {quote(name)}, which this release does not have.")
     own = _of_version(CODECS[name].parse().arguments(), version)
-    fields(stored, "settings", ["class", "window", "step", *own, "max_ahead", "max_segments"])
+    common = ["class", "window", "step", "max_ahead", "max_segments", *["names"] * (version > 2)]
+    fields(stored, "settings", [*common, *own])
     codec = CODECS[name].parse(**{field: stored[field] for field in own})
     settings = Settings.parse(codec, stored["window"], stored["step"], time, stored["max_ahead"])
     if stored["max_segments"] is not None:
-        settings = settings.with_segments(stored["max_segments"])
+        settings = settings.with_segments(stored["max_segments"], stored.get("names"))
+    require_sound(
+        settings.segmented or stored.get("names") is None, "it has names, but no segments."
+    )
+    require_sound(type(stored.get("names")) is not dict, "its names are not a list.")
     # A step that was left to its default could differ from the one that numbered the panes.
     explicit = stored["step"] is not None or not settings.extent.step
     require_sound(explicit, "its settings are not written out: the step is missing.")
@@ -148,6 +155,9 @@ def read_segments(stored: Any, settings: Settings) -> list[Segment]:
         within = len(keys - {OVERFLOW}) <= settings.max_segments
         require_sound(within, "it has more segments than max_segments.")
         require_sound(all(segment.rows for segment in segments), "a segment has no rows.")
+    if settings.names:
+        for key in keys:
+            key_parts(settings.names, key)
     return segments
 
 

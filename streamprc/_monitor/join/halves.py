@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamprc._counts.core import Core
-from streamprc._counts.keys import encode_keys, plain_key
+from streamprc._counts.keys import encode_keys, named_key
 from streamprc._errors import InputError, quote
 from streamprc._input.columns import number_array, python_values
 from streamprc._input.labels import Label, label, require_same_kind
@@ -35,10 +35,16 @@ class Halves:
         self.time = Timekeeper(Extent(), settings.clock, settings.max_ahead)
         self.example: Label | None = None
 
+    @property
+    def _names(self) -> tuple[str, ...] | None:
+        """Either accumulator may have them, and may get them from the join's file."""
+        return self._cores[0].settings.names or self._cores[-1].settings.names
+
     def prediction(self, id_: Any, y_pred: Any, w: Any, t: Any, key: Any) -> Prediction:
         if key is not None:
             self._require_segments("key")
-            key = pack(plain_key(key))
+        if key is not None or self._names:
+            key = pack(named_key(key, self._names))
         weight = w if type(w) is int and w == 1 else pack_weight(w, "w")
         return _id(id_, "id"), self.when(t), self._y_pred(y_pred, "y_pred"), weight, key, None
 
@@ -54,6 +60,8 @@ class Halves:
         keys: Any,
         extra: Sequence[Packed] | None = None,
     ) -> list[Prediction]:
+        if keys is None:
+            named_key(None, self._names, "keys")
         columns: dict[str, Sequence[Any] | None] = {
             "y_pred": _each(self._y_pred, self._codec.by_row(y_pred, "y_pred"), "y_pred"),
             "w": None if w is None else _each(pack_weight, w, "w"),
@@ -96,7 +104,7 @@ class Halves:
 
     def _keys(self, keys: Any) -> list[Packed]:
         self._require_segments("keys")
-        coded = encode_keys(keys)
+        coded = encode_keys(keys, self._names)
         packed = list(map(pack, coded.values))
         return [packed[code] for code in coded.codes.tolist()]
 
