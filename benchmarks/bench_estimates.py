@@ -67,6 +67,23 @@ def coverage_without_labels(rng, population, moved, runs):
     return np.mean(hits, axis=0).min()
 
 
+def draw_classes(rng, prevalence, count, separation=2.0):
+    """Each class keeps its scores, whatever the prevalence."""
+    truth = (rng.random(count) < prevalence).astype(int)
+    return truth, 1 / (1 + np.exp(-rng.normal(separation * (truth - 0.75), 1)))
+
+
+def coverage_after_prevalence(rng, before, after, runs, rows=20_000, separation=2.0):
+    """Of the score that is covered least."""
+    hits = []
+    for _ in range(runs):
+        reference = curve(*draw_classes(rng, before, 20_000, separation))
+        truth, p = draw_classes(rng, after, rows, separation)
+        estimate = curve(truth, p, False).estimate(0.5, reference)
+        hits.append(covered(estimate, recount(truth, p >= 0.5)))
+    return np.mean(hits, axis=0).min()
+
+
 def with_a_sample(rng, population, sampling, drift, runs):
     """The least coverage, and F1's error as a share of inverse-probability weighting's."""
     hits, errors, threshold = [], [], population[2]
@@ -111,6 +128,9 @@ def figures():
         yield at_least(
             f"Coverage with no labels, {name} positives, inputs shifted or not", worst, 0.91
         )
+    changes = [(x, x * factor) for x in (0.03, 0.15) for factor in (0.2, 0.5, 1.3, 2, 5)]
+    worst = min(coverage_after_prevalence(rng, *change, 100) for change in changes)
+    yield at_least("Coverage with no labels, after prevalence changed up to fivefold", worst, 0.88)
     cases = list(itertools.product(POPULATIONS.values(), SAMPLINGS, DRIFTS.values()))
     coverages, ratios = zip(*(with_a_sample(rng, *case, 300) for case in cases), strict=True)
     yield at_least("Coverage with sampled labels: the worst of 48 cases", min(coverages), 0.88)

@@ -15,6 +15,7 @@ from streamprc._scores.curves import Bins, Floats
 from streamprc._scores.estimates import Estimate, Side, shift
 from streamprc._scores.formulas import require_number
 from streamprc._scores.intervals import weights_refusal
+from streamprc._scores.prevalence import read_change
 
 FEWEST_ROWS, FEWEST_ON_A_SIDE = 50, 5
 _SIDES = "at or over", "under"
@@ -163,8 +164,10 @@ class Estimator:
     def estimate(self, window: Bins) -> Estimate:
         if window.is_weighted:
             raise weights_refusal("An estimate")
-        flagged, passed = map(self._side, range(2), self._sides(window, self._codec, self._first))
-        return Estimate(flagged, passed, self.assumption)
+        sides = self._sides(window, self._codec, self._first)
+        flagged, passed = map(self._side, range(2), sides)
+        change = None if self._sampled else read_change(self._blocks, sides, self._drift)
+        return Estimate(flagged, passed, self.assumption, change)
 
     def _side(self, index: int, rows: Rows) -> Side:
         if not self._sampled:  # Quick labels are rarely a fair sample.

@@ -1,17 +1,19 @@
 """Scores before the labels have come."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from streamprc._errors import InputError, quote
 from streamprc._names import public
-from streamprc._scores.calibration import Unknown
+from streamprc._scores.calibration import Unknown, add_unknowns
 from streamprc._scores.catalog import CATALOG, MAIN
 from streamprc._scores.curves import Floats
 from streamprc._scores.intervals import Interval, wilson, z_score
+from streamprc._scores.prevalence import Change, is_beyond_chance
 
 ESTIMATED = (*MAIN, "accuracy", "flag_rate")
 _QUANTILES = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35])
@@ -43,6 +45,7 @@ class Estimate:
     _flagged: Side
     _passed: Side
     _assumption: str
+    _change: Change | None = None
 
     def _score(self, name: str, tp: float, fn: float) -> float:
         flagged, passed = self._flagged.rows, self._passed.rows
@@ -78,10 +81,20 @@ class Estimate:
         return self._value("flag_rate")
 
     def interval(self, score: str, level: float = 0.95) -> tuple[float, float]:
-        """(low, high) for the score that these very rows will turn out to have."""
+        """(low, high) for the score that these very rows will turn out to have.
+
+        If the scores have moved as a change of prevalence would move them, it allows for that too.
+        """
         if not isinstance(score, str) or score not in ESTIMATED:
             raise InputError(f"score is {quote(score)}. Pass one of: {', '.join(ESTIMATED)}.")
-        sides, z, value = (self._flagged, self._passed), z_score(level), self._value(score)
+        low, high = self._bounds(score, z := z_score(level))
+        if self._change and self._change.is_clear:
+            other_low, other_high = _if_changed(self)._bounds(score, z)
+            low, high = min(low, other_low), max(high, other_high)
+        return low, high
+
+    def _bounds(self, score: str, z: float) -> Interval:
+        sides, value = (self._flagged, self._passed), self._value(score)
         tp, fn = (side.known + side.unknown.centre for side in sides)
         (tp_low, tp_high), (fn_low, fn_high) = (side.bounds(z) for side in sides)
         centre = self._score(score, tp, fn)
@@ -98,6 +111,44 @@ class Estimate:
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {self._value(name):.3f}" for name in MAIN)
         return f"<Estimate: {scores}; if {self._assumption}>"
+
+
+def _if_changed(estimate: Estimate) -> Estimate:
+    if (change := estimate._change) is None:
+        return estimate
+    return replace(
+        estimate,
+        _flagged=estimate._flagged._replace(unknown=change.flagged),
+        _passed=estimate._passed._replace(unknown=change.passed),
+    )
+
+
+def add_estimates(estimates: Iterable[Estimate]) -> Estimate:
+    """That of all the rows of one or more segments: its counts are the sums of theirs."""
+    parts = list(estimates)
+    flagged, passed = _added_sides(parts)
+    changes = [part._change for part in parts if part._change]
+    # A change that is everywhere may be too small to be clear in any one segment.
+    everywhere = is_beyond_chance(changes)
+    changed = [everywhere or bool(part._change and part._change.is_clear) for part in parts]
+    change = None
+    if any(changed):
+        read = [_if_changed(part) if x else part for part, x in zip(parts, changed, strict=True)]
+        sides = _added_sides(read)
+        change = Change(sides[0].unknown, sides[1].unknown, excess=1, variance=0)  # It is clear.
+    return Estimate(flagged, passed, parts[0]._assumption, change)
+
+
+def _added_sides(parts: Sequence[Estimate]) -> list[Side]:
+    return [
+        Side(
+            sum(side.rows for side in sides),
+            sum(side.known for side in sides),
+            sum(side.unlabelled for side in sides),
+            add_unknowns([(side.unlabelled, side.unknown) for side in sides]),
+        )
+        for sides in ([part._flagged for part in parts], [part._passed for part in parts])
+    ]
 
 
 def shift(mine: Floats, theirs: Floats) -> float:

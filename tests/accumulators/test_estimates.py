@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks import bench_estimates as study
 from streamprc import Confusion, InputError, LabelJoin, ScoreCurve, Segmented, dumps, loads
+from streamprc._scores.estimates import add_estimates
 from tests.support import batched, close
 
 COMMON = study.POPULATIONS["43%"]
@@ -95,3 +96,32 @@ def test_behind_a_join_a_curve_has_each_prediction_at_once(tmp_path):
     assert (join.target.n, join.target["v1"].unlabelled) == (200, 200)
     low, high = join.target["v1"].estimate(0.5, join.settled).interval("f1")
     assert low < study.recount(TRUTH[-200:], SCORES[-200:] >= 0.5)["f1"] < high
+
+
+@pytest.mark.parametrize("after", [0.01, 0.06, 0.15])
+def test_intervals_cover_after_prevalence_has_changed(after):
+    assert study.coverage_after_prevalence(np.random.default_rng(0), 0.03, after, 15) >= 0.86
+
+
+def test_the_total_of_segments_has_their_counts_and_covers():
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(15):
+        estimates, rows = [], []
+        for prevalence, count in (0.02, 500), (0.4, 4000), (0.1, 1000):
+            reference = study.curve(*study.draw_classes(rng, prevalence, 3000))
+            rows.append(study.draw_classes(rng, prevalence, count))
+            estimates.append(study.curve(*rows[-1], False).estimate(0.5, reference))
+        truth, scores = np.concatenate(rows, axis=1)
+        total, flagged = add_estimates(estimates), [(p >= 0.5).sum() for _, p in rows]
+        precisions = [estimate.precision() for estimate in estimates]
+        assert total.precision() == close(np.average(precisions, weights=flagged))
+        hits.append(study.covered(total, study.recount(truth.astype(int), scores >= 0.5)))
+    assert np.mean(hits, axis=0).min() >= 0.86
+
+
+def test_cutting_rows_into_segments_of_one_reference_does_not_narrow_the_interval():
+    parts = [study.curve(TRUTH[n::20], SCORES[n::20], False) for n in range(20)]
+    total = add_estimates(part.estimate(0.5, REFERENCE) for part in parts)
+    whole = sum(parts).estimate(0.5, REFERENCE)
+    assert total.f1() == close(whole.f1())
+    assert total.interval("f1") == pytest.approx(whole.interval("f1"), abs=0.005)
