@@ -102,11 +102,11 @@ class Blocks:
         posterior = self._posterior(none, none, unlabelled, drift=drift, start=shift)
         odds = self.rates / (1 - self.rates)
         low, high = (unlabelled @ (1 - 1 / (1 + odds * math.exp(end))) for end in ends)
-        return self._unknown(posterior, unlabelled, (high - low) / 2)
+        return self._unknown(posterior, unlabelled, float(high - low) / 2)
 
     def _unknown(self, posterior: _Posterior, unlabelled: Floats, error: float = 0) -> Unknown:
         """`error` is a further standard error, of these rows alone."""
-        mean, variance = posterior.mean, posterior.variance + float(error) ** 2
+        mean, variance = posterior.mean, posterior.variance + error**2
         return Unknown(
             mean,
             mean,
