@@ -19,8 +19,8 @@ from streamprc._cli.render.document import to_json
 from streamprc._cli.render.terminal import render
 from streamprc._counts.state import State
 from streamprc._errors import quote
-from streamprc._logs.folders import logs_at
 from streamprc._scores.catalog import CATALOG, Score
+from streamprc._sources.folders import logs_at
 from streamprc._summary.summary import Summary
 
 MISSED = 1

@@ -13,10 +13,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from streamprc import InputError
 from streamprc._logs.files import Log
-from streamprc._logs.folders import logs_at
-from streamprc._logs.follow.source import STDIN
 from streamprc._logs.rows import Fields, Rows
 from streamprc._logs.values.columns import Values
+from streamprc._sources.folders import STDIN, logs_at
 
 _MOST_NAMED = 3
 

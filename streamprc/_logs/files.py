@@ -23,7 +23,7 @@ from streamprc._logs.formats.json_lines import array_as_lines
 from streamprc._logs.formats.lines import JSON, LineReader, undecodable
 from streamprc._logs.layout import UTF8, Layout
 from streamprc._logs.limits import MAX_ARRAY, MAX_LINE
-from streamprc._logs.rows import BadLine, Fields, Parsed, Rows
+from streamprc._logs.rows import BadLine, Fields, Origin, Parsed, Rows
 from streamprc._logs.values.columns import Values
 
 _LINE_END = re.compile(b"[\r\n]")
@@ -47,6 +47,10 @@ class Log:
             values.layout.given(self._folders),
         )
         self._unit = "line"
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.name, self._unit)
 
     def error(self, line: int, reason: str) -> InputError:
         return InputError(f"{self.name}, {self._unit} {line:,}: {reason}")

@@ -1,10 +1,24 @@
 """What the runner asks of a source."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from streamprc._logs.rows import BadLine, Rows
+from streamprc._logs.values.columns import Values
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a source is opened with."""
+
+    addresses: Sequence[str]  # all those of its kind
+    values: Values
+    spared: Callable[[str], bool]  # tells a real path that a pattern or a folder must not draw in
+    follow: bool = False  # whether to go on past bad lines and the present end
+    position: Any = None  # what an earlier source of its kind gave
+    block_bytes: int = 1 << 20  # about how much a followed batch holds
+    lead: int = 0  # microseconds that one log may run ahead of another; 0 if times do not matter
 
 
 @dataclass(frozen=True)
@@ -18,6 +32,8 @@ class Batch:
     # In JSON, the lines that lack the prediction's key, and the keys that they have instead.
     keyless: Sequence[int] = ()
     keys_present: Sequence[str] = ()
+    above_header: bool = False  # whether its bad lines came before any header, so were no rows
+    reread: bool = False  # whether its file of labels was replaced, and is being read again whole
 
 
 @dataclass

@@ -6,7 +6,7 @@ from tests.cli.watch.driving import Stepped
 @pytest.fixture
 def stepped(monkeypatch):
     """Opens monitors in this process. They leave a rotated file, and believe a jump, at once."""
-    monkeypatch.setattr("streamprc._logs.follow.cursor.QUIET_SECONDS", 0)
+    monkeypatch.setattr("streamprc._sources.follow.cursor.QUIET_SECONDS", 0)
     monkeypatch.setattr("streamprc._cli.watch.clock.PATIENCE_SECONDS", 0)
     opened = []
 

@@ -109,7 +109,7 @@ def test_each_way_of_writing_gives_the_same_counts(
     monkeypatch.setattr(files, "_BLOCK", 300)
     assert streamprc("report --json", log, flags(options)).json == whole
     # A last line whose quote is open waits for one that may close it.
-    monkeypatch.setattr("streamprc._cli.watch.blocks.QUOTE_SECONDS", 0)
+    monkeypatch.setattr("streamprc._sources.follow.blocks.QUOTE_SECONDS", 0)
     live, pieces = write(tmp_path / "live"), text.splitlines(keepends=True)
     for piece in pieces[:10], pieces[10:]:
         append(live, "".join(piece))

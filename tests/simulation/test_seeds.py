@@ -4,7 +4,7 @@ import pytest
 
 from streamprc._cli.watch.joined import JoinedWatcher
 from streamprc._cli.watch.watcher import Watcher
-from streamprc._logs.follow.file import FileFollower
+from streamprc._sources.follow.file import FileFollower
 from tests.simulation.site import simulate
 
 

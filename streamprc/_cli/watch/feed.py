@@ -1,28 +1,19 @@
 """The logs of one kind as rows. A line that cannot be used is counted and passed over."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from itertools import count
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from streamprc._cli.watch.blocks import BlockReader
 from streamprc._cli.watch.complaints import Complaints
+from streamprc._cli.watch.streak import Streak
 from streamprc._input.times import MICROS
-from streamprc._kernel.entries import FOREVER, NEVER
-from streamprc._logs.folders import folder_columns
-from streamprc._logs.follow.lines import Block, Follower
-from streamprc._logs.follow.source import Source
-from streamprc._logs.limits import MAX_LINE
-from streamprc._logs.rows import BadLine, Rows
+from streamprc._kernel.entries import NEVER
+from streamprc._logs.rows import BadLine, Origin, Rows
 from streamprc._logs.values.columns import Values
+from streamprc._sources.opening import open_source
 
 Count = Callable[[Rows, Callable[[BadLine], None]], None]  # as `Scoreboard.add`
-_SMALLEST_BLOCK = 1 << 12
 
 
 def _clock() -> int:
@@ -55,17 +46,6 @@ class Pacing:
     lead: int = 0  # microseconds; 0 if their times do not matter
 
 
-@dataclass(order=True)
-class _Log:
-    """The least has the next turn."""
-
-    time: int = NEVER  # of its newest row, or of the one that waits
-    turn: int = 0
-    block: int = field(default=FOREVER, compare=False)
-    file: Follower | None = field(default=None, compare=False)
-    reader: BlockReader | None = field(default=None, compare=False)
-
-
 class Feed:
     """`saved` is an earlier `record()`. A `turn` counts only what the last `scan` saw."""
 
@@ -81,45 +61,52 @@ class Feed:
         self.problems: list[str] = []  # why rows cannot be counted just now
         self._values, self._pacing, self._told_of_lack = values, pacing, False
         self._bad, self._troubles = Complaints("bad line"), Complaints("warning")
-        self.source = Source(paths, saved and saved["position"], self._lose, spared)
-        self._logs: dict[str, _Log] = {}
-        self._turns = count(1)
-        self._name = ""  # of the file in hand
+        self.source = open_source(
+            paths,
+            values,
+            follow=True,
+            position=saved and saved["position"],
+            spared=spared,
+            block_bytes=pacing.block,
+            lead=pacing.lead,
+        )
+        self.missing: list[str] = []
+        self._streaks: dict[str, Streak] = {}
+        self._origin = Origin()
 
     def record(self) -> dict[str, Any]:
-        return {"position": self.source.files.position(), "progress": asdict(self.progress)}
+        return {"position": self.source.position(), "progress": asdict(self.progress)}
 
     def close(self) -> None:
-        self.source.files.close()
+        self.source.close()
         self._bad.sum_up()
         self._troubles.sum_up()
 
     def place(self, line: int, count: int) -> str:
-        return f"{_shown(self._name)}, line {line}" + f" and {count - 1:,} more" * (count > 1)
+        return self._origin.at(line, count)
 
     def _refuse(self, line: int, reason: str, count: int = 1) -> None:
         self.progress.bad_lines += count
         self._bad.add(f"{self.place(line, count)}: {reason}", count)
 
-    def _lose(self, message: str) -> None:
-        self.progress.gaps += 1
-        self._troubles.add(message)
-
     def scan(self) -> None:
         self._bad.catch_up()
         self._troubles.catch_up()
         self.source.scan()
-        known = {*self.source.pipes, *self.source.files.logs}
-        self._logs = {name: log for name, log in self._logs.items() if name in known}
         self._review()
 
     def _review(self) -> None:
+        status = self.source.status()
+        self.missing = status.missing
+        for gap in status.gaps:
+            self.progress.gaps += 1
+            self._troubles.add(gap)
         streaks = {
-            f"{_shown(name)}, in its newest lines: {cause}": log.reader.streak.is_of_refusals
-            for name, log in self._logs.items()
-            if log.reader and (cause := log.reader.streak.cause)
+            f"{name}, in its newest lines: {cause}": streak.is_of_refusals
+            for name, streak in self._streaks.items()
+            if (cause := streak.cause)
         }
-        problems = dict.fromkeys(self.source.problems, False) | streaks
+        problems = dict.fromkeys(status.problems, False) | streaks
         for problem, is_told in problems.items():
             if not is_told and problem not in self.problems:
                 self._troubles.add(problem)
@@ -127,59 +114,23 @@ class Feed:
 
     def turn(self, count: Count) -> bool:
         """Count the next block. False if there is none until the next scan."""
-        while ready := self.source.ready():
-            logs = {
-                name: self._logs.get(name) or self._logs.setdefault(name, _Log()) for name in ready
-            }
-            name = min(logs, key=logs.__getitem__)
-            log, lead = logs.pop(name), self._pacing.lead
-            until = min(other.time + lead for other in logs.values()) if lead and logs else FOREVER
-            waiting = log.file is ready[name] and log.reader and log.reader.waiting_since
-            size = MAX_LINE if waiting else min(log.block, self._pacing.block)
-            if block := self.source.peek(name, size):
-                self._open(log, ready[name])
-                if self._count(name, block, until, count):
-                    return True
-                self.source.pass_over(name)
-        self._review()
-        return False
-
-    def _open(self, log: _Log, file: Follower) -> None:
-        self._name, log.turn = file.name, next(self._turns)
-        if log.file is not file:
-            folders = folder_columns(file.name)
-            log.file, log.reader = (
-                file,
-                BlockReader(self._values, file.header, self._refuse, folders),
-            )
-
-    def _count(self, name: str, block: Block, until: int, count: Count) -> bool:
-        """False if the log has to wait for more."""
-        log = self._logs[name]
-        assert log.reader is not None
-        if block.too_long:
-            self._refuse(block.line, f"the line is longer than the limit of {MAX_LINE >> 20} MiB.")
-        if not block.data:
-            return True
-        passed, rows, next_time, others, bad = log.reader.read(block, until)
-        self.progress.other_lines += others
-        if rows is not None and self._values.layout.in_order:
-            rows = self._numbered(rows, bad)
+        if (batch := self.source.read()) is None:
+            self._review()
+            return False
+        self._origin = batch.rows.origin
+        streak = self._streaks.setdefault(self._origin.name, Streak(self._values.layout))
+        streak.read(batch)
+        for line, reason in batch.bad:
+            streak.refuse(line, reason, 1)
+            if not batch.above_header:
+                self._refuse(line, reason)
+        if batch.above_header and batch.bad:
+            self._refuse(*batch.bad[0], len(batch.bad))
+        self.progress.other_lines += batch.other_lines
         self._tell_of_lack()
-        if rows is not None and len(rows):
-            if self._pacing.lead:
-                log.time = int(rows.micros.max())
-            self._add(rows, count)
-        log.block = min(2 * log.block, FOREVER)
-        if next_time is not None:  # What is left was parsed in vain.
-            log.time, log.block = next_time, max(2 * len(passed), _SMALLEST_BLOCK)
-        self.source.take(name, passed, log.reader.lines.header)
-        return bool(passed) or next_time is not None
-
-    def _numbered(self, rows: Rows, bad: Sequence[int]) -> Rows:
-        places = self.progress.position + np.arange(len(rows)) + np.searchsorted(bad, rows.lines)
-        self.progress.position += len(rows) + len(bad)
-        return replace(rows, ids=pa.array(places))
+        if len(batch.rows):
+            self._add(batch.rows, count)
+        return True
 
     def _add(self, rows: Rows, count: Count) -> None:
         refused: list[BadLine] = []
@@ -198,7 +149,7 @@ class Feed:
     def _tell_of_lack(self) -> None:
         """In JSON, a mistyped column looks like rows that have no such value yet."""
         if not self._told_of_lack and (lack := self._values.lacking()):
-            self._troubles.add(f"{_shown(self._name)}: so far {lack}")
+            self._troubles.add(f"{self._origin.name}: so far {lack}")
             self._told_of_lack = True
 
 
@@ -206,7 +157,3 @@ def _newest(rows: Rows, before: int | None) -> int:
     if rows.time is None:
         return _clock()
     return min(max(int(rows.micros.max()), NEVER if before is None else before), _clock())
-
-
-def _shown(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))

@@ -11,17 +11,21 @@ from streamprc._cli.board.totals import Totals
 from streamprc._counts.transforms import pooled
 from streamprc._kernel.entries import NEVER
 from streamprc._monitor import JoinStats
+from streamprc._sources.positions import position_in
 from streamprc._windows.timekeeper import Moment
 
 
 def migrated(note: dict[str, Any]) -> dict[str, Any]:
     """Each feed had one log, and a memory of its own."""
     if note["version"] > 1:
-        return note
+        feeds = {
+            name: x | {"position": position_in(note, name)} for name, x in note["feeds"].items()
+        }
+        return note | {"feeds": feeds}
     facts = {name: x for feed in note["feeds"].values() for name, x in feed["memory"].items()}
     files = {name: paths[:1] for name, paths in note["files"].items()}
     feeds = {
-        name: {"progress": feed["progress"], "position": _position(files[name][0], feed)}
+        name: {"progress": feed["progress"], "position": position_in(note, name)}
         for name, feed in note["feeds"].items()
     }
     home = next(filter(None, (_home(*paths) for paths in note["files"].values())), os.sep)
@@ -36,23 +40,6 @@ def _home(path: str, relative: str | None = None) -> str | None:
     up = steps.count(os.pardir)
     shared = os.path.join(path, *[os.pardir] * (len(steps) - up))
     return os.path.normpath(os.path.join(shared, *["?"] * up))
-
-
-def _position(log: str, feed: dict[str, Any]) -> dict[str, Any] | None:
-    """Rotated files were done with by their age, and only the last few were known by content."""
-    if (old := feed["position"]) is None:
-        return None
-    rotation, shared = old["rotation"], {"log": log, "header": feed["header"]}
-    files = [
-        shared | {"inode": inode, "offset": size, "digest": digest, "finished": True}
-        for _, inode, size, digest in rotation["recent"]
-    ]
-    if old["inode"]:
-        kept = "inode", "offset", "digest", "lines", "skipping"
-        files.append(shared | {name: old[name] for name in kept})
-    facts = {"seen_as": rotation["seen_as"], "header": feed["header"], "had_rows": False}
-    older = {"age": rotation["age"], "inodes": rotation["inodes"]}
-    return {"older": older, "logs": {log: facts}, "files": files}
 
 
 def migrated_totals(note: dict[str, Any], join: JoinStats | None) -> Totals:

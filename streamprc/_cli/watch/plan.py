@@ -12,9 +12,9 @@ from streamprc._cli.options import Options
 from streamprc._errors import InputError, quote
 from streamprc._input.calendar import calendar_unit
 from streamprc._input.durations import duration, duration_text
-from streamprc._logs.follow.names import is_pattern
 from streamprc._logs.layout import Layout
 from streamprc._logs.values.labels import label_text
+from streamprc._sources.folders import is_pattern
 from streamprc._windows.extent import Extent
 
 _LAST_PORT = 65_535

@@ -16,9 +16,10 @@ from streamprc._cli.states import WATCH, parts_in
 from streamprc._cli.watch.migrations import migrated, migrated_parts, migrated_totals
 from streamprc._cli.watch.plan import Plan
 from streamprc._errors import StateError, quote
-from streamprc._logs.follow.source import STDIN
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import SQLITE_MAGIC, visiting
+from streamprc._sources.folders import STDIN
+from streamprc._sources.positions import moved
 from streamprc._storage import dumps, load_with, save_with
 from streamprc._storage.locks import Lock
 
@@ -131,9 +132,7 @@ def _carried(path: str, note: dict[str, Any], plan: Plan) -> str:
 def _moved(note: dict[str, Any], plan: Plan) -> dict[str, Any]:
     for name, paths in _files(plan).items():
         if paths != note["files"][name] and (position := note["feeds"][name]["position"]):
-            position["logs"] = {_carried(log, note, plan): x for log, x in position["logs"].items()}
-            for place in position["files"]:
-                place["log"] = _carried(place["log"], note, plan)
+            note["feeds"][name]["position"] = moved(position, lambda x: _carried(x, note, plan))
     return note
 
 

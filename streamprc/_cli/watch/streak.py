@@ -6,7 +6,7 @@ import numpy as np
 
 from streamprc._errors import quote
 from streamprc._logs.layout import Layout
-from streamprc._logs.rows import Fields, Rows
+from streamprc._sources.source import Batch
 
 LONG = 20  # lines
 REMEMBERED_SECONDS = 300
@@ -22,14 +22,13 @@ class Streak:
         self._cause, self._when = "", 0.0
         self.is_of_refusals = False
 
-    def read(self, fields: Fields, rows: Rows) -> None:
-        good = rows.lines
-        if (absent := fields.absent.get(self._prediction)) is not None:
-            good = np.setdiff1d(good, fields.lines[absent], assume_unique=True)
+    def read(self, batch: Batch) -> None:
+        rows, self._last_good = batch.rows, 0
+        good = np.setdiff1d(rows.lines, batch.keyless) if len(batch.keyless) else rows.lines
         if len(good):
             self._length, self._last_good = 0, int(good[-1])
         if lacking := int(np.count_nonzero(rows.lines > self._last_good)):
-            others = [quote(key) for key in fields.present if key != self._prediction]
+            others = [quote(key) for key in batch.keys_present if key != self._prediction]
             self._extend(
                 f"there is no {quote(self._prediction)}, so each is a miss. Was it renamed? "
                 f"The keys are {', '.join(others[:_MOST_LISTED])}.",

@@ -95,12 +95,12 @@ class Watcher:
 
     @property
     def reads_a_pipe(self) -> bool:
-        return any(feed.source.pipes for feed in self._feeds.values())
+        return any(not feed.source.can_reread for feed in self._feeds.values())
 
     @property
     def missing(self) -> list[str]:
         """The paths and patterns that name no file."""
-        return [path for feed in self._feeds.values() for path in feed.source.files.missing]
+        return [path for feed in self._feeds.values() for path in feed.missing]
 
     @property
     def status(self) -> Status:

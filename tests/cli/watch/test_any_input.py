@@ -8,7 +8,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamprc._cli.watch import blocks
+from streamprc._sources.follow import blocks
 from tests.cli.watch.driving import Stepped, append
 
 COLUMNS = ["id", "y_true", "y_pred", "p", "w", "t", "k"]

@@ -76,7 +76,7 @@ def test_the_columns_present_stay_those_of_the_header(stepped, log, state, capsy
 
 def test_a_quote_that_is_never_closed_costs_one_line(stepped, log, capsys, monkeypatch):
     append(log, 'y_true,y_pred,text\n1,1,"oops\n1,0,b\n1\n1,0,c\n')
-    monkeypatch.setattr("streamprc._cli.watch.blocks.QUOTE_SECONDS", 0)
+    monkeypatch.setattr("streamprc._sources.follow.blocks.QUOTE_SECONDS", 0)
     assert counts_in(stepped(log).report())[1] == (0, 0, 2)
     said = re.findall(r"line (\d+): (a quote opens|the row has 1 field)", capsys.readouterr().err)
     assert said == [("2", "a quote opens"), ("4", "the row has 1 field")]

@@ -105,7 +105,7 @@ def test_a_rotated_csv_keeps_the_old_header_or_brings_its_own(stepped, log, stat
 def test_a_log_replaced_by_a_longer_copy_counts_each_row_once(
     stepped, log, monkeypatch, header, row, rows
 ):
-    monkeypatch.setattr("streamprc._logs.follow.cursor.QUIET_SECONDS", 0)
+    monkeypatch.setattr("streamprc._sources.follow.cursor.QUIET_SECONDS", 0)
     append(log, header + row * rows)
     watch = stepped(log)
     assert watch.report()["n"] == rows
@@ -115,7 +115,7 @@ def test_a_log_replaced_by_a_longer_copy_counts_each_row_once(
 
 
 def test_a_quoted_line_break_may_come_in_two_writes(stepped, log, monkeypatch):
-    monkeypatch.setattr("streamprc._cli.watch.blocks.QUOTE_SECONDS", float("inf"))
+    monkeypatch.setattr("streamprc._sources.follow.blocks.QUOTE_SECONDS", float("inf"))
     append(log, 'text,y_true,y_pred\na,1,1\n"Dear all,\n')
     watch = stepped(log)
     assert watch.report()["n"] == 1

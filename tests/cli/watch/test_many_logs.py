@@ -6,7 +6,7 @@ import pytest
 
 from streamprc import StateError
 from streamprc._cli.watch.watcher import Watcher
-from streamprc._logs.follow import file
+from streamprc._sources.follow import file
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
 

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from streamprc._logs.follow.file import FileFollower
-from streamprc._logs.follow.lines import Block, Follower
-from streamprc._logs.follow.pipe import PipeFollower
 from streamprc._logs.limits import MAX_LINE
+from streamprc._sources.folders import STDIN, is_pipe
+from streamprc._sources.follow.file import FileFollower
+from streamprc._sources.follow.lines import Block, Follower
+from streamprc._sources.follow.pipe import PipeFollower
 
-STDIN = "-"
 
-
-class Source:
+class Logs:
     """As `FileFollower`, whose position is the only one: a pipe cannot be read again."""
 
     def __init__(
@@ -24,7 +23,7 @@ class Source:
         lost: Callable[[str], None],
         spared: Callable[[str], bool],
     ) -> None:
-        self.pipes = {path: _pipe(path) for path in paths if _is_pipe(path)}
+        self.pipes = {path: _pipe(path) for path in paths if is_pipe(path)}
         named = [path for path in paths if path not in self.pipes]
         for path in filter(os.path.isfile, named):
             open(path, "rb").close()  # At the start, a file that cannot be read is a mistake.
@@ -71,12 +70,6 @@ class Source:
     @property
     def problems(self) -> list[str]:
         return [*self._failures.values(), *self.files.problems.values()]
-
-
-def _is_pipe(path: str) -> bool:
-    return path == STDIN or (
-        os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-    )
 
 
 def _pipe(path: str) -> PipeFollower:

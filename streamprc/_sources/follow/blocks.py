@@ -1,62 +1,65 @@
 """A followed file's blocks as rows: finding its header, and waiting for a quote to close."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from heapq import merge
 from itertools import takewhile
 from typing import NamedTuple
 
-from streamprc._cli.watch.streak import Streak
 from streamprc._errors import InputError, quote
 from streamprc._kernel.entries import FOREVER
-from streamprc._logs.follow.lines import Block
+from streamprc._logs.folders import folder_columns
 from streamprc._logs.formats.header import headings
 from streamprc._logs.formats.lines import JSON, LineReader
 from streamprc._logs.limits import MAX_LINE, MAX_LINES_ABOVE_HEADER
-from streamprc._logs.rows import BadLine, Rows
+from streamprc._logs.rows import BadLine, Fields, Origin
 from streamprc._logs.values.columns import Values
+from streamprc._sources.batches import batch_of
+from streamprc._sources.folders import shown
+from streamprc._sources.follow.lines import Block
+from streamprc._sources.source import Batch
 
 # How long an open quote may wait for the line that closes it.
 QUOTE_SECONDS = 2.0
 
-Refuse = Callable[[int, str, int], None]  # is told a first line, the reason, and how many lines
 
-
-class Passage(NamedTuple):
-    """The lines at the start of a block that have been dealt with, and their rows."""
+class Consumed(NamedTuple):
+    """The lines at the start of a block that have been dealt with, and what they held."""
 
     data: bytes
-    rows: Rows | None = None
+    batch: Batch | None = None
     next_time: int | None = None  # of the row that was left for later, if one was
-    others: int = 0  # lines of a container's log that hold no row
-    bad: Sequence[int] = ()  # lines among the rows that were refused
 
 
 class BlockReader:
-    def __init__(
-        self, values: Values, header: str | None, refuse: Refuse, folders: Mapping[str, str]
-    ) -> None:
-        self._values, self._tell = values, refuse
-        self._layout, self._folders = values.layout.given(folders), folders
-        self.streak = Streak(self._layout)
+    def __init__(self, values: Values, header: str | None, address: str, path: str) -> None:
+        self._values, self._address, self._origin = values, address, Origin(shown(path))
+        self._folders = folder_columns(path)
+        self._layout = values.layout.given(self._folders)
         self.lines = LineReader(self._layout, header)
         self.waiting_since: float | None = None
         self._search: LineReader | None = None  # has seen this file from its first line
 
-    def _refuse(self, line: int, reason: str, count: int) -> None:
-        self.streak.refuse(line, reason, count)
-        self._tell(line, reason, count)
-
-    def read(self, block: Block, until: int = FOREVER) -> Passage:
+    def read(self, block: Block, until: int = FOREVER) -> Consumed:
         """It stops at the first row whose time is past `until`."""
+        if block.too_long:
+            reason = f"the line is longer than the limit of {MAX_LINE >> 20} MiB."
+            return Consumed(b"", self._refusal([BadLine(block.line, reason)]))
+        if not block.data:
+            return Consumed(b"", self._refusal([]))
         is_new = self.lines.header and block.line == 1 and not self._layout.no_header
-        passed = self._renew_header(block) if is_new else b""
+        consumed = Consumed(self._renew_header(block) if is_new else b"")
         if self.lines.header is None:
-            passed = self._seek_header(block)
-        return Passage(passed) if passed else self._rows(block, until)
+            consumed = self._seek_header(block)
+        return consumed if consumed.data else self._rows(block, until)
 
-    def _seek_header(self, block: Block) -> bytes:
+    def _refusal(self, bad: list[BadLine]) -> Batch:
+        rows, _ = self._values.read(Fields.of_none(self._layout, []))
+        rows = replace(rows, origin=self._origin)
+        return Batch(self._address, rows, bad, above_header=self.lines.header is None)
+
+    def _seek_header(self, block: Block) -> Consumed:
         """Lines above a header are a title if it comes with them, and bad if it does not."""
         lines = block.data.splitlines(keepends=True)[:MAX_LINES_ABOVE_HEADER]
         if block.line == 1:
@@ -69,7 +72,7 @@ class BlockReader:
                 bad = _show(search, line, following)
                 if search.header is not None:
                     self.lines = LineReader(self._layout, search.header)
-                    return b"" if search.header_is_a_row else block.data[:size]
+                    return Consumed(b"" if search.header_is_a_row else block.data[:size])
                 reason = reason or (bad[0].reason if bad else "")
             except InputError as error:
                 reason = str(error)
@@ -80,9 +83,8 @@ class BlockReader:
         if self._search is None:  # After a restart, these lines do not show what the columns are.
             wanted = " and ".join(map(quote, self._layout.flags()))
             reason = f"no line above is a header that names {wanted}."
-        if reason and (count := sum(1 for line in lines if line.strip())):
-            self._refuse(block.line, reason, count)
-        return b"".join(lines)
+        refused = [BadLine(n, reason) for n, line in enumerate(lines, block.line) if line.strip()]
+        return Consumed(b"".join(lines), self._refusal(refused) if reason else None)
 
     def _renew_header(self, block: Block) -> bytes:
         """After a rotation. Many services write no second header, and then the first holds."""
@@ -97,7 +99,7 @@ class BlockReader:
         self.lines = LineReader(self._layout, search.header)
         return b"" if search.header == JSON else line
 
-    def _rows(self, block: Block, until: int) -> Passage:
+    def _rows(self, block: Block, until: int) -> Consumed:
         data, first = block.data, block.line
         text, undecoded = self.lines.decode(data, first)
         parsed = self.lines.parse(text, first, final=block.last)
@@ -105,7 +107,7 @@ class BlockReader:
         if is_cut and not parsed.lines:  # The block starts with the open quote.
             since = self.waiting_since = self.waiting_since or time.monotonic()
             if time.monotonic() - since < QUOTE_SECONDS and len(data) < MAX_LINE * 0.9:
-                return Passage(b"")
+                return Consumed(b"")
             parsed = self.lines.parse(text[: text.index(b"\n") + 1], first, final=True)
         self.waiting_since = None
         fields = parsed.fields.filled(self._layout, self._folders)
@@ -117,12 +119,11 @@ class BlockReader:
             rows = rows.take(slice(index))
         if is_cut or next_time is not None:
             data = b"".join(data.splitlines(keepends=True)[:count])
-        self.streak.read(fields, rows)
         refused = list(takewhile(lambda x: x.line < first + count, merge(undecoded, bad)))
-        for line, reason in refused:
-            self._refuse(line, reason, 1)
+        rows = replace(rows, origin=self._origin)
+        batch = batch_of(self._address, self._layout, fields, rows, refused)
         others = sum(line < first + count for line in fields.others)
-        return Passage(data, rows, next_time, others, [line for line, _ in refused])
+        return Consumed(data, replace(batch, other_lines=others), next_time)
 
 
 def _show(search: LineReader, line: bytes, following: bytes) -> list[BadLine]:

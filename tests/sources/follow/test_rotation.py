@@ -7,8 +7,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from streamprc._logs.follow import cursor, marks, names
-from tests.logs.follow.disk import Reader, Service
+from streamprc._sources.follow import cursor, marks, names
+from tests.sources.follow.disk import Reader, Service
 
 
 @pytest.fixture

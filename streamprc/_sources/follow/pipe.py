@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from io import RawIOBase
 
-from streamprc._logs.follow.lines import Follower
+from streamprc._sources.follow.lines import Follower
 
 _CHUNK_BYTES = 1 << 16
 _LINES_AHEAD = 8  # of the longest

@@ -9,12 +9,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from streamprc._logs.follow.cursor import Cursor, DamagedError, MovedError
-from streamprc._logs.follow.lines import Block
-from streamprc._logs.follow.marks import is_packed
-from streamprc._logs.follow.names import Names, Role, Sighting, Sightings
-from streamprc._logs.follow.tracing import Trace, is_copy, is_fresh, trace
 from streamprc._logs.limits import MAX_LOGS
+from streamprc._sources.follow.cursor import Cursor, DamagedError, MovedError
+from streamprc._sources.follow.lines import Block
+from streamprc._sources.follow.marks import is_packed
+from streamprc._sources.follow.names import Names, Role, Sighting, Sightings
+from streamprc._sources.follow.tracing import Trace, is_copy, is_fresh, trace
 
 # A process may have 1,024 descriptors, and the server and the other feed need theirs.
 MOST_HELD = 200

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 
-from streamprc._logs.follow.file import FileFollower
+from streamprc._sources.follow.file import FileFollower
 
 LONGEST, BLOCK = 64, 24
 

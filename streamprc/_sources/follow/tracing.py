@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from streamprc._logs.follow.cursor import Cursor
-from streamprc._logs.follow.marks import Mark, is_packed, open_log, read_opening
-from streamprc._logs.follow.names import Role, Sighting, is_namesake, is_scratch
+from streamprc._sources.folders import is_scratch
+from streamprc._sources.follow.cursor import Cursor
+from streamprc._sources.follow.marks import Mark, is_packed, open_log, read_opening
+from streamprc._sources.follow.names import Role, Sighting, is_namesake
 
 COPY_SECONDS = 2  # how long logrotate may take from a copy to the truncation
 

@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
-from streamprc._logs.follow.pipe import PipeFollower
-from tests.logs.follow.disk import BLOCK, LONGEST, Reader, Service
+from streamprc._sources.follow.pipe import PipeFollower
+from tests.sources.follow.disk import BLOCK, LONGEST, Reader, Service
 from tests.storage.waiting import until
 
 

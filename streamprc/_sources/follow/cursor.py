@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from typing import IO, Any, Self
 
-from streamprc._logs.follow.lines import Follower
-from streamprc._logs.follow.marks import (
+from streamprc._sources.follow.lines import Follower
+from streamprc._sources.follow.marks import (
     DAMAGED,
     Mark,
     digest,
@@ -16,7 +16,7 @@ from streamprc._logs.follow.marks import (
     read_opening,
     unpacked_size,
 )
-from streamprc._logs.follow.names import Sighting
+from streamprc._sources.follow.names import Sighting
 
 # A service with several workers writes to both files for a moment.
 QUIET_SECONDS = 0.5

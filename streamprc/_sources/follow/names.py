@@ -9,13 +9,11 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
-from streamprc._logs.follow.marks import is_packed
+from streamprc._sources.folders import is_aside, is_pattern, is_scratch
+from streamprc._sources.follow.marks import is_packed
 
 _NUMBER = re.compile(r"\d+")
 _ROTATION = re.compile(r"[._-]\d[\d._:T-]*")
-_NO_LOG = re.compile(
-    r"(?i)^(?:readme|licen[cs]e)|\.(?:md|crc|html|ya?ml|py|png|pdf|lock|state|bak|orig)$"
-)
 _FIRST_YEAR = 1970
 
 
@@ -38,20 +36,6 @@ class Sighting(NamedTuple):
 
 
 Sightings = dict[str, list[Sighting]]  # by log
-
-
-def is_pattern(path: str) -> bool:
-    return glob.escape(path) != path and not os.path.exists(path)
-
-
-def is_scratch(path: str) -> bool:
-    """What editors and rsync call the file that they replace, or the kubelet half an archive."""
-    return path.endswith(("~", ".tmp"))
-
-
-def is_aside(name: str) -> bool:
-    """Whether a file in a directory of logs is none itself, as _SUCCESS and README.md are not."""
-    return name.startswith((".", "_")) or is_scratch(name) or bool(_NO_LOG.search(name))
 
 
 def is_namesake(log: str, path: str) -> bool:
