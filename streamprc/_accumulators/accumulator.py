@@ -83,10 +83,11 @@ class Accumulator(Mergeable):
             self._views.clear()
         return self._views.setdefault(asked, view)
 
-    def faded(self, half_life: Length) -> Self:
+    def faded(self, half_life: Length | float) -> Self:
         """A live, read-only view in which a row's weight halves with each `half_life` of age.
 
-        It covers what the window holds, and ages by whole panes where that has panes.
+        It covers what the window holds, and ages by whole panes where that has panes. So the
+        half-life must be a pane or longer. A number of rows may have a fraction.
 
         >>> from streamprc import Confusion
         >>> m = Confusion(window=1000)

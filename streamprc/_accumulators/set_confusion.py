@@ -12,6 +12,7 @@ from streamprc._counts.core import Core
 from streamprc._counts.settings import Clock, Settings
 from streamprc._input.durations import Duration
 from streamprc._input.labels import Label
+from streamprc._input.weights import CEILING
 from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.catalog import CATALOG, SUMS, f_beta
@@ -94,7 +95,8 @@ class SetConfusion(Accumulator, kernel.Counter):
 
     def counts(self, label: Any) -> Counts:
         """One label's counts; `tn` is the rows that have it in neither set."""
-        if sums := self._sums(SUMS, label):
+        # Faded weights are rounded, and the kernel's true negatives may then wrap round.
+        if (sums := self._sums(SUMS, label)) and 0 <= sums[3] < CEILING:
             return Sums(*sums).counts()
         sheet = self._sheet()
         sheet.require_per_label("counts")

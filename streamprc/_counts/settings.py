@@ -52,8 +52,21 @@ class Settings:
     def without_segments(self) -> "Settings":
         return replace(self, max_segments=None, names=None)
 
+    def with_columns(self, more: Iterable[Any]) -> "Settings":
+        codec = self.codec.with_columns(more)
+        return self if codec is self.codec else replace(self, codec=codec)
+
+    def without_columns(self) -> "Settings":
+        return replace(self, codec=replace(self.codec, columns=())) if self.codec.columns else self
+
     def named_like(self, other: "Settings", keys: Iterable[Key]) -> "Settings":
-        """With the names of whichever has any. `keys` are those of the one that has none."""
+        """Those of a merge: with the columns of both, and the names of whichever has any.
+
+        `keys` are those of the one that has no names.
+        """
+        return self._named_like(other, keys).with_columns(other.codec.columns)
+
+    def _named_like(self, other: "Settings", keys: Iterable[Key]) -> "Settings":
         if self.names == other.names:
             return self
         names = self.names or other.names or ()

@@ -56,5 +56,7 @@ def _joined(states: list[State]) -> State:
     late, ignored = (sum(getattr(state.moment, x) for state in states) for x in ("late", "ignored"))
     moment = Moment(late=late, timed=True, ignored=ignored)
     parts = {key: concatenate(entries) for key, entries in pieces.items()}
+    columns = {label for state in states for label in state.settings.codec.columns}
     # Some may have had no names, so the merge must check the keys.
-    return State(replace(states[0].settings, names=None), list(ids), moment, parts)
+    settings = replace(states[0].settings, names=None).with_columns(columns)
+    return State(settings, list(ids), moment, parts)

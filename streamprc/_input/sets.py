@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamprc._errors import InputError, quote, warn
+from streamprc._errors import InputError, quote
 from streamprc._input import columns
 from streamprc._input.coded import Coded, encode, encode_objects
 from streamprc._input.foreign import is_instance, sole_value
@@ -57,13 +57,15 @@ def _listed(row: Any, name: str, optional: bool) -> Collection[Any]:
     return columns.python_values(row, name) if hasattr(row, "__array__") else list(row)
 
 
-def warn_of_indicators(rows: Sequence[Collection[Any]]) -> None:
+def refuse_indicators(
+    truths: Sequence[Collection[Any]], predictions: Sequence[Collection[Any]]
+) -> None:
     """Two labels' indicators are valid sets too, and as those they would always be right."""
-    pairs = list(takewhile(_is_flag_pair, rows))
-    if len(pairs) == len(rows) and any(list(row) == [1, 0] for row in pairs):
-        warn(
-            "Rows such as [1, 0] are read as sets of the labels 1 and 0. If they are indicators, "
-            "pass a 2-D array to update_many; if they are labels, pass sets to silence this."
+    rows = truths, predictions
+    if all(map(_is_flag_pair, chain(*rows))) and any(list(row) == [1, 0] for row in chain(*rows)):
+        raise InputError(
+            "Rows such as [1, 0] may be the indicators of two labels, or the labels 1 and 0. "
+            "If they are indicators, pass a 2-D array to update_many; if labels, pass sets."
         )
 
 
@@ -93,9 +95,7 @@ class SetColumn:
 
 def item_rows(column: Any, name: str, *, optional: bool) -> list[Collection[Any]]:
     values = columns.python_values(column, name)
-    rows = [items(row, f"{name}[{i}]", optional=optional) for i, row in enumerate(values)]
-    warn_of_indicators(rows)
-    return rows
+    return [items(row, f"{name}[{i}]", optional=optional) for i, row in enumerate(values)]
 
 
 def flatten(rows: list[Collection[Any]], name: str) -> SetColumn:

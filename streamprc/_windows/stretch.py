@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,15 @@ import numpy as np
 from streamprc._errors import WindowError, quote
 from streamprc._input.durations import duration, duration_text, is_row_count
 from streamprc._input.times import MICROS, instant, to_datetime
-from streamprc._input.weights import Limbs, scaled
+from streamprc._input.weights import MAX_ROWS, Limbs, scaled
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, NEVER, Entries, concatenate
-from streamprc._windows.extent import Length, row_count
+from streamprc._windows.extent import Length
 from streamprc._windows.timekeeper import Timekeeper
 from streamprc._windows.window import Window, summed
 
 _MOST_REMEMBERED = 250_000
+_LEAST_HALF_LIFE = 0.001
 
 
 class Stretch(NamedTuple):
@@ -50,11 +52,12 @@ class Stretch(NamedTuple):
             return replace(entries, w=_fading_ones(self.half_life, len(entries)))
         return replace(entries, w=scaled(entries.limbs(), np.exp2(-ages / self.half_life)))
 
-    def faded(self, half_life: Length) -> "Stretch":
+    def faded(self, half_life: Length | float) -> "Stretch":
         extent = self.time.extent
-        if is_row_count(half_life) and (extent.rows or extent.by_row):
-            units = row_count(half_life, "half_life") * MICROS / (extent.step or MICROS)
-        elif extent.step and not (extent.by_row or is_row_count(half_life)):
+        is_number = isinstance(half_life, Real) and not isinstance(half_life, bool | np.timedelta64)
+        if is_number and (extent.rows or extent.by_row):
+            units = _rows_to_halve(half_life) * MICROS / (extent.step or MICROS)
+        elif extent.step and not (extent.by_row or is_number):
             units = duration(half_life, "half_life") / extent.step
         else:
             raise WindowError(
@@ -64,6 +67,12 @@ class Stretch(NamedTuple):
             )
         if self.half_life:
             units = 1 / (1 / units + 1 / self.half_life)
+        if extent.step and units < 1:
+            raise WindowError(
+                f"half_life is {quote(half_life)}, but rows age by whole panes of "
+                f"step={extent.text(1)!r}, which is too coarse for that. Use a step that is no "
+                "longer than the half-life, or better a tenth of it."
+            )
         return self._replace(half_life=units, home=None)
 
     def last(self, length: Length, ago: Length | None) -> "Stretch":
@@ -129,6 +138,14 @@ class Stretch(NamedTuple):
                 f"step={duration_text(math.gcd(when, step))!r}."
             )
         return when // step
+
+
+def _rows_to_halve(half_life: Any) -> float:
+    if not _LEAST_HALF_LIFE <= half_life <= MAX_ROWS:
+        raise WindowError(
+            f"half_life is {quote(half_life)}, but a number of rows lies from 0.001 to 2**62."
+        )
+    return float(half_life)
 
 
 def _fading_ones(half_life: float, rows: int) -> Limbs:

@@ -43,7 +43,11 @@ class Job(Generic[M]):
         mentions = [(argument, name) for argument, names in given.items() for name in names]
         for argument, name in mentions:
             if not isinstance(name, str) and (name is not None or argument not in ("w", "t")):
-                raise InputError(f"{argument} is {quote(name)}. Pass the name of a column.")
+                shown = f"a {type(name).__name__}" if hasattr(name, "isin") else quote(name)
+                raise InputError(
+                    f"{argument} is {shown}. Pass the name of a column, as text. "
+                    "Add a computed column to the frame first."
+                )
         self._mentions = [name for _, name in mentions if name is not None]
         self.wanted = list(dict.fromkeys(map(str, self._mentions)))
         core = core_of(template)
@@ -143,7 +147,7 @@ def _require_usable(template: object, t: object, by: object) -> None:
             "Pass t, a column of times or offsets, or use another kind of window."
         )
     segmented = core.settings.segmented
-    if segmented and by in (None, [], ()):
+    if segmented and (by is None or (isinstance(by, list | tuple) and not by)):
         raise InputError("A Segmented needs by: the column of its keys, or a list of columns.")
     if by is not None and not segmented:
         raise InputError(f"by is {quote(by)}, which needs segments. Pass Segmented(template).")

@@ -27,7 +27,11 @@ def tell_apart(metrics: Iterable[Any], ours: type) -> None:
     members = list(metrics)
     names = Counter(plain_class(m).__name__ for m in members)
     for m in members:
-        if isinstance(m, ours) and names[(cls := plain_class(m)).__name__] > 1:
-            given = vars(m).items()
-            stated = [f"{k}={v!r}" for k, v in given if v != (_STATED | {"digits": 3}).get(k, v)]
-            m.__class__ = _renamed(cls, f"{cls.__name__}({', '.join(stated)})")
+        if isinstance(m, ours) and names[plain_class(m).__name__] > 1:
+            name_by_arguments(m)
+
+
+def name_by_arguments(metric: Any) -> None:
+    cls, given = plain_class(metric), vars(metric).items()
+    stated = [f"{k}={v!r}" for k, v in given if v != (_STATED | {"digits": 3}).get(k, v)]
+    metric.__class__ = _renamed(cls, f"{cls.__name__}({', '.join(stated)})")

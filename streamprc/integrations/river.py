@@ -17,7 +17,7 @@ from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.readers import Average, SetAverage
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.set_confusion import SetConfusion
-from streamprc._errors import InputError, warn
+from streamprc._errors import InputError, WindowError
 from streamprc._extras import require_extra
 from streamprc._input.durations import Duration
 from streamprc._scores.averages import require_average
@@ -25,7 +25,7 @@ from streamprc._scores.formulas import f_beta
 from streamprc._scores.sheets.pairs import BINARY_REMEDY, PairSheet
 from streamprc._scores.sheets.sets import SetSheet
 from streamprc._windows.extent import Length
-from streamprc.integrations._river_names import blank, plain_class, tell_apart
+from streamprc.integrations._river_names import blank, name_by_arguments, plain_class, tell_apart
 
 if TYPE_CHECKING:
     from river.metrics import base as _base
@@ -71,14 +71,21 @@ class _Metric(_base.ClassificationMetric):
         if isinstance(group := names.get("self"), _base.Metrics):
             tell_apart(group, _Metric)
         if names.get("moment") is not None and not isinstance(self.window, int | None):
-            warn(
-                f"river passes no time to a metric, so window={self.window!r} follows the wall "
-                "clock and not moment=. Use a window of rows, or call update(y_true, y_pred, "
+            raise WindowError(
+                f"river passes no time to a metric, so window={self.window!r} would follow the "
+                "wall clock and not moment=. Use a window of rows, or call update(y_true, y_pred, "
                 "t=...) in a loop of your own."
             )
 
     def _scores_for(self, model: Any) -> bool:
         return super().works_with(model)
+
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
+        """An empty metric with the same arguments, but for `new_params`."""
+        new = super().clone(new_params, include_attributes)
+        if type(new) is not plain_class(new):
+            name_by_arguments(new)
+        return new
 
     def __add__(self, other: Any) -> Any:
         group = super().__add__(other)

@@ -58,8 +58,7 @@ def test_indicator_frames_match_columns_by_name(frame):
 
 
 def test_a_list_is_always_labels_and_an_array_of_rows_always_indicators():
-    with pytest.warns(UserWarning, match="indicators"):
-        assert batched(SetConfusion(), [[0, 1]], [[1, 0]]).f1() == 1
+    assert batched(SetConfusion(), [[0, 1], [2]], [[1, 0], [2]]).f1() == 1
     assert batched(SetConfusion(), np.array([[0, 1]]), np.array([[1, 0]])).f1() == 0
 
 
@@ -169,7 +168,7 @@ def test_a_row_of_booleans_is_refused_even_once_0_and_1_are_labels(row):
 
 
 def test_lists_that_mirror_a_narrow_matrix_are_refused():
-    with pytest.raises(InputError, match="both as arrays"), pytest.warns(match="indicators"):
+    with pytest.raises(InputError, match="both as arrays"):
         SetConfusion().update_many([[1, 0], [0, 1]], np.eye(2, dtype=int))
     assert batched(SetConfusion(), [[0], [1]], np.eye(2, dtype=int)).f1() == 1
 

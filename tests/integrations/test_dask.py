@@ -76,3 +76,10 @@ def test_the_by_columns_name_the_segments():
     assert (counted("a") + counted("b", ["a"]))["x"].n == 2
     with pytest.raises(MergeError, match="names="):
         counted("a") + counted("b")
+
+
+@pytest.mark.parametrize("argument", ["y_true", "y_pred", "w", "t", "by"])
+def test_a_series_in_place_of_a_name_is_refused(argument):
+    frame = dd.from_dict({"y": [1], "p": [1]}, npartitions=1)
+    with pytest.raises(InputError, match=f"{argument} is a Series. Pass the name"):
+        accumulate(frame, Segmented(Confusion()), **NAMES | {"by": "y", argument: frame.y})

@@ -183,11 +183,17 @@ def test_two_metrics_of_one_class_are_told_apart(group):
         assert [line.partition(":")[0] for line in str(kept).splitlines()] == names
 
 
-def test_a_time_window_warns_that_it_will_not_see_the_moment():
+def test_a_time_window_is_refused_where_it_would_not_see_the_moment():
     rows = [(x | {"at": index}, y) for index, (x, y) in enumerate(PHISHING[:9])]
     for metric in ours.F1("7d"), ours.F1(9) + ours.ROCAUC("7d"):
-        with pytest.warns(UserWarning, match="wall clock"):
+        with pytest.raises(ValueError, match="wall clock"):
             evaluate.progressive_val_score(rows, regression(), metric, moment="at", delay=1)
+
+
+def test_a_clone_is_named_after_its_own_arguments():
+    short, _ = ours.F1(50) + ours.F1(200)
+    assert type(short.clone({"window": 500})).__name__ == "F1(window=500)"
+    assert type(ours.F1(50).clone({"window": 500})) is ours.F1
 
 
 def test_a_multiclass_f1_names_a_remedy_that_the_metric_takes():

@@ -153,7 +153,7 @@ IMPOSSIBLE = [
     ("confusion-rows-by-arrival", {"time.timed": None}, "time.timed is null"),
     ("score-curve-history", {"cells.bin.-1": 2**30}, "cells.bin"),
     ("set-confusion-history", {"items.n.0": more}, "items are at odds"),
-    ("set-confusion-history", {"items.w.0": more}, "items are at odds"),
+    ("set-confusion-history", {"items.w.0": lambda w: w + 2**32}, "items are at odds"),
     ("set-confusion-history", {"items.outcome.0": 3}, "from 0 to 2"),
     ("set-confusion-rows-by-time", {"cells.tp.0": more}, "items are at odds"),
     ("set-confusion-rows-by-time", {"items.outcome.0": lambda o: (o + 1) % 3}, "at odds"),

@@ -46,7 +46,7 @@ class Segment(NamedTuple):
 def least_version(state: State) -> int:
     """Each state is written in the first that can hold it, so a fleet can upgrade gradually."""
     settings, arguments = state.settings, state.settings.arguments()
-    if settings.names:
+    if settings.names or settings.codec.columns:
         return 3
     later = any(arguments.get(name, usual) != usual for name, usual in _LATER_SETTINGS.items())
     return 1 + bool(
@@ -65,7 +65,7 @@ def write_settings(settings: Settings, version: int) -> dict[str, Any]:
         **_of_version(settings.arguments(), version),
         "max_ahead": None if ahead is None else duration_text(ahead),
         "max_segments": settings.max_segments,
-    } | ({"names": settings.names} if version > 2 else {})
+    } | ({"names": settings.names, "columns": settings.codec.columns} if version > 2 else {})
 
 
 def read_settings(stored: Any, version: int) -> Settings:
@@ -74,7 +74,14 @@ def read_settings(stored: Any, version: int) -> Settings:
     if type(name) is not str or name not in CODECS:
         raise StateError(f"its class is {quote(name)}, which this release does not have.")
     own = _of_version(CODECS[name].parse().arguments(), version)
-    common = ["class", "window", "step", "max_ahead", "max_segments", *["names"] * (version > 2)]
+    common = [
+        "class",
+        "window",
+        "step",
+        "max_ahead",
+        "max_segments",
+        *["names", "columns"] * (version > 2),
+    ]
     fields(stored, "settings", [*common, *own])
     codec = CODECS[name].parse(**{field: stored[field] for field in own})
     settings = Settings.parse(codec, stored["window"], stored["step"], time, stored["max_ahead"])
@@ -84,6 +91,10 @@ def read_settings(stored: Any, version: int) -> Settings:
         settings.segmented or stored.get("names") is None, "it has names, but no segments."
     )
     require_sound(type(stored.get("names")) is not dict, "its names are not a list.")
+    columns = listed(stored.get("columns", []), "settings.columns")
+    require_sound({*map(type, columns)} <= {int, str}, "its columns are not labels.")
+    settings = settings.with_columns(columns)
+    require_sound(list(settings.codec.columns) == columns, "its columns do not fit its settings.")
     # A step that was left to its default could differ from the one that numbered the panes.
     explicit = stored["step"] is not None or not settings.extent.step
     require_sound(explicit, "its settings are not written out: the step is missing.")

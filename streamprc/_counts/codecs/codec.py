@@ -1,7 +1,7 @@
 """What a codec must do. Its fields are the class's settings, so equal codecs can merge."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -49,6 +49,7 @@ class Encoded(NamedTuple):
     widen: Callable[[Ints], Ints]
     kept: NDArray[Any] | None = None  # which rows are not ignored, if any are
     ignored_items: NDArray[Any] | None = None  # in each row, of sets
+    matrix_labels: Sequence[Any] = ()  # the columns of an indicator matrix, the empty ones too
 
 
 class StoredColumns(NamedTuple):
@@ -68,6 +69,9 @@ class Codec(LabelRules):
     holds_scores: ClassVar[bool] = False  # which are of one class, and need a threshold
     has_few_cells: ClassVar[bool] = False  # so that rows repeat, and are worth grouping
 
+    # Of the indicator matrices that were counted, sorted. Averages take in the empty ones too.
+    columns: tuple[Label, ...] = field(default=(), compare=False, kw_only=True)
+
     @classmethod
     def parse(cls, pos_label: object = None, labels: object = None, ignore: object = None) -> Self:
         """From the constructor's arguments, which `arguments` gives back."""
@@ -81,6 +85,9 @@ class Codec(LabelRules):
     def takes_unlabelled(self) -> bool:
         """Whether a row's truth may be None."""
         return False
+
+    def with_columns(self, more: Iterable[Any]) -> Self:
+        return self
 
     def takes_rows_of(self, other: "Codec") -> bool:
         return type(other) is type(self)
@@ -97,6 +104,9 @@ class Codec(LabelRules):
 
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:
         return kernel.Scorer(index, self, MAIN_FORMULAS)
+
+    def inform(self, scorer: kernel.Scorer) -> None:
+        """Tell a scorer what has changed since it was made."""
 
     def row(self, y_true: Any, y_pred: Any) -> Row:
         raise NotImplementedError

@@ -11,6 +11,7 @@ from streamprc._input.weights import from_limbs
 from streamprc._kernel.entries import Entries, concatenate, rises
 
 _AT_ODDS = "its items are at odds with the sizes of its rows."
+_SURE_BITS = 48  # of a weight that has been through a float
 
 
 def require_revertible(cells: Sequence[int], weight: int, entries: Entries) -> None:
@@ -52,21 +53,33 @@ def rows_with_items(heads: Entries, items: Entries) -> Entries:
 def sums_with_items(heads: Entries, items: Entries) -> Entries:
     _require_agreement(heads, heads.counts().tolist(), items, items.counts().tolist())
     if heads.w is not None or items.w is not None:
-        _require_agreement(heads, from_limbs(heads.limbs()), items, from_limbs(items.limbs()))
+        weights = from_limbs(heads.limbs()), from_limbs(items.limbs())
+        _require_agreement(heads, weights[0], items, weights[1], rounded=True)
     return concatenate([heads, items])
 
 
 def _require_agreement(
-    heads: Entries, of_heads: list[int], items: Entries, of_items: list[int]
+    heads: Entries,
+    of_heads: list[int],
+    items: Entries,
+    of_items: list[int],
+    *,
+    rounded: bool = False,
 ) -> None:
-    """In each pane the items add up to the rows' sizes, and no label outweighs the rows."""
+    """In each pane the items add up to the rows' sizes, and no label outweighs the rows.
+
+    The weights of a faded view were `rounded` cell by cell, so they agree only nearly.
+    """
+    slack: Counter[int] = Counter()
     in_pane: Counter[int] = Counter()
     unmatched: Counter[tuple[int, int]] = Counter()
     by_label: Counter[tuple[int, int]] = Counter()
-    for pane, cell, amount in zip(
-        heads.times().tolist(), heads.cell.tolist(), of_heads, strict=True
+    for pane, cell, rows, amount in zip(
+        heads.times().tolist(), heads.cell.tolist(), heads.counts().tolist(), of_heads, strict=True
     ):
         in_pane[pane] += amount
+        if rounded:
+            slack[pane] += (2 * rows + (amount >> _SURE_BITS)) * (1 + sum(unhead(cell)))
         for outcome, size in enumerate(unhead(cell)):
             unmatched[pane, outcome] += amount * size
     for pane, cell, amount in zip(
@@ -75,6 +88,6 @@ def _require_agreement(
         label, outcome = undetail(cell)
         unmatched[pane, outcome] -= amount
         by_label[pane, label] += amount
-    require_sound(not any(unmatched.values()), _AT_ODDS)
-    possible = all(amount <= in_pane[pane] for (pane, _), amount in by_label.items())
+    require_sound(all(abs(odd) <= slack[pane] for (pane, _), odd in unmatched.items()), _AT_ODDS)
+    possible = all(amount <= in_pane[pane] + slack[pane] for (pane, _), amount in by_label.items())
     require_sound(possible, "a label is in more rows than there are.")

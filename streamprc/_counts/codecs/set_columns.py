@@ -22,13 +22,25 @@ def encode_sets(y_true: Any, y_pred: Any, per_label: bool) -> Encoded:
     )
     if not per_label and truth is None and predicted is None:
         return _sizes_batch(y_true, y_pred)
+    if truth is None and predicted is None:
+        truths, predictions = _listed_pairs(y_true, y_pred)
+        truth, predicted = sets.flatten(truths, "y_true"), sets.flatten(predictions, "y_pred")
     truth = truth or _listed(y_true, "y_true", predicted, optional=False)
     predicted = predicted or _listed(y_pred, "y_pred", truth, optional=True)
     require_length(truth.length, predicted.length, "y_pred")
     _require_same_columns(truth.matrix_labels, predicted.matrix_labels)
     cells = _cells(truth, predicted, per_label)
     columns = [_label_column(truth), _label_column(predicted)] if per_label else []
-    return _compact_batch(truth.length, columns, cells)
+    headings = truth.matrix_labels or predicted.matrix_labels or ()
+    return _compact_batch(truth.length, columns, cells)._replace(matrix_labels=headings)
+
+
+def _listed_pairs(y_true: Any, y_pred: Any) -> tuple[list[Collection[Any]], list[Collection[Any]]]:
+    truth = sets.item_rows(y_true, "y_true", optional=False)
+    predicted = sets.item_rows(y_pred, "y_pred", optional=True)
+    require_length(len(truth), len(predicted), "y_pred")
+    sets.refuse_indicators(truth, predicted)
+    return truth, predicted
 
 
 def _listed(
@@ -59,9 +71,7 @@ def sizes_cell(true_items: Collection[Any], predicted_items: Collection[Any], in
 
 
 def _sizes_batch(y_true: Any, y_pred: Any) -> Encoded:
-    truth = sets.item_rows(y_true, "y_true", optional=False)
-    predicted = sets.item_rows(y_pred, "y_pred", optional=True)
-    require_length(len(truth), len(predicted), "y_pred")
+    truth, predicted = _listed_pairs(y_true, y_pred)
     cells = [sizes_cell(*row, f"[{i}]") for i, row in enumerate(zip(truth, predicted, strict=True))]
     return _compact_batch(len(truth), [], np.array(cells, np.int64))
 

@@ -1,8 +1,9 @@
 """The codec of a `SetConfusion`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from streamprc._counts.codecs.codec import LOW_BITS, Admit, Codec, Encoded, Row,
 from streamprc._counts.codecs.set_cells import HIT, MISSED, detail, head, undetail, unhead
 from streamprc._counts.codecs.set_columns import encode_sets, sizes_cell
 from streamprc._errors import InputError, quote, require_sound
-from streamprc._input import sets
+from streamprc._input import columns, sets
 from streamprc._input.labels import Label, label, optional_label
 from streamprc._input.rules import label_settings
 from streamprc._input.weights import from_limbs
@@ -59,13 +60,29 @@ class SetCodec(Codec):
 
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:
         scorer = kernel.SetScorer(index, self, MAIN_FORMULAS)
-        scorer.per_label = self.per_label
+        self.inform(scorer)
         return scorer
+
+    def inform(self, scorer: kernel.Scorer) -> None:
+        """The kernel averages over the labels in the rows, so it must leave columns alone."""
+        assert isinstance(scorer, kernel.SetScorer)
+        scorer.per_label = self.per_label and not self.columns
+
+    def with_columns(self, more: Iterable[Any]) -> Self:
+        known = set(self.columns)
+        for heading in more if self.per_label else ():
+            with suppress(InputError):  # An empty column may be headed by what is no label.
+                if heading not in known and (item := label(heading, "")) not in self.ignore:
+                    self.check(item, "")
+                    known.add(item)
+        if len(known) == len(self.columns):
+            return self
+        return replace(self, columns=tuple(sorted(known, key=_label_order)))
 
     def row(self, y_true: Any, y_pred: Any) -> Row:
         true_items = sets.items(y_true, "y_true", optional=False)
         predicted_items = sets.items(y_pred, "y_pred", optional=True)
-        sets.warn_of_indicators([true_items, predicted_items])
+        sets.refuse_indicators([true_items], [predicted_items])
         ignored = len(true_items) - len(true_items := self._without_ignored(true_items))
         predicted_items = self._without_ignored(predicted_items)
         if not self.per_label:
@@ -90,9 +107,12 @@ class SetCodec(Codec):
             return encode_sets(y_true, y_pred, self.per_label)
         truths = sets.item_rows(self.by_row(y_true, "y_true"), "y_true", optional=False)
         predictions = sets.item_rows(self.by_row(y_pred, "y_pred"), "y_pred", optional=True)
+        sets.refuse_indicators(truths, predictions)
         kept = [[set(self._without_ignored(row)) for row in rows] for rows in (truths, predictions)]
         ignored = np.array([sum(map(self.ignores, row)) for row in truths], np.int64)
-        return encode_sets(kept[0], kept[1], self.per_label)._replace(ignored_items=ignored)
+        matrix = columns.table_columns(y_true) or columns.table_columns(y_pred)
+        encoded = encode_sets(kept[0], kept[1], self.per_label)
+        return encoded._replace(ignored_items=ignored, matrix_labels=matrix[0] if matrix else ())
 
     def _without_ignored(self, items: Collection[Any]) -> Collection[Any]:
         return list(filterfalse(self.ignores, items)) if self.ignore else items
@@ -122,9 +142,14 @@ class SetCodec(Codec):
                 if cell & 1:
                     id_, outcome = undetail(cell)
                     outcomes[names[id_]][outcome] = weight
+            kinds = set(map(type, outcomes))
+            for x in self.columns if tally.rows else ():
+                if not kinds or type(x) in kinds:
+                    outcomes.setdefault(x, [0, 0, 0])
+            # Faded weights are rounded, so a label may outweigh its rows by a hair.
             return {
-                x: Sums(tp, fp, fn, total - tp - fp - fn)
-                for x, (tp, fp, fn) in sorted(outcomes.items())
+                x: Sums._make([*outcomes[x], max(total - sum(outcomes[x]), 0)])
+                for x in sorted(outcomes, key=_label_order)
             }
 
         return SetSheet(self, Margins(tally.rows, total, Deferred(classes)), sizes, self.per_label)
@@ -144,7 +169,9 @@ class SetCodec(Codec):
         return heads if items is None else join(heads, items)
 
     def plain_truth(self, value: Any, name: str, admit: Admit) -> tuple[Any, ...]:
-        return self._plain(sets.items(value, name, optional=False), name, admit)
+        items = sets.items(value, name, optional=False)
+        sets.refuse_indicators([items], [items])  # Its prediction is a set by now.
+        return self._plain(items, name, admit)
 
     def plain_prediction(self, value: Any, name: str, admit: Admit) -> tuple[Any, ...]:
         return self._plain(sets.items(value, name, optional=True), name, admit)
@@ -167,6 +194,10 @@ class SetCodec(Codec):
         for row, code in zip(matrix.rows.tolist(), matrix.items.codes.tolist(), strict=True):
             rows[row].append(matrix.items.values[code])
         return rows
+
+
+def _label_order(item: Label) -> tuple[bool, Label]:
+    return isinstance(item, str), item
 
 
 def _any_item(item: Any, name: str) -> Any:

@@ -205,6 +205,10 @@ cdef class SetCoder(Coder):
             length += 1
         return length
 
+    cdef inline bint is_flag_pair(self, int64_t* ids, int64_t length) noexcept:
+        cdef int64_t zero = self.index.small[1], one = self.index.small[2]
+        return length == 2 and (ids[0] == zero or ids[0] == one) and (ids[1] == zero or ids[1] == one)
+
     cdef int encode(self, y_true, y_pred, Row* row) except -1:
         cdef int64_t truth[MAX_SET]
         cdef int64_t predicted[MAX_SET]
@@ -219,6 +223,9 @@ cdef class SetCoder(Coder):
         cdef int64_t predicted_size = self.read(y_pred, predicted)
         if true_size < 0 or predicted_size < 0:
             return False
+        if self.is_flag_pair(truth, true_size) and self.is_flag_pair(predicted, predicted_size):
+            if type(y_true) is not set and type(y_pred) is not set:  # They may be indicators.
+                return False
         for i in range(true_size):
             outcome = MISSED
             for j in range(predicted_size):
