@@ -14,7 +14,7 @@ from streamprc._storage.locks import Lock
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = int.from_bytes(b"sPRC")
-VERSION = 2
+VERSION = 3
 _CACHE_KIB = 72 * 1024
 
 # Columns without a type keep 1 and "1" apart. Their values are those of `packing`.
@@ -41,8 +41,10 @@ _SAVED = """CREATE TABLE saved (
         facts TEXT NOT NULL, -- JSON: the join's settings, now and statistics
         crc INTEGER NOT NULL -- the CRC-32 of that
     )"""
+# A monitor keeps its rows here, in columns, and leaves `held`, `books` and `entries` empty.
+_BLOCKS = "CREATE TABLE blocks (number INTEGER PRIMARY KEY, data BLOB NOT NULL)"
 _STAMPS = f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {VERSION}"
-_SCHEMA = _HELD, _INDEX, _SAVED, *_BOOKS, *_STAMPS
+_SCHEMA = _HELD, _INDEX, _SAVED, *_BOOKS, _BLOCKS, *_STAMPS
 _FROM_VERSION_1 = (
     "ALTER TABLE held RENAME TO old_held",
     "ALTER TABLE saved RENAME TO old_saved",
@@ -54,10 +56,15 @@ _FROM_VERSION_1 = (
     "DROP TABLE old_held",
     "DROP TABLE old_saved",
 )
+_UPGRADES = {1: _FROM_VERSION_1, 2: (_BLOCKS, *_STAMPS), VERSION: ()}
 
 
 class Database:
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+    """Without a path it is in memory, or in a `temporary_file` that SQLite removes."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None, *, temporary_file: bool = False
+    ) -> None:
         if path is not None and not isinstance(path, str | os.PathLike):
             raise InputError(f"path is {quote(path)}. Pass the name of a file, or None.")
         # Made absolute, "" and ":memory:" lose their meaning to SQLite.
@@ -67,7 +74,10 @@ class Database:
         self._lock = self._take_lock()
         try:
             self._db = sqlite3.connect(
-                self._path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
+                self._path or ("" if temporary_file else ":memory:"),
+                timeout=0,
+                isolation_level=None,
+                check_same_thread=False,
             )
         except sqlite3.Error as error:
             self._lock.close()
@@ -84,7 +94,7 @@ class Database:
             raise self.failure(error) from None
         return stack
 
-    def open(self) -> bool:
+    def open(self, cache_kib: int = _CACHE_KIB) -> bool:
         """Take the file for this process, and tell if it is new. A foreign one is left alone."""
         self.execute("PRAGMA locking_mode = EXCLUSIVE")
         self.execute("BEGIN EXCLUSIVE")
@@ -102,7 +112,7 @@ class Database:
             )
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = FULL")
-        self.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        self.execute(f"PRAGMA cache_size = -{cache_kib}")
         self.execute("BEGIN")
         for statement in () if tables else _SCHEMA:
             self.execute(statement)
@@ -111,10 +121,17 @@ class Database:
 
     def upgrade(self) -> None:
         """Only its owner does, once the settings are known to fit."""
-        if self._version < VERSION:
-            for statement in *_FROM_VERSION_1, "COMMIT", "BEGIN":
-                self.execute(statement)
-            self._version = VERSION
+        for statement in _UPGRADES[self._version]:
+            self.execute(statement)
+        self._version = VERSION
+
+    def is_blank(self) -> bool:
+        """Whether it has its tables, but its owner has yet to commit."""
+        return self._version > 2 and not self.execute("SELECT 1 FROM saved").fetchall()
+
+    def query(self, statement: str) -> sqlite3.Cursor:
+        """Its rows can be read while other statements run."""
+        return self._db.execute(statement)
 
     def facts(self) -> dict[str, Any]:
         """What the last commit was given."""
@@ -147,6 +164,9 @@ class Database:
     def commit(self, facts: dict[str, Any]) -> None:
         text = json.dumps(facts)
         self.execute("REPLACE INTO saved VALUES (1,?,?)", (text, zlib.crc32(text.encode())))
+        self.keep_changes()
+
+    def keep_changes(self) -> None:
         self.execute("COMMIT")
         self.execute("BEGIN")
 

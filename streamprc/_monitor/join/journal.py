@@ -56,10 +56,12 @@ class Journal:
 
     def open(self) -> None:
         """Resume from the file, or make its first commit."""
-        if self._database.open():
+        if self._database.open() or self._database.is_blank():
             self._commit(whole=True)
             return
-        facts, stored = self._database.facts(), stored_books(self._database)
+        if "settings" not in (facts := self._database.facts()):
+            raise StateError(f"{self._database.name} is that of a monitor. Pass another path.")
+        stored = stored_books(self._database)
         self._require_same(facts["settings"], stored)
         for name, mine, theirs in zip(_NAMES, self._books.accumulators, stored, strict=False):
             if mine.n and mine != theirs:
@@ -68,6 +70,7 @@ class Journal:
                     f"{mine.n:,} rows in {name}. Pass an empty {name}."
                 )
         self._database.upgrade()
+        self._database.keep_changes()
         self._restore(facts, stored)
         if len(stored) < len(self._books.cores):  # The settled rows start from here.
             self._commit(whole=True)

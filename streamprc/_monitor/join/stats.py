@@ -1,15 +1,21 @@
 """What has become of a join's predictions and labels."""
 
 import math
-from dataclasses import dataclass
+import operator
+from dataclasses import astuple, dataclass
 
 from streamprc._names import public
+
+MOST_EARLY_LABELS = 5_000_000
 
 
 @public
 @dataclass(slots=True)
 class JoinStats:
-    """A copy, taken at one moment. `pending` and `unclaimed` rise and fall; the rest only rise."""
+    """A copy, taken at one moment. `pending`, `unclaimed` and `ahead` may fall; the rest only rise.
+
+    The stats of several joins can be added with `+`.
+    """
 
     matched: int = 0  # predictions counted with their label
     pending: int = 0  # predictions that wait for a label
@@ -19,9 +25,28 @@ class JoinStats:
     duplicates: int = 0  # repeats, and labels older than the one that stands
     corrected: int = 0  # labels that replaced a different one
     refused: int = 0  # pairs that the target could not count
+    repeated: int = 0  # of `duplicates`, the predictions
+    too_old: int = 0  # of `expired`, those that arrived too old to be told from a repeat
+    late: int = 0  # of `orphaned`, the labels that came after their prediction's wait
+    ahead: int = 0  # predictions whose time is too far ahead of the others to move *now*
+    longest_delay: float = 0.0  # seconds from a prediction to its label, among the `late`
+
+    def __add__(self, other: "JoinStats") -> "JoinStats":
+        if not isinstance(other, JoinStats):
+            return NotImplemented
+        total = JoinStats(*map(operator.add, astuple(self), astuple(other)))
+        total.longest_delay = max(self.longest_delay, other.longest_delay)
+        return total
 
     @property
     def coverage(self) -> float:
         """The share of predictions that have a label; NaN before the first prediction."""
         predictions = self.matched + self.pending + self.expired
         return self.matched / predictions if predictions else math.nan
+
+
+def change_between(before: JoinStats, after: JoinStats) -> JoinStats:
+    """What must be added to the one to give the other."""
+    change = JoinStats(*map(operator.sub, astuple(after), astuple(before)))
+    change.longest_delay = after.longest_delay
+    return change

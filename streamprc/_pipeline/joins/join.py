@@ -71,5 +71,11 @@ class StoredJoin(Join, Protocol):
     def commit(self, note: Any) -> None:
         """Store what it holds together with the note. Closing drops all that came after."""
 
-    def rewind(self, now: int) -> None:
-        """Move *now* back, after a wrong clock had left it ahead."""
+    def rewind(self, now: int, step: int = 1) -> None:
+        """Move *now* back, after a wrong clock had left it ahead.
+
+        The predictions that would lie ahead of it move as panes of `step` microseconds do.
+        """
+
+    def waiting(self) -> Iterator[Rows]:
+        """The predictions that have neither a label nor settled."""

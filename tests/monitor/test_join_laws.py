@@ -1,0 +1,70 @@
+"""The joins of `report`, `watch` and `LabelJoin` follow the same rules."""
+
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.monitor.joining import Driven
+
+WAIT = 10
+IDS = st.sampled_from([0, 1, 2, 3, "é", "an id of more than sixteen bytes"])
+PREDICTIONS = st.lists(st.tuples(IDS, st.integers(0, 30), st.sampled_from("ab")), max_size=9)
+LABELS = st.lists(
+    st.tuples(IDS, st.sampled_from("xyz"), st.integers(0, 40)),
+    max_size=10,
+    unique_by=lambda label: (label[0], label[2]),
+)
+TINY = {
+    "bulk.SPOOL_BYTES": 100,
+    "bulk.PART_BYTES": 150,
+    "bulk.ROWS_IN_ORDER": 3,
+    "store.CHUNK_ROWS": 2,
+    "store.CHUNKS_AT_A_TIME": 2,
+    "index.LONGEST_RUN": 6,
+    "index._PAGE_ROWS": 2,
+    "blocks.UNWRITTEN_BYTES": 3000,
+}
+
+
+@contextmanager
+def sizes(tiny):
+    with ExitStack() as stack:
+        for name, value in TINY.items() if tiny else ():
+            stack.enter_context(patch(f"streamprc._pipeline.joins.{name}", value))
+        yield
+
+
+def recount(predictions, labels):
+    first = {}
+    for id_, t, key in predictions:
+        first.setdefault((id_, key), t)
+    truths, now = {}, max(first.values(), default=0)
+    for (id_, key), t in first.items():
+        in_time = [(at, y) for other, y, at in labels if other == id_ and at < t + WAIT]
+        truths[str(id_), key] = max(in_time)[1] if in_time else None
+    over = [(str(id_), key) for (id_, key), t in first.items() if t <= now - WAIT]
+    return truths, {name: truths[name] for name in over}
+
+
+@given(PREDICTIONS, LABELS, st.booleans(), st.randoms(use_true_random=False))
+def test_a_round_of_watch_in_any_batches_equals_report(predictions, labels, tiny, random):
+    with sizes(tiny), tempfile.TemporaryDirectory() as folder:
+        report = Driven("report", WAIT, label_times=True)
+        report.label(labels).predict(predictions[:4]).predict(predictions[4:]).finish()
+        assert (report.truths, report.settled) == recount(predictions, labels)
+
+        watch = Driven("watch", WAIT, Path(folder) / "state", label_times=True)
+        queues = [(watch.predict, list(predictions)), (watch.label, labels * 2)]
+        while queues := [queue for queue in queues if queue[1]]:
+            give, rows = random.choice(queues)
+            give(rows[: (size := random.randint(1, 5))])
+            del rows[:size]
+            if random.random() < 0.1:
+                watch.restart()
+        assert watch.finish().outcome == report.outcome
+        watch.join.close()
+        report.join.close()
