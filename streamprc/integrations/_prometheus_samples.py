@@ -57,6 +57,11 @@ METRICS = {
     "join_duplicates_total": "Repeated predictions and labels.",
     "join_corrected_total": "Labels that replaced a different one.",
     "join_refused_total": "Pairs that the target could not count.",
+    "join_repeated_total": "Of the duplicates, the predictions.",
+    "join_too_old_total": "Of the expired predictions, those that came too old to be counted.",
+    "join_late_total": "Of the orphaned labels, those that came after their prediction's wait.",
+    "join_ahead": "Predictions whose time is too far ahead of the others to end any wait.",
+    "join_longest_delay_seconds": "The longest time from a prediction to a late label.",
     "join_coverage_ratio": "The share of all predictions that have a label.",
     "source_up": "1 if the source could be read for this scrape, else 0.",
 }
@@ -121,7 +126,9 @@ def filled(empty: dict[str, Any], prefix: str, samples: Iterable[Sample]) -> lis
 
 
 def join_samples(stats: JoinStats) -> Iterator[Sample]:
-    for name, value in asdict(stats).items():
+    values = asdict(stats)
+    values["longest_delay_seconds"] = values.pop("longest_delay")
+    for name, value in values.items():
         yield Sample(f"join_{name}" + ("" if f"join_{name}" in METRICS else "_total"), {}, value)
     yield Sample("join_coverage_ratio", {}, stats.coverage)
 

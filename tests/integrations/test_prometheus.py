@@ -160,7 +160,9 @@ def test_a_join_exports_its_statistics():
         "pending": 2,
         "duplicates_total": 1,
         "corrected_total": 1,
-        "refused_total": 0,
+        "repeated_total": 1,
+        **dict.fromkeys(["refused_total", "too_old_total", "late_total", "ahead"], 0),
+        "longest_delay_seconds": 0,
         "coverage_ratio": 0.25,
     }
 

@@ -46,6 +46,7 @@ def test_statistics_tell_what_became_of_each_event():
         "expired": 1,
         "orphaned": 2,
         "duplicates": 3,
+        "repeated": 1,
         "corrected": 1,
     }
     assert join.stats.coverage == 0.5
@@ -57,7 +58,7 @@ def test_a_prediction_that_arrives_too_old_is_counted_only_in_the_statistics():
     join.advance(100)
     join.label(1, 1, t=99)
     join.predict_many([1, 2], [1, 1], t=[90, 90])
-    assert (join.target.n, nonzero(join)) == (0, {"expired": 2, "unclaimed": 1})
+    assert (join.target.n, nonzero(join)) == (0, {"expired": 2, "too_old": 2, "unclaimed": 1})
 
 
 def test_labels_do_not_move_now():
@@ -236,7 +237,7 @@ def test_threads_may_share_a_join():
     calls = [join.predict, join.label] * 2
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda call: [call(id_, 1, t=0) for id_ in range(2000)], calls))
-    assert nonzero(join) == {"matched": 2000, "duplicates": 4000}
+    assert nonzero(join) == {"matched": 2000, "duplicates": 4000, "repeated": 2000}
     assert join.target.n == 2000
 
 

@@ -63,7 +63,7 @@ def test_after_kills_redelivering_recent_events_loses_and_doubles_nothing(path):
         feeder.feed(join, stream[done - 500 :])
     assert join.target == clean.target
     assert clean.stats.expired > 0 < clean.stats.corrected
-    assert replace(join.stats, duplicates=0) == replace(clean.stats, duplicates=0)
+    assert replace(join.stats, duplicates=clean.stats.duplicates, repeated=0) == clean.stats
 
 
 def test_a_second_opener_is_refused_until_the_first_has_gone(path):

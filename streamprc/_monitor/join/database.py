@@ -125,10 +125,6 @@ class Database:
             self.execute(statement)
         self._version = VERSION
 
-    def is_blank(self) -> bool:
-        """Whether it has its tables, but its owner has yet to commit."""
-        return self._version > 2 and not self.execute("SELECT 1 FROM saved").fetchall()
-
     def query(self, statement: str) -> sqlite3.Cursor:
         """Its rows can be read while other statements run."""
         return self._db.execute(statement)

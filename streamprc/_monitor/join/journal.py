@@ -56,7 +56,7 @@ class Journal:
 
     def open(self) -> None:
         """Resume from the file, or make its first commit."""
-        if self._database.open() or self._database.is_blank():
+        if self._database.open():
             self._commit(whole=True)
             return
         if "settings" not in (facts := self._database.facts()):

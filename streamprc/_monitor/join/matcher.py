@@ -86,16 +86,17 @@ class Matcher:
         elif when <= self.now - self._wait:
             # Its id may have been counted and forgotten, so counting it could double it.
             if _is_repeat(self._held(id_), key):
-                self.stats.duplicates += 1
+                self._count_repeat()
             else:
                 self.stats.expired += 1
+                self.stats.too_old += 1
             return
         # Without segments, nth is always 0.
         held = self._held(id_) if self._segmented or self.is_strict else None
         if not held and not self._execute(_INSERT, (id_, when, y_pred, w, key, extra)).rowcount:
             held = self._held(id_)
         if held and _is_repeat(held, key):
-            self.stats.duplicates += 1
+            self._count_repeat()
             return
         self.stats.pending += 1
         if self._predictions is not None:
@@ -109,6 +110,10 @@ class Matcher:
         if when < self._oldest:
             self._oldest = when
         self.example = example
+
+    def _count_repeat(self) -> None:
+        self.stats.duplicates += 1
+        self.stats.repeated += 1
 
     def _held(self, id_: Packed) -> list[_Held]:
         """Labels alone; or the id's predictions, each with its label if that has come."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamprc._accumulators.base import Mergeable
+from streamprc._kernel.entries import NEVER
 from streamprc._logs.layout import Layout
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database, visiting
@@ -44,13 +45,12 @@ def open_stored_join(rules: JoinRules, path: str | None, layout: Layout) -> Stor
     """`layout` is the log's. An older file stays as it is until the first commit."""
     database = Database(path, temporary_file=True)
     try:
-        is_new = database.open(_CACHE_KIB)
-        facts = {} if is_new or database.is_blank() else database.facts()
+        if database.open(_CACHE_KIB):
+            database.commit({})
+        facts = database.facts()
         database.upgrade()
         if "settings" in facts:
             return _migrated(rules, database, facts, layout)
-        if is_new:
-            database.keep_changes()
         return MonitorJoin(rules, database, Blocks(database, has_written=False), facts)
     except BaseException as error:
         database.close()
@@ -62,7 +62,8 @@ def open_stored_join(rules: JoinRules, path: str | None, layout: Layout) -> Stor
 def _migrated(
     rules: JoinRules, database: Database, old: dict[str, Any], layout: Layout
 ) -> MonitorJoin:
-    facts = {"now": old["now"], "stats": old["stats"], "forgotten_until": old["now"] - rules.wait}
+    settled_until = max(old["now"] - rules.wait, NEVER)  # Those ids were not remembered.
+    facts = {"now": old["now"], "stats": old["stats"], "forgotten_until": settled_until}
     join = MonitorJoin(rules, database, Blocks(database, has_written=True), facts)
     for rows in old_predictions(database, layout):
         join.adopt(rows, None)
@@ -76,9 +77,8 @@ def _migrated(
 def read_stored_join(path: str) -> JoinFile | None:
     """None if its owner was killed before it had stored anything."""
     with visiting(path) as database:
-        if database.open() or database.is_blank():
+        if database.open() or not (facts := database.facts()):
             return None
-        facts = database.facts()
         accumulators = stored_books(database) if "settings" in facts else []
     note, stats = json.loads(facts["note"]), JoinStats(**facts["stats"])
     return JoinFile(note, stats, accumulators, facts.get("settings", {}))
