@@ -30,6 +30,7 @@ if _typing.TYPE_CHECKING:
     from streamprc._monitor import Alarm, JoinStats, LabelJoin
     from streamprc._scores.curves import Curve, Point, RocCurve
     from streamprc._scores.estimates import Estimate
+    from streamprc._scores.findings import Explanation, Incident, Slice
     from streamprc._scores.sheets.triples import Difference
     from streamprc._storage import Publisher, dumps, gather, load, loads, save
 else:
@@ -42,6 +43,7 @@ else:
         "._monitor": ["Alarm", "JoinStats", "LabelJoin"],
         "._scores.curves": ["Curve", "Point", "RocCurve"],
         "._scores.estimates": ["Estimate"],
+        "._scores.findings": ["Explanation", "Incident", "Slice"],
         "._scores.sheets.triples": ["Difference"],
         "._accumulators.comparison": ["Comparison"],
         "._storage": ["Publisher", "dumps", "gather", "load", "loads", "save"],
@@ -73,6 +75,8 @@ __all__ = [
     "Difference",
     "Error",
     "Estimate",
+    "Explanation",
+    "Incident",
     "InputError",
     "JoinStats",
     "LabelJoin",
@@ -86,6 +90,7 @@ __all__ = [
     "Segmented",
     "Series",
     "SetConfusion",
+    "Slice",
     "StateError",
     "WindowError",
     "dumps",

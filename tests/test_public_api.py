@@ -19,6 +19,7 @@ from tests.support import ROOT
 PINNED = Path(__file__).with_name("public_api.txt")
 INTEGRATIONS = "dask", "prometheus", "river", "spark"
 MODULES = ["streamprc", "streamprc.plot", *(f"streamprc.integrations.{x}" for x in INTEGRATIONS)]
+RETURNED = "Estimate", "Explanation", "Incident", "JoinStats", "Report", "Series", "Slice"
 OPERATORS = {
     *("__add__", "__iadd__", "__radd__", "__call__", "__enter__", "__exit__"),
     *("__getitem__", "__iter__", "__len__", "_repr_html_"),
@@ -53,9 +54,7 @@ def library(module):
             yield f"{path}: {value.__base__.__name__}"
         elif inspect.isclass(value):
             # These are only ever returned, so how they are built is private.
-            yield path + (
-                "" if name in ("Estimate", "JoinStats", "Report", "Series") else parameters(value)
-            )
+            yield path + ("" if name in RETURNED else parameters(value))
             yield from members(path, value)
         else:
             yield path + (parameters(value) if callable(value) else "")

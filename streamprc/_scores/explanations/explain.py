@@ -1,0 +1,140 @@
+"""An `Explanation`, from the counts of each key before and after."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, rate, shifted
+from streamprc._scores.explanations import causes
+from streamprc._scores.explanations.causes import CHANCE, Cause, Leaves, Noise
+from streamprc._scores.explanations.leaves import expected_rates
+from streamprc._scores.explanations.slices import Slices
+from streamprc._scores.findings import Explanation, Slice
+from streamprc._scores.mistakes import score_of
+
+_MOST_GROUPS = 30
+
+
+class Side(NamedTuple):
+    """The mistakes and rows of each key, and their weights if the rows have any."""
+
+    mistakes: Floats
+    rows: Floats
+    weights: tuple[Floats, Floats] | None = None
+
+    def weighed(self, which: Flags | slice = slice(None)) -> tuple[float, float]:
+        mistakes, rows = self.weights or self[:2]
+        return float(mistakes[which].sum()), float(rows[which].sum())
+
+
+def explain(
+    score: str,
+    names: Sequence[str],
+    keys: Sequence[tuple[Hashable, ...]],
+    before: Side,
+    after: Side,
+    *,
+    noise: Noise = Noise(),  # noqa: B008
+    label: Hashable = None,
+    apart: Side | None = None,
+) -> Explanation:
+    """Each key has a part for each name. With no names, the one key is `()`.
+
+    `label` is the class, for a sentence that should name it. If `before` holds some of the rows of
+    `after`, `apart` is its other rows, and the evidence is taken from those.
+    """
+    first, second = _score(score, *before.weighed()), _score(score, *after.weighed())
+    if math.isnan(first) or math.isnan(second):
+        return Explanation(score, first, second, math.nan, math.nan, [], [], False, label)
+    earlier = apart if apart is not None and apart.weighed()[1] else before
+    sign = 1
+    if score == "flag_rate" and second < first:  # It is explained in whichever way it moved.
+        sign = -1
+    then, now = (x.mistakes if sign > 0 else x.rows - x.mistakes for x in (earlier, after))
+    slices = Slices(keys, len(names))
+    rates, known = expected_rates(slices.columns, then, earlier.rows)
+    expected = earlier.rows * rates, after.rows * rates, after.rows**2 / known
+    leaves = Leaves(then, earlier.rows, now, after.rows, *expected)
+    mistakes, total = after.weighed()
+
+    def described(cause: Cause, *, is_shift: bool) -> Slice:
+        which = slices.leaves(cause.number)
+        old, new = before.weighed(which), after.weighed(which)
+        extra = sign * cause.extra / after.rows.sum()
+        if after.weights and not is_shift:
+            extra *= _by_weight(after, which)
+        return Slice(
+            {names[part]: value for part, value in slices.fixed(cause.number).items()},
+            _score(score, *old) if earlier.rows[which].any() else math.nan,
+            _score(score, *new),
+            old[1] / before.weighed()[1],
+            new[1] / total,
+            second - score_of(score, mistakes / total - extra),
+        )
+
+    worse = [described(x, is_shift=False) for x in causes.worse_slices(slices, leaves, noise)]
+    shifts = []
+    if causes.is_mix_clear(slices, leaves, rates, noise):
+        shifts = [described(x, is_shift=True) for x in causes.shifted_slices(slices, leaves, rates)]
+    moved = _weighed_mix(before, after, rates if sign > 0 else 1 - rates)
+    mix = score_of(score, rate(*before.weighed()) + moved) - first
+    clarity = excess(now.sum(), after.rows.sum(), *_pooled(then, earlier.rows))
+    is_worse = clarity > noise.needed(CHANCE) * math.sqrt(noise.variance)
+    is_worse &= second < first or score == "flag_rate"
+    within = second - first - mix
+    return Explanation(score, first, second, mix, within, worse, shifts, bool(is_worse), label)
+
+
+def noise_of(*sides: tuple[Floats, Floats]) -> Noise:
+    """From the total's mistakes and rows in each step, for each side whose steps are known.
+
+    Only neighbours are compared, so that a fall within a side does not pass for noise.
+    """
+    squares = np.concatenate([np.zeros(0), *(_jumps(*side) for side in sides)])
+    if len(squares) < 3:
+        return Noise()
+    if len(squares) >= 5 and squares.max() > 3 * np.sort(squares)[-2]:
+        squares = np.sort(squares)[:-1]  # A lone jump is a fall; a burst also jumps back.
+    variance, degrees = float(squares.mean()), 2 * len(squares) / 3
+    if variance < 1 + math.sqrt(2 / degrees):
+        return Noise(max(variance, 1))
+    return Noise(variance, degrees + 2)
+
+
+def _jumps(mistakes: Floats, rows: Floats) -> Floats:
+    mistakes, rows = mistakes[rows > 0], rows[rows > 0]
+    if len(rows) > _MOST_GROUPS:  # A burst may span several short steps.
+        firsts = np.arange(_MOST_GROUPS) * len(rows) // _MOST_GROUPS
+        mistakes, rows = np.add.reduceat(mistakes, firsts), np.add.reduceat(rows, firsts)
+    pooled = (mistakes[1:] + mistakes[:-1]) / (rows[1:] + rows[:-1])
+    variance = pooled * (1 - pooled) * (1 / rows[1:] + 1 / rows[:-1])
+    return np.asarray(np.diff(mistakes / rows) ** 2 / np.maximum(variance, TINY))
+
+
+def _pooled(mistakes: Floats, rows: Floats) -> tuple[float, float]:
+    return float(rate(mistakes.sum(), rows.sum())), float(rows.sum())
+
+
+def _score(score: str, mistakes: float, rows: float) -> float:
+    return score_of(score, mistakes / rows) if rows else math.nan
+
+
+def _by_weight(side: Side, which: Flags) -> float:
+    """How much more a mistake in these leaves weighs than a row does on average."""
+    mistake = rate(side.weighed(which)[0], side.mistakes[which].sum())
+    return float(mistake / rate(side.weighed()[1], side.rows.sum()))
+
+
+def _weighed_mix(before: Side, after: Side, rates: Floats) -> float:
+    """Mistakes may weigh more or less than other rows, which moves every leaf's rate."""
+    if before.weights:
+        mistakes, rows = before.weighed()
+        size = before.rows.sum()
+        by_number = (before.weights[1] @ rates) / rows
+        rates = shifted(
+            rates, log_odds(mistakes / rows * size, size) - log_odds(by_number * size, size)
+        )
+    then, now = ((side.weights or side[:2])[1] for side in (before, after))
+    return causes.mix(then, now, rates)

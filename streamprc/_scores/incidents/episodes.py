@@ -1,0 +1,208 @@
+"""One series followed through time: when each fall began, when it was clear, and when it ended."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprc._kernel.entries import Ints
+from streamprc._scores.deviance import Floats, divergence, log_odds, rate, shifted
+from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, is_weekend, phases, running
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
+from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
+
+_LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
+_SETTLING = 5  # the steps that an incident must last before it can be found to deepen
+_RECOVERY = 7.0  # the log-likelihood ratio that closes an incident
+_PLAUSIBLE = 8.0  # the log-likelihood ratio within which a start cannot be ruled out
+_MILD = 0.8  # in log-odds: as much as a weekend may differ
+
+
+class Trigger(NamedTuple):
+    """A run of steps that is clearly worse than those before it."""
+
+    first: int
+    seen: int
+    strength: float
+    variance: float
+    forecast: int
+    sign: int  # -1 if it has clearly fewer mistakes, in a series that is watched both ways
+
+
+class Episode(NamedTuple):
+    """Steps are given by their index. `end` is the first that was back to normal."""
+
+    trigger: Trigger
+    start: int
+    plausible: tuple[int, int]  # the earliest and latest start
+    change: float  # in log-odds, when it was seen
+    baseline: Ints  # the steps that it is compared with
+    end: int | None = None
+    closed: int | None = None  # the step at which the end was clear
+
+
+class Track(NamedTuple):
+    """One series. Only the first `settled` steps can close an incident."""
+
+    mistakes: Floats
+    rows: Floats
+    clock: Floats | None
+    bar: Bar
+    signs: tuple[int, ...]
+    settled: int
+
+    def wrong(self, steps: Ints, sign: int) -> Floats:
+        return self.mistakes[steps] if sign > 0 else self.rows[steps] - self.mistakes[steps]
+
+    def episodes(self) -> Iterator[Episode]:
+        return self._search(np.flatnonzero(self.rows), 0)
+
+    def _search(self, ahead: Ints, skipped: int) -> Iterator[Episode]:
+        """Incidents are kept out of the history, unless they prove to be part of a cycle."""
+        history, ahead = ahead[:skipped], ahead[skipped:]
+        past: list[tuple[Episode, Ints]] = []
+        habits: list[Episode] = []
+        while trigger := self.first_trigger(history, ahead):
+            episode = self.follow(trigger, history, ahead)
+            end = len(self.rows) if episode.end is None else episode.end
+            during = ahead[(ahead >= episode.start) & (ahead < end)]
+            history = np.concatenate([history, ahead[ahead < episode.start]])
+            ahead = ahead[ahead >= end]
+            due = self._excused_until(episode, history, habits)
+            known = len(self.rows) - 1 if episode.closed is None else episode.closed
+            if due is None or (due <= known and self._lasts_until(episode, due, during)):
+                seen = max(trigger.seen, due or 0)
+                yield episode._replace(trigger=trigger._replace(seen=seen))
+                repeated = [steps for old, steps in past if self._repeats(episode, old)]
+                past.append((episode, during))
+                is_habit = len(repeated) > 0
+            else:
+                repeated, is_habit = [], True
+            deeper = self._replace(signs=(trigger.sign,))
+            settling = max(_SETTLING, int(during.searchsorted(trigger.seen, "right")))
+            yield from deeper._search(during, settling)
+            if is_habit:
+                habits.append(episode)
+                history = np.unique(np.concatenate([history, during, *repeated]))
+            history = history[-_LONGEST_HISTORY:]
+
+    def first_trigger(self, history: Ints, ahead: Ints) -> Trigger | None:
+        """It looks ever further ahead, so that many incidents do not each cost the whole series."""
+        reach = 1024
+        while len(ahead) and len(history) + len(ahead) > FEWEST_STEPS:
+            steps = np.concatenate([history, ahead[:reach]])
+            clock = None if self.clock is None else self.clock[steps]
+            found = []
+            for sign in self.signs:
+                counts = self.wrong(steps, sign)[None], self.rows[steps][None]
+                evidence = weigh(*counts, clock, self.bar.at(steps), len(history))
+                for at in np.flatnonzero(evidence.strength[0])[:1]:
+                    strength, first, variance, kind = (column[0, at].item() for column in evidence)
+                    found.append(
+                        Trigger(int(steps[first]), int(steps[at]), strength, variance, kind, sign)
+                    )
+            if found or reach >= len(ahead):
+                return min(found, key=lambda trigger: trigger.seen, default=None)
+            reach *= 4
+        return None
+
+    def follow(self, trigger: Trigger, history: Ints, ahead: Ints) -> Episode:
+        """The start rests on the steps up to the trigger alone, so later ones never move it."""
+        earlier = np.concatenate([history, ahead[ahead < trigger.first]])
+        run = int(np.count_nonzero((ahead >= trigger.first) & (ahead <= trigger.seen)))
+        spare = max(len(earlier) - max(len(history), FEWEST_STEPS), 0)
+        recent = ahead[ahead <= trigger.seen][-run - min(run + 8, spare) :]
+        start, plausible, change = self._date(trigger, earlier, recent)
+        earlier = np.concatenate([history, ahead[ahead < start]])
+        episode = Episode(
+            trigger, start, plausible, change, earlier[-memory_of(trigger.forecast) :]
+        )
+        return self._close(episode, earlier, ahead[(ahead >= start) & (ahead < self.settled)])
+
+    def _expected(self, trigger: Trigger, earlier: Ints, steps: Ints) -> Floats:
+        """The rate that the earlier steps lead one to expect of each of these."""
+        recent = earlier[-memory_of(trigger.forecast) :]
+        level = (self.wrong(recent, trigger.sign).sum() + 0.5) / (self.rows[recent].sum() + 1)
+        if self.clock is None or trigger.forecast <= LEVEL:
+            return np.full(len(steps), level)
+        earlier = earlier[self.clock[earlier] >= self.clock[earlier[-1]] - 8 * WEEK]
+        then, now = (phases(self.clock[each])[trigger.forecast] for each in (earlier, steps))
+        mistakes = np.bincount(then, self.wrong(earlier, trigger.sign), WEEK // HOUR)
+        rows = np.bincount(then, self.rows[earlier], WEEK // HOUR)
+        lent = 0.1 * self.rows[earlier].mean()
+        return np.asarray((mistakes[now] + lent * level) / (rows[now] + lent))
+
+    def _date(
+        self, trigger: Trigger, earlier: Ints, recent: Ints
+    ) -> tuple[int, tuple[int, int], float]:
+        """The likeliest change point, the range of those that are plausible, and the change."""
+        rows = self.rows[recent]
+        columns = self.wrong(recent, trigger.sign), rows * self._expected(trigger, earlier, recent)
+        wrong, expected, total = (column[::-1].cumsum()[::-1] for column in (*columns, rows))
+        gain = total * divergence(wrong / total, expected / total) * (wrong > expected)
+        gain = (gain - gain.max()) / trigger.variance
+        # A step among likely ones is a safer answer than a lone peak.
+        near = np.convolve(np.exp(gain), [0.8, 0.9, 1, 0.9, 0.8])[2:-2]
+        best, plausible = near.argmax(), recent[gain >= -_PLAUSIBLE]
+        change = log_odds(wrong[best], total[best]) - log_odds(expected[best], total[best])
+        return int(recent[best]), (int(plausible[0]), int(plausible[-1])), float(change)
+
+    def _close(self, episode: Episode, earlier: Ints, steps: Ints) -> Episode:
+        """A CUSUM for the old rate against a modest fall, so that half a recovery is none."""
+        trigger = episode.trigger
+        usual = self._expected(trigger, earlier, steps)
+        rows = self.rows[steps]
+        shares = rate(self.wrong(steps, trigger.sign), rows)
+
+        def gains(change: float) -> Floats:
+            gain = divergence(shares, shifted(usual, change)) - divergence(shares, usual)
+            return np.asarray(rows * gain / trigger.variance)
+
+        # Where mistakes are rare, a modest fall would take too long to rule out.
+        counted = float(self.wrong(earlier[-MEMORY:], trigger.sign).mean()) / trigger.variance
+        modest = min(0.8 * episode.change, max(1.0, -np.log(counted + 0.01) + 1))
+        after = int(steps.searchsorted(trigger.seen, "right"))
+        sums = running(np.minimum(gains(modest)[after:], 0.51 * _RECOVERY))
+        clear = np.flatnonzero(sums - np.minimum.accumulate(sums) >= _RECOVERY)
+        if not len(clear):
+            return episode
+        stop = after + int(clear[0])
+        end = after + int(running(gains(episode.change)[after : stop - 1]).argmin())
+        end = max(end, after + int(sums[: clear[0]].argmin()))
+        return episode._replace(end=int(steps[end]), closed=int(steps[stop - 1]))
+
+    def _excused_until(self, episode: Episode, history: Ints, habits: list[Episode]) -> int | None:
+        """If a fall may be part of a cycle, the step by which it should be over."""
+        if self.clock is None:
+            return None
+        clock, start = self.clock, self.clock[episode.start]
+        for habit in reversed(habits):
+            if habit.end is not None and self._repeats(episode, habit):
+                return episode.start + habit.end - habit.start + 2
+        saturday = (start + DAY) // WEEK * WEEK + 5 * DAY
+        saturday -= WEEK * (saturday - start > 3 * DAY)
+        seen_before = is_weekend(clock[history]) & (clock[history] < saturday)
+        if abs(start - saturday) > 6 * HOUR or episode.change > _MILD or seen_before.any():
+            return None
+        return int(clock.searchsorted(saturday + 2 * DAY + 6 * HOUR)) + 1
+
+    def _lasts_until(self, episode: Episode, due: int, during: Ints) -> bool:
+        """Whether the steps just before `due` were still nearer to the fall than to normal."""
+        steps, sign = during[during <= due][-2:], episode.trigger.sign
+        if episode.end is not None and episode.end <= due:
+            return False
+        now, usual = (
+            log_odds(self.wrong(each, sign).sum(), self.rows[each].sum())
+            for each in (steps, episode.baseline)
+        )
+        return bool(now - usual > episode.change / 2) or due + 8 < len(self.rows)
+
+    def _repeats(self, episode: Episode, old: Episode) -> bool:
+        """Whether it began a day or a week after a fall that was as deep, and short."""
+        if self.clock is None or old.end is None or episode.change > 1.5 * old.change:
+            return False
+        gap = self.clock[episode.start] - self.clock[old.start]
+        lasted = self.clock[old.end] - self.clock[old.start]
+        return episode.trigger.sign == old.trigger.sign and any(
+            abs(gap - period) <= period / 24 and lasted <= 0.6 * period for period in (DAY, WEEK)
+        )

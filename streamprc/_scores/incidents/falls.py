@@ -1,0 +1,265 @@
+"""Many series watched at once, under one budget of false alarms, with one incident for a cause."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprc._kernel.entries import Ints
+from streamprc._scores.deviance import Floats, excess, rate, shifted
+from streamprc._scores.incidents.episodes import Episode, Track
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
+from streamprc._scores.incidents.forecasts import MEMORY
+
+_CHANCE = 6e-5  # for each step and length of run: once for the totals, and once for the segments
+_CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
+_CLEAR = 3.5  # standard deviations
+
+
+class Watched(NamedTuple):
+    """One score, as matrices of series by steps. Counts may be fractions, as an estimate's are.
+
+    The first series is the total. The others are parts of it, such as segments or classes, and
+    `keys` has a key for each. `weights` are the weights of the mistakes and of the rows.
+    """
+
+    mistakes: Floats
+    rows: Floats
+    keys: Sequence[Hashable] = ()
+    weights: tuple[Floats, Floats] | None = None
+    both_ways: bool = False
+
+    def share(self, series: int, steps: Ints | slice) -> float:
+        """The rate of mistakes, by weight if there is any."""
+        for mistakes, rows in self.weights or self[:2], self[:2]:
+            if total := rows[series, steps].sum():
+                return float(mistakes[series, steps].sum() / total)
+        return float("nan")
+
+
+class Fall(NamedTuple):
+    """An incident. Steps are given by their index, and rates are of mistakes.
+
+    Once its step `seen` is finished, later steps change only `end`, `closed`, `during` and `also`.
+    """
+
+    watched: int
+    series: int  # 0 for the total
+    start: int
+    seen: int  # the step that made it clear
+    end: int | None  # the first step that was back to normal
+    closed: int | None  # the step that made the end clear
+    before: float
+    during: float
+    baseline: Ints  # the steps that `before` is of
+    also: tuple[tuple[int, int], ...]  # the (watched, series) of other falls with the same cause
+
+
+def find_falls(
+    watched: Sequence[Watched],
+    clock: Floats | None = None,
+    *,
+    unfinished: bool = False,
+    budget: float = 1.0,
+) -> list[Fall]:
+    """The incidents, oldest first. Of falls that are seen together, the earliest listed leads.
+
+    `clock` is the `wall_clock` of the steps, and `unfinished` says that the last may get more
+    rows. `budget` is this call's share of the false alarms.
+    """
+    watch = _Watch(watched, clock, unfinished, budget)
+    causes: list[_Cause] = []
+    for found in sorted(watch.found(), key=_Found.order):
+        watch.place(found, causes)
+    for cause in causes:  # This also goes through those that it adds.
+        for found in watch.outlasting(cause):
+            watch.place(found, causes, beside=cause)
+    return sorted(map(watch.fall, causes), key=lambda fall: (fall.start, fall.seen, *fall[:2]))
+
+
+def smallest_fall(
+    watched: Sequence[Watched], clock: Floats | None = None, *, budget: float = 1.0
+) -> tuple[float, float, int] | None:
+    """The first total's rate of mistakes, the least to which a rise would show, and in what steps.
+
+    It supposes that the last quarter of the steps, or the last 24, had held that rate. None if
+    the history is too short, or the rows too few, for any fall to show.
+    """
+    track = _Watch(watched, clock, False, budget).track(0, 0)
+    steps = np.flatnonzero(track.rows)[-4 * MEMORY :]
+    length = min(max(len(steps) // 4, 3), 24, len(steps) - FEWEST_STEPS)
+    if length < 2:
+        return None
+    earlier, last = steps[:-length], steps[-length:]
+    recent = earlier[-MEMORY:]
+    usual = (track.mistakes[recent].sum() + 0.5) / (track.rows[recent].sum() + 1)
+    rates = shifted(usual, np.geomspace(0.1, 12, 60))
+    mistakes, rows = (np.tile(column[steps], (len(rates), 1)) for column in track[:2])
+    mistakes[:, -length:] = rates[:, None] * track.rows[last]
+    times = None if clock is None else clock[steps]
+    shows = weigh(mistakes, rows, times, track.bar.at(steps), len(earlier)).strength.any(axis=1)
+    if not shows.any():
+        return None
+    return watched[0].share(0, recent), float(rates[shows.argmax()]), length
+
+
+class _Found(NamedTuple):
+    watched: int
+    series: int
+    episode: Episode
+
+    def order(self) -> tuple[int, int, bool, float]:
+        trigger = self.episode.trigger
+        return trigger.seen, self.watched, self.series > 0, -trigger.strength
+
+
+@dataclass
+class _Cause:
+    lead: _Found
+    others: list[_Found] = field(default_factory=list)
+
+
+class _Watch:
+    def __init__(
+        self, watched: Sequence[Watched], clock: Floats | None, unfinished: bool, budget: float
+    ) -> None:
+        self._watched, self._clock, self._unfinished = watched, clock, unfinished
+        # A series takes its share only from its first row on, so a new one changes nothing past.
+        begun = [
+            np.logical_or.accumulate(each.rows > 0, axis=1) * np.int8(1 + each.both_ways)
+            for each in watched
+        ]
+        self._bars = (
+            _bar(sum(each[:1].sum(axis=0) for each in begun), budget),
+            _bar(sum(each[1:].sum(axis=0) for each in begun), budget / 2),
+        )
+
+    def track(self, watched: int, series: int) -> Track:
+        each, bar = self._watched[watched], self._bars[series > 0]
+        rows, settled = each.rows[series], each.rows.shape[1]
+        earlier = rows[:-1][rows[:-1] > 0][-MEMORY:]
+        if self._unfinished and len(earlier) and rows[-1] < 0.5 * earlier.mean():
+            # The first rows of a step may be unlike the rest, as a night's are unlike the day's.
+            bar, settled = bar._replace(quantiles=bar.quantiles.copy()), settled - 1
+            bar.quantiles[-1] *= 1.5
+        signs = (1, -1) if each.both_ways else (1,)
+        return Track(each.mistakes[series], rows, self._clock, bar, signs, settled)
+
+    def found(self) -> Iterator[_Found]:
+        for index, each in enumerate(self._watched):
+            for episode in self.track(index, 0).episodes():
+                yield self._narrowed(_Found(index, 0, episode))
+            for series in self._suspects(each):
+                for episode in self.track(index, series).episodes():
+                    yield _Found(index, series, episode)
+
+    def _suspects(self, each: Watched) -> Iterator[int]:
+        """The segments with any incident, found for many at once."""
+        count, steps = each.rows.shape
+        height = max(_CELLS_AT_ONCE // max(steps, 1), 1)
+        for top in range(1, count if steps > FEWEST_STEPS else 0, height):
+            mistakes, rows = each.mistakes[top : top + height], each.rows[top : top + height]
+            sides = (mistakes, rows - mistakes) if each.both_ways else (mistakes,)
+            strength = sum(weigh(x, rows, self._clock, self._bars[1]).strength for x in sides)
+            yield from (top + np.flatnonzero(np.any(strength, axis=1))).tolist()
+
+    def _compare(self, found: _Found) -> tuple[Floats, ...]:
+        """Each series' mistakes and rows from a fall's start until it was seen, and before it."""
+        each, episode = self._watched[found.watched], found.episode
+        sums: list[Floats] = []
+        for steps in np.arange(episode.start, episode.trigger.seen + 1), episode.baseline:
+            mistakes, rows = (column[:, steps].sum(axis=1) for column in each[:2])
+            sums += [mistakes if episode.trigger.sign > 0 else rows - mistakes, rows]
+        return tuple(sums)
+
+    def _accounts_for(self, total: _Found, series: list[int]) -> bool:
+        """Whether the total without these segments shows no fall."""
+        sums = self._compare(total)
+        mistakes, rows, earlier, earlier_rows = (x[0] - x[series].sum() for x in sums)
+        usual = rate(earlier, earlier_rows)
+        left = excess(mistakes, rows, usual, earlier_rows)
+        rise = rate(sums[0][0], sums[1][0]) - rate(sums[2][0], sums[3][0])
+        is_small = rate(mistakes, rows) - usual < 0.4 * rise
+        return bool(rows and is_small and left < _CLEAR * np.sqrt(total.episode.trigger.variance))
+
+    def _narrowed(self, total: _Found) -> _Found:
+        """A fall of the total that lies in one segment is that segment's."""
+        mistakes, rows, earlier, earlier_rows = self._compare(total)
+        clarity = excess(mistakes, rows, rate(earlier, earlier_rows), earlier_rows)
+        series = int(clarity.argmax())
+        if not series or not self._accounts_for(total, [series]):
+            return total
+        track, episode = self.track(total.watched, series), total.episode
+        history = episode.baseline[track.rows[episode.baseline] > 0]
+        ahead = episode.start + np.flatnonzero(track.rows[episode.start :])
+        trigger = episode.trigger._replace(first=int(ahead[0]))
+        followed = track.follow(trigger, history, ahead)
+        return _Found(total.watched, series, followed._replace(plausible=episode.plausible))
+
+    def place(self, found: _Found, causes: list[_Cause], beside: _Cause | None = None) -> None:
+        for cause in reversed(causes):
+            if cause is not beside and self._belongs(found, cause):
+                cause.others.append(found)
+                return
+        causes.append(_Cause(found))
+
+    def _belongs(self, found: _Found, cause: _Cause) -> bool:
+        lead, mine = cause.lead, found.episode
+        theirs = lead.episode
+        if theirs.trigger.seen > mine.trigger.seen or (
+            theirs.closed is not None
+            and theirs.closed <= mine.trigger.seen
+            and mine.start >= (theirs.end or 0)
+        ):
+            return False
+        if max(mine.plausible[0], theirs.plausible[0]) > 2 + min(
+            mine.plausible[1], theirs.plausible[1]
+        ):
+            return False
+        members = [lead, *cause.others]
+        if found.series or found.watched != lead.watched:
+            has_total = any(not each.series for each in members)
+            return has_total or not found.series or _overlap(self._key(found), self._key(lead))
+        segments = {each.series for each in members if each.watched == found.watched}
+        return 0 in segments or self._accounts_for(found, sorted(segments))
+
+    def _key(self, found: _Found) -> Hashable:
+        return self._watched[found.watched].keys[found.series - 1]
+
+    def outlasting(self, cause: _Cause) -> Iterator[_Found]:
+        """The falls that clearly went on after the incident that they had joined was over."""
+        over = cause.lead.episode
+        if over.end is None or over.closed is None:
+            return
+        for found in sorted(cause.others, key=lambda each: (each.watched, each.series)):
+            episode, track = found.episode, self.track(found.watched, found.series)
+            if episode.end is not None and episode.end <= over.end + 2:
+                continue
+            steps = np.arange(over.end, episode.end or len(track.rows))
+            ahead = steps[track.rows[steps] > 0]
+            if trigger := track.first_trigger(episode.baseline, ahead):
+                seen = max(trigger.seen, over.closed, episode.trigger.seen)
+                yield found._replace(episode=episode._replace(trigger=trigger._replace(seen=seen)))
+
+    def fall(self, cause: _Cause) -> Fall:
+        watched, series, episode = cause.lead
+        each, start, end = self._watched[watched], episode.start, episode.end
+        before, during = (each.share(series, x) for x in (episode.baseline, slice(start, end)))
+        also = tuple(sorted({other[:2] for other in cause.others} - {(watched, series)}))
+        steps = start, episode.trigger.seen, end, episode.closed
+        return Fall(watched, series, *steps, before, during, episode.baseline, also)
+
+
+def _bar(tests: Ints | int, budget: float) -> Bar:
+    counts, which = np.unique(np.maximum(tests, 1), return_inverse=True)
+    quantiles = [-NormalDist().inv_cdf(_CHANCE * budget / count) for count in counts.tolist()]
+    return Bar(np.array(quantiles)[which], 3 / np.sqrt(counts)[which])
+
+
+def _overlap(a: Hashable, b: Hashable) -> bool:
+    """Whether two keys are the same in any part."""
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return any(x == y for x, y in zip(a, b, strict=False))
+    return a == b

@@ -1,0 +1,115 @@
+"""What each step was expected to hold, from the steps before it, and how far off that was."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from streamprc._kernel.entries import Ints
+from streamprc._scores.deviance import TINY, Flags, Floats, excess, rate
+from streamprc._scores.incidents.cycles import Cycle, cycles, running, trailing
+
+LEVEL, RECENT = -1, -2  # the kinds of forecast, beside one for each cycle
+MEMORY = 200  # steps with rows
+_SHORT_MEMORY = 14
+_FEWEST_IN_CYCLE = 6
+_MOST_TRAFFIC = 3  # times the usual; more rows in one step are no more evidence
+
+
+class Counts:
+    """Series by steps, with each series' empty steps moved to its end."""
+
+    def __init__(self, mistakes: Floats, rows: Floats, clock: Floats | None) -> None:
+        self.unpacked, self.clock = (mistakes, rows), clock
+        self.steps: Ints = np.argsort(rows == 0, axis=1, kind="stable")
+        self._has_gaps = not rows.all()
+        self.mistakes, self.rows = self.pack(mistakes), self.pack(rows)
+        self.present: Flags = self.rows > 0
+        earlier = np.clip(np.arange(rows.shape[1]), 1, MEMORY)
+        self.usual_rows: Floats = trailing(self.rows, MEMORY) / earlier
+        self.counted: Floats = np.minimum(self.rows, _MOST_TRAFFIC * self.usual_rows)
+
+    def pack(self, values: Floats) -> Floats:
+        return np.take_along_axis(values, self.steps, axis=1) if self._has_gaps else values
+
+
+class Forecast:
+    """A rate for each step, the rows that it rests on, and the errors of the earlier forecasts.
+
+    Under a steady rate the errors are independent, with a variance of 1 unless rows come in bursts.
+    """
+
+    def __init__(
+        self, kind: int, counts: Counts, rates: Floats, rows: Floats, informed: Flags
+    ) -> None:
+        self.kind, self.counts, self.rates, self.rows = kind, counts, rates, rows
+        self.memory = memory = memory_of(kind)
+        counted = counts.counted
+        self.errors: Floats = excess(
+            rate(counts.mistakes, counts.rows) * counted, counted, rates, rows
+        )
+        self._weights = counted * informed
+        self._total = trailing(self._weights, memory)
+        self.variance: Floats = rate(trailing(self._weights * self.errors**2, memory), self._total)
+        # A few busy steps among quiet ones tell no more of the variance than those few.
+        self.degrees: Floats = rate(self._total**2, trailing(self._weights**2, memory))
+
+    @cached_property
+    def sums(self) -> tuple[Floats, Floats]:
+        """Running sums: of the errors, each weighted by the root of its rows, and of the rows."""
+        return running(np.sqrt(self.counts.counted) * self.errors), running(self.counts.counted)
+
+    def _growth(self, length: int) -> Floats:
+        terms = np.sqrt(self._weights) * self.errors
+        sums = trailing(terms, length - 1) + terms
+        weights = trailing(self._weights, length - 1) + self._weights
+        variance = rate(trailing(sums**2, self.memory), trailing(weights, self.memory))
+        return np.asarray(np.log(np.maximum(rate(variance, self.variance), 1)) / np.log(length))
+
+    @cached_property
+    def drift(self) -> tuple[Floats, Floats]:
+        """The power of its length by which a run's variance grows, over 4 steps and over 16.
+
+        It is 0 for independent steps, and nears 1 for a rate that wanders.
+        """
+        return self._growth(4), self._growth(16)
+
+
+def forecasts(counts: Counts) -> Iterator[tuple[Forecast, Flags]]:
+    """Each way to forecast, and the steps before which it had done best."""
+    level = _level(counts, LEVEL)
+    candidates, best, least = [level], np.zeros(level.rows.shape, np.int8), level.variance
+    # Where the steps vary no more than chance makes them, there is no cycle to learn.
+    is_rough = (level.variance > 1.5) & (level.degrees >= _FEWEST_IN_CYCLE) & counts.present
+    if not is_rough.any():
+        yield level, counts.present
+        return
+    for cycle in () if counts.clock is None else cycles(counts.clock):
+        cyclic = _cyclic(counts, cycle, candidates[-1])
+        wins = is_rough & (cyclic.degrees >= _FEWEST_IN_CYCLE) & (cyclic.variance < 0.75 * least)
+        best[wins], least = len(candidates), np.where(wins, cyclic.variance, least)
+        candidates.append(cyclic)
+    for index, forecast in enumerate(candidates):
+        yield forecast, (best == index) & counts.present
+    # After a model has improved, its older steps would hide a fall.
+    recent = _level(counts, RECENT)
+    yield recent, is_rough & (np.maximum(recent.variance, 1) < 0.15 * least) & counts.present
+
+
+def memory_of(kind: int) -> int:
+    return _SHORT_MEMORY if kind == RECENT else MEMORY
+
+
+def _level(counts: Counts, kind: int) -> Forecast:
+    memory = memory_of(kind)
+    rows = trailing(counts.rows, memory)
+    rates = np.clip(rate(trailing(counts.mistakes, memory), rows), 0, 1)
+    return Forecast(kind, counts, rates, rows, rows > 0)
+
+
+def _cyclic(counts: Counts, cycle: Cycle, plainer: Forecast) -> Forecast:
+    """A phase that has had few rows leans on the plainer forecast."""
+    mistakes, rows = (counts.pack(cycle.earlier(values)) for values in counts.unpacked)
+    lent = np.where(rows > 0, 0.1 * counts.usual_rows, plainer.rows) + TINY
+    rates = np.clip((mistakes + lent * plainer.rates) / (rows + lent), 0, 1)
+    return Forecast(cycle.kind, counts, rates, rows + lent, rows > 0)
