@@ -84,7 +84,7 @@ class Options(Flags):
             against=self.against,
             weight=self.weight,
             time=self.time,
-            id=self.id,
+            id=(self.id,) if self.id else (),
             by=tuple(self.by or ()),
             optional=frozenset([self.truth_column] if may_lack_truth else []),
         )
@@ -92,7 +92,7 @@ class Options(Flags):
     def labels_layout(self) -> Layout:
         """What to read from the files of `--labels`."""
         self._check()
-        id_, time = self.label_id or self.id, self.label_time
+        id_, time = tuple(filter(None, [self.label_id or self.id])), self.label_time
         return replace(self._reading, truth=self.truth_column, id=id_, time=time, is_of_labels=True)
 
     @cached_property

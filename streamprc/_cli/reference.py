@@ -61,7 +61,7 @@ def _of_state(path: str, options: Options) -> Basis:
 
 def _of_log(path: str, options: Options) -> Basis:
     """It has the log's columns, and the truth. Those of --by it may lack."""
-    layout = replace(options.layout(), truth=options.truth_column, weight=None, time=None, id=None)
+    layout = replace(options.layout(), truth=options.truth_column, weight=None, time=None, id=())
     layout = replace(layout, against=None, optional=frozenset(layout.by), in_order=False)
     total, segments = new_curve(options, MAX_ROWS, by_segment=False), new_curve(options, None)
     with Sources([path]) as sources:

@@ -1,37 +1,34 @@
 """A whole log, of any format, as a stream of rows. The first bad line ends it."""
 
-import codecs
 import gzip
 import io
 import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 from streamprc._errors import InputError
 from streamprc._logs.folders import folder_columns
 from streamprc._logs.formats import parquet
 from streamprc._logs.formats.delimited import UNCLOSED
 from streamprc._logs.formats.json_lines import array_as_lines
-from streamprc._logs.formats.lines import JSON, LineReader, undecodable
-from streamprc._logs.layout import UTF8, Layout
+from streamprc._logs.formats.lines import JSON, LineReader
+from streamprc._logs.formats.text import decode, wrong_encoding
+from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_ARRAY, MAX_LINE
 from streamprc._logs.rows import BadLine, Fields, Origin, Parsed, Rows
 from streamprc._logs.values.columns import Values
 
-_LINE_END = re.compile(b"[\r\n]")
 # Zip (which .xlsx is), .xls, bzip2, xz, Zstandard and Feather, none of which an encoding mends.
 _UNREAD = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh.1AY|\xfd7zXZ|\(\xb5/\xfd|(?:ARROW|FEA)1\0")
-_ARRAY = re.compile(
-    rb'(?:\xef\xbb\xbf)?\s*+\[\s*+(\{(?=\s*+["}])|\](?=\s*+\Z)|[-0-9"[]|true|false|null)'
-)
+_ARRAY = re.compile(rb'\s*+\[\s*+(\{(?=\s*+["}])|\](?=\s*+\Z)|[-0-9"[]|true|false|null)')
 _GZIP = b"\x1f\x8b"
 _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
@@ -39,21 +36,18 @@ _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 class Log:
     """`stream` must be buffered. Errors start with `name`, and the line if there is one."""
 
-    def __init__(self, stream: Any, name: str, values: Values) -> None:
+    def __init__(self, stream: IO[bytes], name: str, values: Values) -> None:
         self.name, self._folders = name, folder_columns(name)
-        self._stream, self._values, self._layout = (
-            stream,
-            values,
-            values.layout.given(self._folders),
-        )
-        self._unit = "line"
+        self._stream, self._values = stream, values
+        self._layout = values.layout.given(self._folders)
+        self.origin = Origin(name)
 
     @property
     def origin(self) -> Origin:
         return Origin(self.name, self._unit)
 
     def error(self, line: int, reason: str) -> InputError:
-        return InputError(f"{self.name}, {self._unit} {line:,}: {reason}")
+        return InputError(f"{self.origin.at(line)}: {reason}")
 
     def rows(self, fields: Fields) -> Rows:
         rows, refused = self._values.read(fields)
@@ -65,16 +59,16 @@ class Log:
         try:
             with ExitStack() as stack:
                 for fields in self._fields(stack):
-                    yield fields.filled(self._layout, self._folders)
+                    yield replace(fields.filled(self._layout, self._folders), origin=self.origin)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
         except UnicodeError:
-            raise InputError(f"{self.name}: {undecodable(self._layout.encoding)}") from None
+            raise InputError(f"{self.name}: {wrong_encoding(self._layout.encoding)}") from None
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InputError(f"{self.name}: the gzip data is damaged: {error}.") from None
 
     def _fields(self, stack: ExitStack) -> Iterator[Fields]:
-        stream = self._stream
+        stream: Any = self._stream  # No one type has all that buffered streams can do.
         if not stream.seekable():  # A second buffer waits until it is full, so a peek is enough.
             stream = io.BufferedReader(stream)
             stack.callback(stream.detach)
@@ -88,26 +82,19 @@ class Log:
             )
         if not start.startswith(parquet.MAGIC):
             pool = stack.enter_context(ThreadPoolExecutor(1))
-            pieces = iter(self._utf8(stream, stack), b"")
+            pieces = decode(iter(partial(stream.read, _BLOCK), b""), self._layout.encoding)
             first = next(pieces, b"")
             blocks = _blocks(chain([first], pieces))
             if is_array := _is_array(first, self._layout):
-                self._unit, blocks = "item", array_as_lines(_whole(chain([first], pieces)))
-            layout = replace(self._layout, encoding=UTF8)
-            return _parse(blocks, LineReader(layout, JSON if is_array else None, stops=True), pool)
-        self._unit = "row"
+                self.origin = Origin(self.name, "item")
+                blocks = array_as_lines(_whole(chain([first], pieces)))
+            reader = LineReader(self._layout, JSON if is_array else None, stops=True)
+            return _parse(blocks, reader, pool)
+        self.origin = Origin(self.name, "row")
         if zipped or not stream.seekable():  # Parquet is read from its end.
             packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(packed, stream)
         return parquet.read_parquet(stream, self._layout)
-
-    def _utf8(self, stream: Any, stack: ExitStack) -> Callable[[], bytes]:
-        """What reads the next piece of the text."""
-        if self._layout.encoding == UTF8:
-            return partial(stream.read, _BLOCK)
-        text = io.TextIOWrapper(stream, self._layout.encoding)
-        stack.callback(text.detach)
-        return lambda: text.read(_BLOCK // 4).encode()
 
 
 def _is_array(start: bytes, layout: Layout) -> bool:
@@ -128,7 +115,7 @@ def _whole(pieces: Iterator[bytes]) -> bytes:
                 f"a JSON array is held whole, and this is past the limit of {MAX_ARRAY >> 20} MiB. "
                 "Write one object on each line: jq -c '.[]' does."
             )
-    return bytes(text).removeprefix(codecs.BOM_UTF8)
+    return bytes(text)
 
 
 def _parse(blocks: Iterator[bytes | None], reader: LineReader, pool: Executor) -> Iterator[Fields]:
@@ -152,7 +139,7 @@ def _parse(blocks: Iterator[bytes | None], reader: LineReader, pool: Executor) -
 
 
 def _parse_block(reader: LineReader, block: bytes, line: int, final: bool) -> Parsed:
-    data, undecoded = reader.decode(block, line)
+    data, undecoded = reader.sift(block, line)
     if undecoded:
         return Parsed(Fields.of_none(reader.layout, undecoded), 0)
     return reader.parse(data, line, final=final)
@@ -162,10 +149,8 @@ def _blocks(pieces: Iterator[bytes]) -> Iterator[bytes | None]:
     """Whole lines, and at last None if there is one that is too long."""
     rest = b""
     for data in pieces:
-        # A carriage return at the very end may yet be followed by a line feed.
-        end = max(feed := data.rfind(b"\n"), data.rfind(b"\r", feed + 1, -1)) + 1
-        first = _LINE_END.search(data)
-        if len(rest) + (first.start() if first else len(data)) > MAX_LINE:
+        end = data.rfind(b"\n") + 1
+        if len(rest) + (data.find(b"\n") if end else len(data)) > MAX_LINE:
             yield None
             return
         if end:

@@ -1,7 +1,7 @@
 """Which columns of a log are wanted, and how to read their values."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from streamprc._errors import InputError, quote
@@ -11,7 +11,7 @@ UTF8 = "utf-8"
 _MOST_LISTED = 40
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Which of a file's columns holds a wanted one, and the path on into it."""
 
     column: int
@@ -28,8 +28,11 @@ class Layout:
     against: str | None = None
     weight: str | None = None
     time: str | None = None
-    id: str | None = None
+    id: tuple[str, ...] = ()
     by: tuple[str, ...] = ()
+    factors: tuple[str, ...] = ()  # the columns of --explain
+    # The edges at which to cut a column of `by` or `factors`.
+    bins: Mapping[str, tuple[float, ...]] = field(default_factory=dict, hash=False)
     optional: frozenset[str] = frozenset()  # columns that a file may lack
     is_of_labels: bool = False
     threshold: float | None = None
@@ -47,11 +50,18 @@ class Layout:
 
     def flags(self) -> dict[str, str]:
         """Each wanted column, and the flag that names it."""
+        prefix = "--label-" if self.is_of_labels else "--"
         roles = {role: f"--{role}" for role in ("truth", "pred", "score", "against", "weight")}
-        roles |= {role: f"--{'label-' * self.is_of_labels}{role}" for role in ("time", "id")}
         named = {getattr(self, role): flag for role, flag in roles.items()}
-        named |= {name: "--by" for name in self.by if name not in named}
+        named |= {self.time: f"{prefix}time"} | dict.fromkeys(self.id, f"{prefix}id")
+        for names, flag in (self.by, "--by"), (self.factors, "--explain"):
+            named |= {name: flag for name in names if name not in named}
         return {name: flag for name, flag in named.items() if name is not None}
+
+    @property
+    def categories(self) -> set[str | None]:
+        """The columns that are read as labels or keys."""
+        return {self.truth, self.pred} | ({*self.by, *self.factors} - self.bins.keys())
 
     @property
     def required(self) -> set[str]:
@@ -61,13 +71,16 @@ class Layout:
     def numeric(self) -> set[str | None]:
         """The columns that are read only as numbers."""
         rival = {self.against} if self.score else set()
-        labels = {self.truth, self.pred, self.time, self.id, *self.by}
-        return {self.score, self.weight, *rival} - labels
+        return {self.score, self.weight, *rival, *self.bins} - {
+            *self.categories,
+            self.time,
+            *self.id,
+        }
 
     @property
     def coded(self) -> set[str | None]:
         """The columns that are read only as labels or keys."""
-        return {self.truth, self.pred, *self.by} - {self.score, self.weight, self.time, self.id}
+        return self.categories - {self.score, self.weight, self.time, *self.id, *self.bins}
 
     def given(self, names: Collection[str]) -> "Layout":
         """For a file whose folders stand in for the columns of these names."""
@@ -76,9 +89,9 @@ class Layout:
             self, optional=self.optional | {x for x in self.flags() if fold(x) in folded}
         )
 
-    def locate(self, present: Sequence[str]) -> dict[str, Place]:
-        """The place of each wanted column that is present, in any case or spacing."""
-        places = {}
+    def locate(self, present: Sequence[str]) -> dict[str, Location]:
+        """The location of each wanted column that is present, in any case or spacing."""
+        locations = {}
         for name in self.flags():
             if step := first_step(name, present):
                 key, rest = step
@@ -86,8 +99,8 @@ class Layout:
                 rank = fold(key), likeness(key, head)
                 if (count := sum((fold(x), likeness(x, head)) == rank for x in present)) > 1:
                     raise InputError(f"{count} columns are named {quote(head)}. Rename one.")
-                places[name] = Place(present.index(key), rest)
-        return places
+                locations[name] = Location(present.index(key), rest)
+        return locations
 
     def lacking(self, present: Sequence[str], absent: Collection[str]) -> str:
         """What to say when some wanted columns are not among those present."""
@@ -98,7 +111,7 @@ class Layout:
         remedy = f"Choose with {' and '.join(dict.fromkeys(missing.values()))}."
         if any(fold(path).endswith(f"[0].{fold(name)}") for path in present for name in missing):
             remedy += " If the rows are the items of that list, save it as a JSON array."
-        elif self.id in missing:
+        elif missing.keys() & self.id:
             remedy += " To match labels by their position, pass --in-order in place of --id."
         elif list(missing) == [self.truth] and not self.is_of_labels:
             remedy += (

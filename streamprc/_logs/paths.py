@@ -11,6 +11,8 @@ from typing import Any
 
 import msgspec
 
+Record = dict[str, Any]  # a JSON object
+
 ABSENT: Any = object()
 INDEX = re.compile(r"\[(-?[0-9]{1,9})\]")
 _STEP = re.compile(r"(?<=.)(?:\.(?=.)|\[-?[0-9]{1,9}\])")
@@ -35,8 +37,8 @@ def likeness(present: str, wanted: str) -> tuple[bool, bool]:
 
 def cuts(path: str) -> list[tuple[str, str]]:
     """Each way to part a path into a name and what follows. A name may hold dots: longest first."""
-    places = [len(path), *reversed([step.start() for step in _STEP.finditer(path)])]
-    return [(path[:place], path[place:]) for place in places]
+    ends = [len(path), *reversed([step.start() for step in _STEP.finditer(path)])]
+    return [(path[:end], path[end:]) for end in ends]
 
 
 def first_step(path: str, present: Sequence[str]) -> tuple[str, str] | None:
@@ -50,11 +52,9 @@ def first_step(path: str, present: Sequence[str]) -> tuple[str, str] | None:
 def decoded(text: bytes | str) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (
-        msgspec.MsgspecError,
-        UnicodeError,
-    ):  # Python's json writes NaN, and only it reads that.
-        return json.loads((text if isinstance(text, str) else text.decode()).lstrip("\ufeff"))
+    except (msgspec.MsgspecError, UnicodeError):
+        # Python's json writes NaN, and only it reads that.
+        return json.loads(text if isinstance(text, str) else text.decode())
 
 
 def opened(value: Any) -> Any:

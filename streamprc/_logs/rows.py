@@ -50,7 +50,7 @@ def refuse_codes(codes: NDArray[Any], reasons: Mapping[int, str]) -> list[Refusa
 class Fields:
     """The wanted columns, unchecked, as Arrow arrays of any type."""
 
-    columns: Mapping[str, Any]
+    columns: Mapping[str, pa.Array]
     lines: Lines
     bad: list[BadLine] = field(default_factory=list)
     separator: str | None = None
@@ -58,6 +58,7 @@ class Fields:
     absent: Mapping[str, Mask] = field(default_factory=dict)
     present: Sequence[str] = ()
     others: Sequence[int] = ()  # lines of a container's log that hold no row
+    origin: Origin = Origin()  # noqa: RUF009  It cannot be changed.
 
     @classmethod
     def of_none(cls, layout: Layout, bad: list[BadLine]) -> "Fields":
@@ -94,16 +95,16 @@ class Rows:
     """Labels, keys and ids are Arrow text, null where missing. An unwanted column is None."""
 
     lines: Lines
-    truth: Any = None
-    pred: Any = None
+    truth: pa.Array = None
+    pred: pa.Array = None
     score: Any = None  # float64, NaN where missing
     weight: Any = None  # float64
     time: Any = None  # datetime64[us], UTC
-    keys: Any = None  # an array, or a table of several
-    ids: Any = None
-    against: Any = None  # a challenger's predictions
+    keys: pa.Array | pa.Table = None  # a table if --by has several columns
+    ids: pa.Array = None
+    against: pa.Array = None  # a challenger's predictions
     probs: Any = None  # float64, with a column for each class
-    factors: Any = None  # a table of the columns of --explain
+    factors: pa.Table = None  # the columns of --explain
     feed: Any = None  # int16: which --labels gave the truth, or -1
     origin: Origin = Origin()  # noqa: RUF009  It cannot be changed.
 
@@ -141,7 +142,7 @@ def _take(column: Any, which: slice | NDArray[Any]) -> Any:
     return column.filter(which) if which.dtype == bool else column.take(which)
 
 
-def as_mask(flags: Any) -> Mask:
+def as_mask(flags: pa.Array) -> Mask:
     """An Arrow array of booleans, in which null is false."""
     mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
     return mask

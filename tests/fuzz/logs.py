@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["streamprc._logs"]):
 LAYOUTS = [
     Layout(truth="y", pred="p"),
     Layout(truth="y", pred="p", weight="s", time="t", by=("k",)),
-    Layout(truth="y", score="s", threshold=0.5, time="t", tz="Europe/Berlin", id="k"),
+    Layout(truth="y", score="s", threshold=0.5, time="t", tz="Europe/Berlin", id=("k",)),
     Layout(truth="y", pred="p", time="t", time_format="%d/%m/%Y %H:%M", encoding="cp1252"),
     Layout(truth="log.y", pred="log.p[0]", against="log.p[1]", by=("k",), ignore=("-100",)),
     Layout(truth="1", score="3", threshold=0.5, no_header=True, na=("NA",), decimal=","),

@@ -17,8 +17,8 @@ SAMPLES = [
 PIECES = [*(bytes([byte]) for byte in b'\n\r\0\xff",;{}[]:-+.e%9 '), b"\\ud800", b"null", b"9" * 30]
 LAYOUTS = [
     {"time": "t", "weight": "w", "by": ("k", "y_true"), "tz": "Asia/Tokyo"},
-    {"pred": None, "score": "w", "threshold": 0.5, "id": "k"},
-    {"time": "k", "weight": "k", "by": ("k",), "id": "k"},
+    {"pred": None, "score": "w", "threshold": 0.5, "id": ("k",)},
+    {"time": "k", "weight": "k", "by": ("k",), "id": ("k",)},
 ]
 edits = st.tuples(st.floats(0, 1), st.integers(0, 3), st.sampled_from(PIECES) | st.binary())
 

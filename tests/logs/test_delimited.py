@@ -72,7 +72,7 @@ def test_another_encoding_is_read_when_named(encoding):
     [
         ("cp1252", "utf-8", "log, line 3: "),
         ("utf-16", "utf-8", "log, line 1: "),
-        ("utf-8", "ascii", "log: "),
+        ("utf-8", "ascii", "log, line 3: "),
     ],
 )
 def test_wrong_encoding_names_the_flag(written, named, place):

@@ -125,7 +125,7 @@ def test_float32_score_meets_the_threshold_that_it_was_written_as():
 def test_parquet_uuid_is_the_id_that_a_csv_would_have():
     ids = [uuid.UUID(int=1), uuid.UUID(int=2**127)]
     data = parquet(y_true=[0, 1], id=pa.array([x.bytes for x in ids], pa.binary(16)))
-    assert column(data, "ids", id="id") == list(map(str, ids))
+    assert column(data, "ids", id=("id",)) == list(map(str, ids))
 
 
 def test_bad_parquet_is_refused():

@@ -166,8 +166,8 @@ def test_fractions_are_labels_where_the_truth_has_them_too():
 
 def test_ids_match_however_they_were_written():
     text = third_column(" 7 ", "7.0", "07", "e\u0301")
-    assert column(text, "ids", id="x") == ["7", "7", "07", "é"]
-    assert "line 3: x holds no id" in refusal(third_column("7", " "), id="x")
+    assert column(text, "ids", id=("x",)) == ["7", "7", "07", "é"]
+    assert "line 3: x holds no id" in refusal(third_column("7", " "), id=("x",))
 
 
 def test_every_bad_line_of_a_block_is_reported_and_the_rest_kept():

@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamprc._logs.formats.columns import arrays
 from streamprc._logs.formats.header import Header
+from streamprc._logs.formats.json_values import arrays
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_LINE
 from streamprc._logs.paths import Level, paths_in
@@ -44,18 +44,18 @@ class Delimited:
     def __init__(self, layout: Layout, header: Header, stops: bool) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
         self._layout, self._header, self._stops = layout, header, stops
-        self._wanted = sorted({place.column for place in header.places.values()})
-        label = header.places.get(layout.truth or "") or header.places.get(layout.pred or "")
+        self._wanted = sorted({found.column for found in header.locations.values()})
+        label = header.locations.get(layout.truth or "") or header.locations.get(layout.pred or "")
         self._label = label.column if label else self._wanted[0]
         self._names = [name.strip() for name in header.names]
-        self._fewest = max(place for place, name in enumerate(self._names) if name) + 1
+        self._fewest = max(position for position, name in enumerate(self._names) if name) + 1
         self._has_quotes = header.separator != " " or header.is_quoted
-        # Where position matters, an empty value in a lone column keeps its place.
+        # Where position matters, an empty value in a lone column is still a row.
         self._keeps_blanks = layout.in_order and len(self._names) == 1
         self._rows_have_names: bool | None = (
             None if header.is_quoted or header.separator == " " else False
         )
-        types = {str(place): pa.string() for place in self._wanted}
+        types = {str(position): pa.string() for position in self._wanted}
         self._convert = pyarrow.csv.ConvertOptions(
             column_types=types, include_columns=list(types), check_utf8=False
         )
@@ -80,12 +80,12 @@ class Delimited:
         count, self._rows_have_names = len(columns[self._label]), False
         return Parsed(self._fields(columns, np.arange(line, line + count), []), count)
 
-    def _fields(self, texts: dict[int, Any], lines: Lines, bad: list[BadLine]) -> Fields:
-        places, separator = self._header.places, self._header.separator
-        columns = {name: texts[column] for name, (column, rest) in places.items() if not rest}
-        nested = {x.column: texts[x.column].to_pylist() for x in places.values() if x.rest}
+    def _fields(self, texts: dict[int, pa.Array], lines: Lines, bad: list[BadLine]) -> Fields:
+        locations, separator = self._header.locations, self._header.separator
+        columns = {name: texts[column] for name, (column, rest) in locations.items() if not rest}
+        nested = {x.column: texts[x.column].to_pylist() for x in locations.values() if x.rest}
         levels = {column: Level([x or None for x in values]) for column, values in nested.items()}
-        picked = {name: levels[x.column].pick(x.rest) for name, x in places.items() if x.rest}
+        picked = {name: levels[x.column].pick(x.rest) for name, x in locations.items() if x.rest}
         inner, absent = arrays(picked, self._layout)
         present = [
             path
@@ -94,7 +94,7 @@ class Delimited:
         ]
         return Fields(columns | inner, lines, bad, separator, absent, present)
 
-    def _by_arrow(self, data: bytes) -> dict[int, Any] | None:
+    def _by_arrow(self, data: bytes) -> dict[int, pa.Array] | None:
         if b'"' in data and self._has_quotes:
             whole = pa.array([data], pa.binary())
             if not pc.match_substring_regex(whole, self._plainly_quoted)[0].as_py():
@@ -107,11 +107,11 @@ class Delimited:
             table = pyarrow.csv.read_csv(pa.BufferReader(data), options, self._parse, self._convert)
         except pa.ArrowInvalid:
             return None
-        columns = {place: _whole(table[str(place)]) for place in self._wanted}
+        columns = {position: _whole(table[str(position)]) for position in self._wanted}
         columns[self._label] = dictionary_of(columns[self._label])
         return None if self._may_hold_other_lines(columns) else columns
 
-    def _may_hold_other_lines(self, columns: dict[int, Any]) -> bool:
+    def _may_hold_other_lines(self, columns: dict[int, pa.Array]) -> bool:
         """Whether a row could be blank, or the header again, as in files joined end to end."""
         distinct, name = (
             pc.utf8_trim_whitespace(columns[self._label].dictionary),
@@ -127,7 +127,7 @@ class Delimited:
         return bool(np.logical_and.reduce([as_mask(pc.equal(c, "")) for c in trimmed]).any())
 
     def _by_line(self, lines: list[str], line: int, final: bool) -> Parsed:
-        values: dict[int, list[str]] = {place: [] for place in self._wanted}
+        values: dict[int, list[str]] = {position: [] for position in self._wanted}
         numbers, bad, others, read = [], [], list[int](), len(lines)
         for index, record in self._records(lines.copy(), final):
             if isinstance(record, _Quote):
@@ -144,11 +144,11 @@ class Delimited:
                 bad.append(BadLine(line + index, self._ragged(row)))
             else:
                 numbers.append(line + index)
-                for place, column in values.items():
-                    column.append(row[place])
+                for position, column in values.items():
+                    column.append(row[position])
             if bad and self._stops:
                 break
-        columns = {place: pa.array(column, pa.string()) for place, column in values.items()}
+        columns = {position: pa.array(column, pa.string()) for position, column in values.items()}
         fields = replace(self._fields(columns, np.array(numbers, np.int64), bad), others=others)
         return Parsed(fields, read, "".join(f"{text}\n" for text in lines[read:]).encode())
 
@@ -168,7 +168,7 @@ class Delimited:
         return record[1:] if self._rows_have_names else record
 
     def _heads(self, record: list[str]) -> bool:
-        names = [name.lstrip("\ufeff").strip() for name in record]
+        names = [name.strip() for name in record]
         return names == self._names and not self._layout.no_header
 
     def _ragged(self, record: list[str]) -> str:
@@ -235,6 +235,6 @@ class Delimited:
         return True
 
 
-def _whole(column: Any) -> Any:
+def _whole(column: pa.ChunkedArray) -> pa.Array:
     """`combine_chunks` would copy even a single chunk."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, tee
 
 from streamprc._errors import InputError
-from streamprc._logs.layout import Layout, Place
+from streamprc._logs.layout import Layout, Location
 from streamprc._logs.limits import MAX_LINES_ABOVE_HEADER
 from streamprc._logs.paths import cuts, fold
 
@@ -21,7 +21,7 @@ _MOST_LINES_IN_A_HEADER = 20
 class Header:
     separator: str
     names: list[str]
-    places: dict[str, Place]  # of the wanted columns
+    locations: dict[str, Location]  # of the wanted columns
     is_quoted: bool = False
 
 

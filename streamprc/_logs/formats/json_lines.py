@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from streamprc._errors import InputError
-from streamprc._logs.formats.columns import arrays
 from streamprc._logs.formats.containers import is_wrapped, unwrapped
+from streamprc._logs.formats.json_values import arrays
 from streamprc._logs.formats.shape import Shape
 from streamprc._logs.layout import Layout
 from streamprc._logs.paths import ABSENT, Level, decoded, first_step, paths_in
@@ -20,7 +20,6 @@ from streamprc._logs.rows import BadLine, Fields, Parsed
 _OBJECTS = msgspec.json.Decoder(dict[str, Any])
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _ITEMS_IN_A_BLOCK = 20_000
-_UNWRAPPED = "this is not a line of a container's log, as those above it are."
 
 
 class JsonLines:
@@ -86,9 +85,9 @@ class JsonLines:
     def _unwrap(self, texts: list[bytes], line: int, final: bool) -> Parsed:
         """A service prints much else, so a line is a row only if it has a truth or a prediction."""
         printed, read = unwrapped(texts, final=final)
-        bad = [BadLine(line + x.first, _UNWRAPPED) for x in printed if x.record is None]
-        records: list[Any] = [x.record for x in printed if x.record is not None]
-        lines = np.array([line + x.first for x in printed if x.record is not None], np.int64)
+        bad = [BadLine(line + x.first, x.problem) for x in printed if x.problem]
+        records = [x.record for x in printed if not x.problem]
+        lines = np.array([line + x.first for x in printed if not x.problem], np.int64)
         layout, top, is_row = self._layout, Level(records), np.zeros(len(records), bool)
         for name in filter(None, (layout.truth, layout.pred, layout.score)):
             is_row |= np.fromiter((value is not ABSENT for value in top.named(name)), bool)

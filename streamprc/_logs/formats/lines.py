@@ -2,28 +2,20 @@
 
 import io
 import re
-from contextlib import suppress
 
 from streamprc._errors import InputError
-from streamprc._logs.formats.containers import is_wrapped
+from streamprc._logs.formats.containers import CRI_LINE, is_wrapped
 from streamprc._logs.formats.delimited import Delimited
 from streamprc._logs.formats.header import HeaderSearch, headings
 from streamprc._logs.formats.json_lines import JsonLines
-from streamprc._logs.layout import UTF8, Layout
+from streamprc._logs.formats.text import decode, has_bad_bytes, wrong_encoding
+from streamprc._logs.layout import Layout
 from streamprc._logs.paths import opened
 from streamprc._logs.rows import BadLine, Fields, Parsed
 
 JSON = "{"  # stands for the header of JSON Lines
-_BOM = "\ufeff".encode()
-# A BOM and comments. Any other line may be the rest of a row, and must not go unremarked.
-_ABOVE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?(?:[ \t]*+(?:(?:#|//).*+)?\n)*+")
-
-
-def undecodable(encoding: str) -> str:
-    return (
-        f"the text is not {encoding}. Name its encoding, such as --encoding cp1252 or utf-16. "
-        "If it is not text, save it as CSV, JSON Lines or Parquet."
-    )
+# Comments. Any other line may be the rest of a row, and must not go unremarked.
+_ABOVE_JSON = re.compile(rb"(?:[ \t]*+(?:(?:#|//).*+)?\n)*+")
 
 
 class LineReader:
@@ -42,23 +34,28 @@ class LineReader:
             self.consider(header)
 
     def decode(self, block: bytes, first_line: int) -> tuple[bytes, list[BadLine]]:
-        """UTF-8 lines that each end in a line feed. One that cannot be decoded is left blank."""
-        encoding = self.layout.encoding
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if block and not block.endswith(b"\n"):
-            block += b"\n"
-        if encoding == UTF8 and block.isascii():
-            return block, []
-        with suppress(UnicodeError):
-            return block.decode(encoding).encode(), []
-        lines, bad = block.split(b"\n"), []
+        """Some whole lines of a followed file, as `sift` leaves them."""
+        try:
+            text = b"".join(decode([block], self.layout.encoding))
+        except UnicodeError:  # An encoding with escapes, such as ISO 2022, cannot keep bad bytes.
+            reason, count = wrong_encoding(self.layout.encoding), len(block.splitlines())
+            return b"\n" * count, [BadLine(first_line + n, reason) for n in range(count)]
+        return self.sift(text, first_line)
+
+    def sift(self, text: bytes, first_line: int) -> tuple[bytes, list[BadLine]]:
+        """Decoded lines, each ending in a line feed. One that holds bad bytes is left blank."""
+        if text and not text.endswith(b"\n"):
+            text += b"\n"
+        if not has_bad_bytes(text):
+            return text, []
+        lines, bad = text.split(b"\n"), []
         for index, line in enumerate(lines):
-            try:
-                lines[index] = line.decode(encoding).encode()
-            except UnicodeError:
+            if not has_bad_bytes(line):
+                continue
+            # A container's runtime may cut a character in two. Its lines are checked once joined.
+            if not (self.header in (None, JSON) and CRI_LINE.fullmatch(line)):
                 lines[index] = b""
-                bad.append(BadLine(first_line + index, undecodable(encoding)))
+                bad.append(BadLine(first_line + index, wrong_encoding(self.layout.encoding)))
         return b"\n".join(lines), bad
 
     def parse(self, data: bytes, line: int, *, final: bool) -> Parsed:
@@ -66,8 +63,6 @@ class LineReader:
         above = 0
         if self._format is None:
             data, above = self._skip_to_rows(data)
-        elif line == 1:
-            data = data.removeprefix(_BOM)
         if self._format is None or not data:
             return Parsed(Fields.of_none(self.layout, []), above)
         parsed = self._format.parse(data, line + above, final)
@@ -90,11 +85,10 @@ class LineReader:
     def _skip_to_rows(self, data: bytes) -> tuple[bytes, int]:
         start = 0
         for line, following in headings(io.BytesIO(data)):
-            self.consider(line.decode(), following.decode())
+            self.consider(line.decode(errors="replace"), following.decode(errors="replace"))
             if self._format and self.header_is_a_row:
-                if self.layout.in_order and not data[:start].strip(_BOM + b" \n"):
+                if self.layout.in_order and not data[:start].strip():
                     start = 0  # A blank line may be an empty value.
-                start += len(_BOM) * data.startswith(_BOM, start)
                 break
             start += len(line)
             if self._format:
@@ -106,7 +100,7 @@ class LineReader:
 
     def consider(self, line: str, following: str = "") -> None:
         """See if a line is the header."""
-        text = line.lstrip("\ufeff").rstrip("\r\n")
+        text = line.rstrip("\r\n")
         is_array = "".join((text[:80] + following[:80]).split()).startswith("[{") and text.strip()
         if self._is_json(text):
             self.header, self._format = JSON, JsonLines(self.layout, self._stops)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from streamprc._errors import InputError
-from streamprc._logs.formats.columns import arrays
+from streamprc._logs.formats.json_values import arrays
 from streamprc._logs.layout import Layout
 from streamprc._logs.paths import INDEX, Level, first_step, paths_in
 from streamprc._logs.rows import Fields
@@ -133,9 +133,9 @@ def _plain(column: Any, name: str, layout: Layout) -> Any:
         texts = pc.replace_substring_regex(column.cast(pa.string()), r"^(0)\.?E.*|\.0+$", r"\1")
         return texts.cast(pa.float64()) if name in layout.numeric else texts
     dated = types.is_timestamp(kind) or types.is_date(kind)
-    if dated and name == layout.time and name not in (layout.truth, layout.pred, *layout.by):
+    if dated and name == layout.time and name not in layout.categories:
         return column
-    if name == layout.id and getattr(kind, "byte_width", 0) == 16:
+    if name in layout.id and getattr(kind, "byte_width", 0) == 16:
         return pa.array([_uuid(value) for value in column.to_pylist()], pa.string())
     return column.cast(pa.string())
 

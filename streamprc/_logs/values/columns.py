@@ -13,10 +13,11 @@ from streamprc._input.weights import usable_weights
 from streamprc._logs.layout import Layout
 from streamprc._logs.rows import BadLine, Fields, Refusal, Rows, as_mask
 from streamprc._logs.values.distinct import Distinct
+from streamprc._logs.values.ids import id_texts, joined_ids
+from streamprc._logs.values.keys import Categories, Ranges
 from streamprc._logs.values.labels import (
     GAPS,
     IGNORED,
-    id_texts,
     integer,
     is_fraction,
     label_text,
@@ -42,6 +43,14 @@ class Values:
         self._is_ignored = _among(layout.ignore)
         self.other_lines = 0
         self._numbers = {name: Numbers(name, layout, memory) for name in numeric}
+        self._key_columns: dict[str, Ranges | Categories] = {}
+        for name in (*layout.by, *layout.factors):
+            if name in layout.bins:
+                self._key_columns[name] = ranges = Ranges(name, layout, memory)
+                self._numbers[name] = ranges.numbers
+            else:
+                followed = latest is not None
+                self._key_columns[name] = Categories(name, layout, memory, followed=followed)
         self._unseen = set(layout.flags())
         self._present: dict[str, None] = {}
 
@@ -69,7 +78,7 @@ class Values:
         columns: dict[str, Any] = {}
         for read in (self._labels, self._score, self._weight, self._time, self._keys, self._ids):
             columns |= read(fields, refusals)
-        rows = Rows(fields.lines, **columns)
+        rows = Rows(fields.lines, **columns, origin=fields.origin)
         refusals = [refusal for refusal in refusals if refusal.rows.any()]
         if not refusals:
             return rows, iter(fields.bad)
@@ -86,7 +95,7 @@ class Values:
             self._unseen &= {name for name, rows in fields.absent.items() if rows.all()}
         if len(self._present) < _MOST_KEYS:
             self._present |= dict.fromkeys(fields.present)
-        needed = {self.layout.weight, self.layout.time, self.layout.id} & self._unseen
+        needed = {self.layout.weight, self.layout.time, *self.layout.id} & self._unseen
         reason = self.lacking() or ""
         return [
             Refusal(fields.absent[name], lambda _: reason) for name in fields.absent.keys() & needed
@@ -219,20 +228,26 @@ class Values:
         return {"time": micros.view("M8[us]")}
 
     def _keys(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
-        parts = [_texts(fields, name) for name in self.layout.by]
-        refusals += [refusal for part in parts for refusal in part.refusals()]
-        arrays = [part.texts() for part in parts]
-        if len(arrays) > 1:
-            return {"keys": pa.table(arrays, names=list(map(str, range(len(arrays)))))}
-        return {"keys": arrays[0]} if arrays else {}
+        texts, columns = {}, {}
+        for name, column in self._key_columns.items():
+            texts[name], refused = column.read(fields)
+            refusals += refused
+        if by := self.layout.by:
+            parts = {str(number): texts[name] for number, name in enumerate(by)}
+            columns["keys"] = pa.table(parts) if len(by) > 1 else texts[by[0]]
+        if factors := self.layout.factors:
+            columns["factors"] = pa.table([texts[name] for name in factors], names=list(factors))
+        return columns
 
     def _ids(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
-        if (name := self.layout.id) is None:
-            return {}
-        ids = id_texts(fields.columns[name])
-        reason = f"{name} holds no id. With --labels, every row needs one."
-        refusals.append(Refusal(as_mask(ids.is_null()), lambda _: reason))
-        return {"ids": ids}
+        parts = [id_texts(fields.columns[name]) for name in self.layout.id]
+        refusals += map(_without_id, self.layout.id, parts)
+        return {"ids": joined_ids(parts)} if parts else {}
+
+
+def _without_id(name: str, ids: pa.Array) -> Refusal:
+    reason = f"{name} holds no id. With --labels, every row needs one."
+    return Refusal(as_mask(ids.is_null()), lambda _: reason)
 
 
 def _texts(fields: Fields, name: str) -> Distinct:

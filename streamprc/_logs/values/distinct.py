@@ -13,7 +13,7 @@ from streamprc._logs.rows import Refusal, refuse_codes
 from streamprc._logs.values.labels import is_nested
 
 
-def dictionary_of(column: Any) -> Any:
+def dictionary_of(column: pa.Array) -> Any:
     """As `dictionary_encode`. Texts of one or two bytes, such as 0 and 1, need no hashing."""
     if column.type == pa.string() and len(column) and not column.null_count and not column.offset:
         _, offsets, data = column.buffers()
@@ -43,7 +43,7 @@ class Distinct:
     reasons: dict[int, str]
 
     @classmethod
-    def of(cls, column: Any, name: str) -> "Distinct":
+    def of(cls, column: pa.Array, name: str) -> "Distinct":
         coded = dictionary_of(column)
         values, indices = coded.dictionary.to_pylist(), coded.indices
         if indices.null_count:

@@ -2,10 +2,6 @@
 
 import re
 import unicodedata
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamprc._errors import InputError
 from streamprc._logs.limits import MAX_LABEL
@@ -60,16 +56,3 @@ def is_fraction(text: str) -> bool:
 def rest_of(positive: str) -> str:
     """What a score under the threshold predicts, until the other class is known."""
     return f"not {positive}"
-
-
-def id_texts(column: Any) -> Any:
-    """Ids, null where empty. pandas writes 7 as 7.0 in a column that has gaps."""
-    if pa.types.is_floating(column.type):
-        column = pa.array(map(label_text, column.to_pylist()), pa.string())
-    texts = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    if pc.any(pc.ends_with(texts, ".0")).as_py():
-        texts = pc.replace_substring_regex(texts, r"^([0-9]+)\.0$", r"\1")
-    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        composed = [text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
-        texts = pa.array(composed, pa.string())
-    return pc.if_else(pc.or_(pc.equal(texts, ""), pc.starts_with(texts, NESTED)), None, texts)

@@ -5,6 +5,7 @@ from typing import Any
 
 # Facts that are worth a note.
 CURRENCIES, REPEATED_HOUR = "currencies", "repeated hour"
+UNBINNED = "column with too many numbers"
 
 
 @dataclass

@@ -43,7 +43,9 @@ class Numbers:
         # The marks shown; with ";" if a comma that could be either stood among semicolons.
         self._fact = f"decimal mark of {name}"
 
-    def read(self, column: Any, separator: str | None) -> tuple[NDArray[np.float64], list[Refusal]]:
+    def read(
+        self, column: pa.Array, separator: str | None
+    ) -> tuple[NDArray[np.float64], list[Refusal]]:
         """Floats, NaN where there is none."""
         self.learn(column, separator)
         typed, texts = _parts(column)
@@ -54,7 +56,7 @@ class Numbers:
             numbers = np.where(np.isin(numbers, self._codes), np.nan, numbers)
         return numbers, refusals
 
-    def learn(self, column: Any, separator: str | None) -> None:
+    def learn(self, column: pa.Array, separator: str | None) -> None:
         """Note the marks that the column shows, which may bear on the rows before."""
         texts, facts = _parts(column)[1], self._memory.facts
         if self._given or texts is None:
@@ -86,7 +88,7 @@ class Numbers:
             return marks if len(marks) == 1 else None
         return "," if shown else "." if written == "." else None
 
-    def _of_texts(self, texts: Any) -> tuple[NDArray[np.float64], list[Refusal]]:
+    def _of_texts(self, texts: pa.Array) -> tuple[NDArray[np.float64], list[Refusal]]:
         if self._mark_of(".") == ".":
             with suppress(pa.ArrowException):
                 floats, question = _floats(texts), self._question(".")
@@ -123,7 +125,7 @@ class Numbers:
         return float(Decimal(plain).scaleb(-2)) if text.endswith("%") else float(plain)
 
 
-def _parts(column: Any) -> tuple[Any, Any]:
+def _parts(column: pa.Array) -> tuple[Any, Any]:
     """A column's true numbers, which leave nothing to guess, and its text. Either may be None."""
     if pa.types.is_struct(column.type):
         return column.field(0), column.field(1)
@@ -132,17 +134,17 @@ def _parts(column: Any) -> tuple[Any, Any]:
     return column, None
 
 
-def _floats(column: Any) -> NDArray[np.float64]:
+def _floats(column: pa.Array) -> NDArray[np.float64]:
     floats: NDArray[np.float64] = column.cast(pa.float64(), safe=False).to_numpy(False)
     return floats
 
 
-def _has(texts: Any, mark: str) -> bool:
+def _has(texts: pa.Array, mark: str) -> bool:
     """A quick look at the bytes."""
     return bool((np.frombuffer(texts.buffers()[2] or b"", np.uint8) == ord(mark)).any())
 
 
-def _telling(texts: Any, shown: set[str]) -> Iterator[str]:
+def _telling(texts: pa.Array, shown: set[str]) -> Iterator[str]:
     """Values that may show a mark which is not yet among those `shown`, until it is."""
     for mark, other in (".,", ",."):
         if mark not in shown:
@@ -154,7 +156,7 @@ def _telling(texts: Any, shown: set[str]) -> Iterator[str]:
                 yield text.as_py()
 
 
-def _has_either(texts: Any, written: str) -> bool:
+def _has_either(texts: pa.Array, written: str) -> bool:
     if not _has(texts, written):
         return False
     form = rf"^[^0-9.,]*[1-9]\d{{0,2}}[{written}]\d{{3}}(?:[^0-9.,]|$)"

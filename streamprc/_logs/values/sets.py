@@ -67,7 +67,7 @@ def _listed(text: str) -> list[Any] | None:
     return None
 
 
-def as_lists(column: Any) -> Any:
+def as_lists(column: pa.Array) -> Any:
     """An Arrow dictionary array of such texts, as lists. A gap is an empty one."""
     lists = [json.loads(text or "[]") for text in column.dictionary.to_pylist()]
     return pa.array([*lists, []], pa.list_(pa.string())).take(column.indices.fill_null(len(lists)))

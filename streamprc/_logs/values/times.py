@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -47,7 +46,7 @@ class Times:
         self._format = layout.time_format
         self._memory, self._facts = memory, memory.facts
 
-    def read(self, column: Any) -> tuple[Micros, list[Refusal]]:
+    def read(self, column: pa.Array) -> tuple[Micros, list[Refusal]]:
         dated = pa.types.is_temporal(column.type)
         micros, refusals = (
             (self._of_timestamps(column), []) if dated else self._of_spellings(column)
@@ -61,7 +60,7 @@ class Times:
 
         return micros, [*refusals, Refusal((micros < FIRST_DATE) | (micros > LAST_DATE), reason)]
 
-    def _of_timestamps(self, column: Any) -> Micros:
+    def _of_timestamps(self, column: pa.Array) -> Micros:
         zone = getattr(column.type, "tz", None)
         ticks = column.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
         micros: Micros = (ticks.fill_null(_UNUSABLE) if ticks.null_count else ticks).to_numpy()
@@ -85,7 +84,7 @@ class Times:
     def _is_repeated(clock: datetime) -> bool:
         return clock.replace(fold=1).timestamp() > clock.timestamp()
 
-    def _of_spellings(self, column: Any) -> tuple[Micros, list[Refusal]]:
+    def _of_spellings(self, column: pa.Array) -> tuple[Micros, list[Refusal]]:
         """Arrow reads a whole column of Unix or ISO times. All else is read value by value."""
         present = column.drop_null()
         first = str(present[0].as_py())[:_LONGEST] if len(present) else ""
@@ -104,7 +103,7 @@ class Times:
         distinct.convert(self._moment)
         return self._of_moments(distinct.values)[distinct.codes], distinct.refusals()
 
-    def _of_iso(self, column: Any, first: str) -> Micros:
+    def _of_iso(self, column: pa.Array, first: str) -> Micros:
         """Two common exports are a short step from ISO: 31/01/2024 12:00, and 12:00:00 UTC."""
         if first.endswith(" UTC"):
             column = pc.replace_substring(column, " UTC", "Z")
@@ -115,7 +114,7 @@ class Times:
         unit = "ns" if re.search(r"\.[0-9]{7}", first) else "us"
         return self._of_timestamps(column.cast(pa.timestamp(unit, zone)))
 
-    def learn(self, column: Any) -> None:
+    def learn(self, column: pa.Array) -> None:
         """Note whether the day comes first, if some date shows it."""
         if "day first" in self._facts or self._format or column.type != pa.string():
             return
