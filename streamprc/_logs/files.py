@@ -1,4 +1,4 @@
-"""A whole log, of any format, as a stream of rows. The first bad line ends it."""
+"""A whole log, of any format, as a stream of rows."""
 
 import gzip
 import io
@@ -7,7 +7,6 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Generator, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -17,13 +16,13 @@ from typing import IO, Any
 from streamprc._errors import InputError
 from streamprc._logs.folders import folder_columns
 from streamprc._logs.formats import parquet
-from streamprc._logs.formats.delimited import UNCLOSED
+from streamprc._logs.formats.blocks import parse_blocks, whole_lines
 from streamprc._logs.formats.json_lines import array_as_lines
 from streamprc._logs.formats.lines import JSON, LineReader
 from streamprc._logs.formats.text import decode, wrong_encoding
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_ARRAY, MAX_LINE
-from streamprc._logs.rows import BadLine, Fields, Origin, Parsed, Rows
+from streamprc._logs.rows import Fields, Origin, Rows
 from streamprc._logs.values.columns import Values
 
 # Zip (which .xlsx is), .xls, bzip2, xz, Zstandard and Feather, none of which an encoding mends.
@@ -34,17 +33,16 @@ _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
 
 class Log:
-    """`stream` must be buffered. Errors start with `name`, and the line if there is one."""
+    """`stream` must be buffered. Errors start with `name`, and the line if there is one.
 
-    def __init__(self, stream: IO[bytes], name: str, values: Values) -> None:
+    If it `stops`, the first bad line is the last that is read.
+    """
+
+    def __init__(self, stream: IO[bytes], name: str, values: Values, *, stops: bool = True) -> None:
         self.name, self._folders = name, folder_columns(name)
-        self._stream, self._values = stream, values
+        self._stream, self._values, self._stops = stream, values, stops
         self._layout = values.layout.given(self._folders)
         self.origin = Origin(name)
-
-    @property
-    def origin(self) -> Origin:
-        return Origin(self.name, self._unit)
 
     def error(self, line: int, reason: str) -> InputError:
         return InputError(f"{self.origin.at(line)}: {reason}")
@@ -81,15 +79,14 @@ class Log:
                 "that are read. Save the log as CSV, or unpack it."
             )
         if not start.startswith(parquet.MAGIC):
-            pool = stack.enter_context(ThreadPoolExecutor(1))
             pieces = decode(iter(partial(stream.read, _BLOCK), b""), self._layout.encoding)
             first = next(pieces, b"")
-            blocks = _blocks(chain([first], pieces))
+            blocks = whole_lines(chain([first], pieces))
             if is_array := _is_array(first, self._layout):
                 self.origin = Origin(self.name, "item")
                 blocks = array_as_lines(_whole(chain([first], pieces)))
-            reader = LineReader(self._layout, JSON if is_array else None, stops=True)
-            return _parse(blocks, reader, pool)
+            reader = LineReader(self._layout, JSON if is_array else None, stops=self._stops)
+            return parse_blocks(blocks, reader)
         self.origin = Origin(self.name, "row")
         if zipped or not stream.seekable():  # Parquet is read from its end.
             packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -116,44 +113,3 @@ def _whole(pieces: Iterator[bytes]) -> bytes:
                 "Write one object on each line: jq -c '.[]' does."
             )
     return bytes(text)
-
-
-def _parse(blocks: Iterator[bytes | None], reader: LineReader, pool: Executor) -> Iterator[Fields]:
-    """Each block is parsed in the pool while the caller counts the one before."""
-    line, unread = 1, b""
-    parsed: list[Fields] = []
-    block = next(blocks, b"")
-    while block or (unread and block is not None):
-        parsing = pool.submit(_parse_block, reader, unread + block, line, not block)
-        yield from parsed
-        block = next(blocks, b"")
-        fields, count, unread = parsing.result()
-        parsed, line = [fields], line + count
-        if fields.bad or len(unread) > MAX_LINE:
-            break
-    yield from parsed
-    if unread or block is None:
-        too_long = f"the line is longer than the limit of {MAX_LINE >> 20} MiB."
-        yield Fields.of_none(reader.layout, [BadLine(line, UNCLOSED if unread else too_long)])
-    reader.require_header()
-
-
-def _parse_block(reader: LineReader, block: bytes, line: int, final: bool) -> Parsed:
-    data, undecoded = reader.sift(block, line)
-    if undecoded:
-        return Parsed(Fields.of_none(reader.layout, undecoded), 0)
-    return reader.parse(data, line, final=final)
-
-
-def _blocks(pieces: Iterator[bytes]) -> Iterator[bytes | None]:
-    """Whole lines, and at last None if there is one that is too long."""
-    rest = b""
-    for data in pieces:
-        end = data.rfind(b"\n") + 1
-        if len(rest) + (data.find(b"\n") if end else len(data)) > MAX_LINE:
-            yield None
-            return
-        if end:
-            yield b"".join([rest, memoryview(data)[:end]])
-        rest = data[end:] if end else rest + data
-    yield rest

@@ -9,20 +9,26 @@ from streamprc._logs.files import Log
 from streamprc._logs.layout import Layout
 from streamprc._logs.values.columns import Values
 from streamprc._logs.values.memory import Memory
+from streamprc._logs.values.notes import reading_notes
 
 
 def layout(**columns):
     return Layout(**{"truth": "y_true", "pred": "y_pred"} | columns)
 
 
-def batches(data, **columns):
+def batches(data, memory=None, latest=None, **columns):
     data = data.encode() if isinstance(data, str) else data
-    values = Values(layout(**columns), Memory())
+    values = Values(layout(**columns), memory or Memory(), latest)
     log = Log(io.BufferedReader(io.BytesIO(data)), "log", values)
     rows = list(map(log.rows, log.fields()))
     if lack := values.lacking():
         raise InputError(lack)
     return rows
+
+
+def notes(data, **columns):
+    batches(data, memory := Memory(), **columns)
+    return list(reading_notes(memory))
 
 
 def column(data, name, **columns):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamprc._logs import files
+from streamprc._logs.formats import blocks
 from streamprc._logs.limits import MAX_LABEL, MAX_LINE, MAX_LINES_ABOVE_HEADER
 from tests.logs.reading import column, pairs, refusal
 
@@ -140,7 +141,7 @@ def test_line_is_read_up_to_the_limit():
 
 def test_open_quote_does_not_draw_in_the_whole_file(monkeypatch):
     monkeypatch.setattr(files, "_BLOCK", 100)
-    monkeypatch.setattr(files, "MAX_LINE", 100)
+    monkeypatch.setattr(blocks, "MAX_LINE", 100)
     assert "line 5: a quote" in refusal(CLEAN + '4,cat,"dog\n' + "5,cat,cat\n" * 100 + '"\n')
 
 

@@ -11,7 +11,7 @@ from streamprc._input.durations import duration
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel.entries import NEVER
 from streamprc._logs.limits import AHEAD_SECONDS
-from streamprc._logs.values.memory import CURRENCIES, REPEATED_HOUR, Memory
+from streamprc._logs.values.notes import reading_notes
 from streamprc._summary.summary import Summary
 from streamprc._summary.wording import counted, share_text, start_text
 
@@ -97,16 +97,7 @@ def of_times(options: Options, totals: Totals) -> Iterator[str]:
         )
 
 
-def of_reading(memory: Memory, other_lines: int) -> Iterator[str]:
-    if other_lines:
-        yield f"Passed over: {counted(other_lines, 'line')} with no truth or prediction."
-    if day := memory.facts.get(REPEATED_HOUR):
-        yield (
-            f"The clocks went back on {day}, and times in the repeated hour are read as its first "
-            "pass. To tell the two apart, log times in UTC or with their offset."
-        )
-    if len(signs := memory.facts.get(CURRENCIES, "")) > 1:
-        yield f"Amounts in {' and '.join(signs)} are added as if they were of one currency."
+of_reading = reading_notes
 
 
 def of_summary(summary: Summary, options: Options) -> Iterator[str]:

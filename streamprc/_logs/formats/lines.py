@@ -27,7 +27,7 @@ class LineReader:
     def __init__(self, layout: Layout, header: str | None = None, *, stops: bool = False) -> None:
         self.header: str | None = None
         self.layout = layout
-        self._stops = stops
+        self.stops = stops
         self._search = HeaderSearch(layout)
         self._format: Delimited | JsonLines | None = None
         if header is not None:
@@ -103,14 +103,14 @@ class LineReader:
         text = line.rstrip("\r\n")
         is_array = "".join((text[:80] + following[:80]).split()).startswith("[{") and text.strip()
         if self._is_json(text):
-            self.header, self._format = JSON, JsonLines(self.layout, self._stops)
+            self.header, self._format = JSON, JsonLines(self.layout, self.stops)
         elif is_array and not self.layout.no_header:
             raise InputError(
                 "this is a JSON array, which only report reads, and only from a file that holds "
                 "nothing else. Write one object on each line."
             )
         elif header := self._search.consider(text, following.rstrip("\r\n")):
-            self.header, self._format = text, Delimited(self.layout, header, self._stops)
+            self.header, self._format = text, Delimited(self.layout, header, self.stops)
 
     def _is_json(self, text: str) -> bool:
         if self.layout.no_header:

@@ -18,6 +18,7 @@ from streamprc._logs.values.keys import Categories, Ranges
 from streamprc._logs.values.labels import (
     GAPS,
     IGNORED,
+    boolean,
     integer,
     is_fraction,
     label_text,
@@ -25,6 +26,7 @@ from streamprc._logs.values.labels import (
 )
 from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.numbers import Numbers
+from streamprc._logs.values.positive import Positive
 from streamprc._logs.values.sets import set_text
 from streamprc._logs.values.times import Times
 
@@ -41,6 +43,7 @@ class Values:
         self._times = Times(layout, memory)
         numeric = filter(None, [layout.score, layout.weight, layout.score and layout.against])
         self._is_ignored = _among(layout.ignore)
+        self._positive = Positive(layout.pos_label or "1", memory)
         self.other_lines = 0
         self._numbers = {name: Numbers(name, layout, memory) for name in numeric}
         self._key_columns: dict[str, Ranges | Categories] = {}
@@ -122,9 +125,14 @@ class Values:
             elif not self.memory.facts.get("fractional labels"):
                 column.convert(self._not_a_score)
         binary = layout.threshold is not None and layout.pos_label is None
-        if layout.na is None and (binary or not self._among_words(columns.values())):
+        among_words = not binary and self._among_words(columns.values())
+        if layout.na is None and not among_words:
             for column in columns.values():
                 column.convert(self._not_a_gap)
+        if layout.threshold is not None and "truth" in columns:
+            if not among_words:
+                columns["truth"].convert(self._as_boolean)
+            columns["truth"].convert(self._positive.respelled)
         for column in columns.values():
             if binary:
                 column.convert(_binary)
@@ -156,9 +164,7 @@ class Values:
         facts = self.memory.facts
         if not facts.get("text labels"):
             texts = [self.layout.pos_label, *(text for c in columns for text in c.values)]
-            for word in (
-                x for x in texts if x and x not in GAPS and x != IGNORED and integer(x) is None
-            ):
+            if word := next(filter(_is_word, filter(None, texts)), None):
                 facts["text labels"] = True
                 self.memory.revise(
                     "text labels",
@@ -167,8 +173,18 @@ class Values:
                     "the labels are words. Pass --na '' if those are classes, or name each that "
                     "is empty, as in --na NA.",
                 )
-                break
+                self.memory.revise(
+                    "letters",
+                    True,
+                    f"The labels t and f were taken as true and false, but {quote(word)} shows "
+                    "that they may be classes of their own.",
+                )
         return bool(facts.get("text labels"))
+
+    def _as_boolean(self, text: str) -> str:
+        if (respelled := self._positive.respelled_boolean(text)) != text and self.layout.pos_label:
+            self.memory.rely("letters", False)
+        return respelled
 
     def _not_a_gap(self, text: str) -> str | None:
         if text not in GAPS:
@@ -260,6 +276,10 @@ def _among(texts: Collection[str]) -> Callable[[str], bool]:
     """In any spelling of an integer."""
     known = {*texts, *map(integer, texts)} - {None}
     return lambda text: text in known or integer(text) in known
+
+
+def _is_word(text: str) -> bool:
+    return text not in GAPS and text != IGNORED and integer(text) is None and boolean(text) is None
 
 
 def _binary(text: str) -> str:

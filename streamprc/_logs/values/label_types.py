@@ -8,7 +8,7 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion, pooled, relabelled
 from streamprc._input.labels import Label
-from streamprc._logs.values.labels import integer, label_text, rest_of
+from streamprc._logs.values.labels import boolean, integer, label_text, rest_of
 
 _MOST_STRAYS = 0.05  # of the truths
 
@@ -26,7 +26,7 @@ class LabelTypes:
             {positive} if positive else set()
         )
         names = _names(spelled)
-        numbers = {text: n for text in names if (n := integer(text)) is not None}
+        numbers = {text: n for text, n in _numbers(spelled).items() if n is not None}
         self._labels: dict[Label, Label] = dict(
             (numbers if len(numbers) == len(names) else names).items()
         )
@@ -90,9 +90,14 @@ def spelled_alike(one: State, other: State) -> tuple[State, State] | None:
     return relabelled(one, names, first), relabelled(other, names, second)
 
 
+def _numbers(texts: Collection[str]) -> dict[str, int | None]:
+    booleans = {text: boolean(text) for text in texts}
+    return {text: integer(text) for text in texts} if None in booleans.values() else booleans
+
+
 def _names(texts: Collection[str]) -> dict[str, str]:
     """Each text's class among words: several spellings of an integer become the plain one."""
-    numbers = {text: integer(text) for text in texts}
+    numbers = _numbers(texts)
     spellings = Counter(number for number in numbers.values() if number is not None)
     return {
         text: str(n) if n is not None and spellings[n] > 1 else text for text, n in numbers.items()

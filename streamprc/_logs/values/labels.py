@@ -14,6 +14,7 @@ IGNORED = "\0ignored"  # stands for any truth that is to be left out
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(?:[.,]0+)?")
 _BOOLEANS = {"true": 1, "false": 0, "-0.0": 0}
+_BOOLEAN_LETTERS = {"t": 1, "T": 1, "f": 0, "F": 0}
 # What NumPy's savetxt makes of a small whole number.
 _SAVED = re.compile(r"-?[0-9]\.[0-9]+e\+0[0-9]")
 _FRACTION = re.compile(r"[-+]?(?:[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE]-[0-9]+)")
@@ -47,6 +48,12 @@ def integer(text: str) -> int | None:
     if _SAVED.fullmatch(text) and float(text).is_integer():
         return int(float(text))
     return _BOOLEANS.get(text.lower())
+
+
+def boolean(text: str) -> int | None:
+    """0 or 1. PostgreSQL's t and f are booleans too, but only where no other letter is a label."""
+    number = _BOOLEAN_LETTERS.get(text, integer(text))
+    return number if number in (0, 1) else None
 
 
 def is_fraction(text: str) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 # Facts that are worth a note.
 CURRENCIES, REPEATED_HOUR = "currencies", "repeated hour"
+BATCHES, FIRST_SHEET = "batches", "first of several sheets"
+TAKEN_AS_POSITIVE, AKIN_TO_POSITIVE = "taken as positive", "akin to positive"
 UNBINNED = "column with too many numbers"
 
 

@@ -116,7 +116,7 @@ class BlockReader:
         if rows.time is not None and (early := rows.micros > until).any():
             index = int(early.argmax())
             count, next_time = int(rows.lines[index]) - first, int(rows.micros[index])
-            rows = rows.take(slice(index))
+            rows = rows.take(rows.lines < first + count)  # A line may hold several rows.
         if is_cut or next_time is not None:
             data = b"".join(data.splitlines(keepends=True)[:count])
         refused = list(takewhile(lambda x: x.line < first + count, merge(undecoded, bad)))
@@ -129,5 +129,6 @@ class BlockReader:
 def _show(search: LineReader, line: bytes, following: bytes) -> list[BadLine]:
     """Let a reader see if a line is a header. Gives the line back if it cannot be decoded."""
     text, undecoded = search.decode(line, 1)
-    search.consider(text.decode(), search.decode(following, 2)[0].decode())
+    following, _ = search.decode(following, 2)
+    search.consider(text.decode(errors="replace"), following.decode(errors="replace"))
     return undecoded
