@@ -118,8 +118,11 @@ class Accumulator(Mergeable):
         >>> [(str(start.date()), day.recall()) for start, day in m.series("1d")]
         [('1970-01-01', 0.5), ('1970-01-02', 1.0)]
         """
-        steps, labels = self._core.steps(every, window, tz)
-        return Series(steps, partial(self._snapshot_of, self._core.settings, labels))
+        with self._core.guard:
+            steps, labels = self._core.steps(every, window, tz)
+            provisional = self._core.provisional_panes()
+        snapshot = partial(self._snapshot_of, self._core.settings, labels)
+        return Series(steps, snapshot, labels, provisional)
 
     def _repr_html_(self) -> str:
         return notebook.table(self, "", [("", self._core.sheet().glance())], 1)

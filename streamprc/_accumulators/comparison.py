@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
@@ -59,12 +59,18 @@ class Comparison(Accumulator, kernel.Counter):
         return Confusion._holding(Core.of(side(self._core.snapshot(), 1)))
 
     def difference(
-        self, score: str = "f1", level: float = 0.95, *, sequential: bool = False
+        self,
+        score: str = "f1",
+        level: float = 0.95,
+        *,
+        sequential: bool = False,
+        average: Literal["auto", "binary", "macro"] = "binary",
     ) -> Difference:
-        """The challenger's binary precision, recall or F1, or accuracy, minus the champion's.
+        """The challenger's precision, recall, F1 or accuracy, minus the champion's.
 
         The interval is for one look. A `sequential` one is wider, but may be read after every
-        row and acted on at any time. Both assume independent, unweighted rows.
+        row and acted on at any time. Both allow for bursts, and are refused, as in
+        `Confusion.interval`.
         """
         if sequential and self._core.stretch().forgets:
             raise WindowError(
@@ -72,4 +78,4 @@ class Comparison(Accumulator, kernel.Counter):
                 "but this window forgets. Use a Comparison with no window, or a history."
             )
         sheet: TripleSheet = self._core.sheet()
-        return sheet.difference(score, level, sequential=sequential)
+        return sheet.difference(score, level, sequential=sequential, average=average)

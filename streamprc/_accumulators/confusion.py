@@ -159,14 +159,16 @@ class Confusion(Accumulator, kernel.PairCounter):
     def interval(
         self,
         score: str,
-        average: Literal["binary", "micro", "macro"] = "binary",
+        average: Literal["auto", "binary", "micro", "macro"] = "binary",
         level: float = 0.95,
         *,
         pos_label: Any = None,
     ) -> tuple[float, float]:
         """A confidence interval, (low, high), for the score that the method `score` reads.
 
-        It assumes independent rows, and is refused on weighted ones.
+        It allows for mistakes that come in bursts, unless there is neither a window nor a `step` to
+        show them. It is refused on weighted rows, on a join's provisional rows, and for an average
+        over classes of which some are very rare.
 
         >>> low, high = Confusion.from_counts(tp=80, fn=20).interval("recall")
         >>> round(low, 3), round(high, 3)

@@ -7,8 +7,8 @@ from streamprc._input.labels import Label
 from streamprc._kernel.wording import ARGUMENTS
 from streamprc._scores.catalog import CATALOG
 
-Average = Literal["binary", "micro", "macro", "weighted"]
-SetAverage = Literal["micro", "macro", "weighted", "samples"]
+Average = Literal["auto", "binary", "micro", "macro", "weighted"]
+SetAverage = Literal["auto", "micro", "macro", "weighted", "samples"]
 Labels = Iterable[Any] | None
 _SET_ARGUMENTS = ARGUMENTS.replace(
     '"binary" (the class `pos_label`)', '"samples" (the mean over rows)'

@@ -80,7 +80,8 @@ def rolling(
     >>> rolling([1, 1, 0, 1], [1, 0, 0, 1], window=2).recall
     array([1. , 0.5, 0. , 1. ])
     """
-    require_average(average, PairSheet.averages)
+    require_average(average, ("auto", *PairSheet.averages))
+    average = "binary" if average == "auto" else average
     m = Confusion(window, step=step, pos_label=pos_label, max_ahead=max_ahead)
     codec, extent = m._core.settings.codec, m._core.settings.extent
     if extent.step and t is None:

@@ -110,7 +110,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         return {}
 
     def _view(self, key: Key) -> A:
-        return self._kind._holding(self._core.view(self._core.stretch(key)))
+        return self._kind._holding(self._core.view_of_segment(key))
 
     def __getitem__(self, key: Any) -> A:
         if self._surely_shows(key) and (view := self._views.get(key)) is not None:
@@ -159,7 +159,9 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     def worst(
         self, score: str = "f1", k: int = 5, *, min_support: float = 0, average: str = "auto"
     ) -> list[tuple[Any, float]]:
-        """The `k` segments where the method `score` reads worst, as (key, value), worst first.
+        """The `k` segments that are most surely bad by the method `score`, as (key, value).
+
+        They are ranked by the better end of their intervals, so a few unlucky rows do not lead.
 
         It leaves out undefined scores, and those computed from fewer rows than `min_support`:
         for recall the true positives and misses, for precision the positive predictions.
@@ -170,7 +172,10 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     def below(
         self, score: str, floor: float, level: float = 0.95, *, average: str = "auto"
     ) -> list[Any]:
-        """The keys whose whole confidence interval for `score` lies under `floor`, worst first."""
+        """The keys whose whole confidence interval for `score` lies under `floor`, worst first.
+
+        `level` is for the whole list: the chance that it has no segment at the floor or above.
+        """
         blank, segments = self._core.blank_sheet(), self._core.reading().sheets()
         return ranking.below(blank, segments, score, floor, level, single_average(average))
 

@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from streamprc._accumulators import notebook
 from streamprc._accumulators.base import Mergeable, core_of
+from streamprc._counts.order import order_of_step
+from streamprc._counts.settings import Settings
+from streamprc._counts.state import ALL_PANES, Provenance, State
 from streamprc._extras import require_extra
+from streamprc._input.labels import Label
 from streamprc._kernel.entries import EMPTY, Entries
 from streamprc._names import public
 from streamprc._scores.averages import single_average
 from streamprc._windows.steps import Steps
+from streamprc._windows.timekeeper import Moment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,15 +29,36 @@ class Series(Sequence[tuple[Any, A]]):
     `start` is a `datetime`, in UTC or the zone asked for; or the index of the step's first row.
     """
 
-    def __init__(self, steps: Steps, snapshot: Callable[[Entries], A]) -> None:
-        self._steps = steps
-        self._snapshot = snapshot
+    # Released pickles lack these.
+    _labels: Sequence[Label | None] = ()
+    _provisional: tuple[int, int] | None = None
+
+    def __init__(
+        self,
+        steps: Steps,
+        snapshot: Callable[[Entries], A],
+        labels: Sequence[Label | None],
+        provisional: tuple[int, int] | None,
+    ) -> None:
+        self._steps, self._snapshot = steps, snapshot
+        self._labels, self._provisional = labels, provisional
 
     def __len__(self) -> int:
         return len(self._steps)
 
     def _walk(self, which: slice) -> Iterator[tuple[Any, A]]:
-        return ((start, self._snapshot(sums.export())) for start, sums in self._steps.walk(which))
+        steps = zip(self._steps.walk(which), self._steps.bounds(which), strict=True)
+        for (start, sums), bounds in steps:
+            core = core_of(snapshot := self._snapshot(sums.export()))
+            if self._labels:
+                core.provenance = self._provenance(core.settings, *bounds)
+            yield start, snapshot
+
+    def _provenance(self, settings: Settings, first: int, stop: int) -> Provenance:
+        entries, is_around = order_of_step(self._steps, first, stop)
+        order, span = State(settings, self._labels, Moment(), {None: entries}), self._provisional
+        is_provisional = span and span[0] < stop and first <= span[1]
+        return Provenance(order, is_around, ALL_PANES if is_provisional else None)
 
     def __iter__(self) -> Iterator[tuple[Any, A]]:
         return self._walk(slice(None))

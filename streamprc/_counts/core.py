@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from streamprc._counts import batches
+from streamprc._counts import batches, order
 from streamprc._counts.codecs.codec import IGNORED_ROW
 from streamprc._counts.forks import guard_forks
 from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
@@ -23,7 +23,7 @@ from streamprc._counts.reading import Reading
 from streamprc._counts.segment_views import SegmentViews
 from streamprc._counts.segments import Segments
 from streamprc._counts.settings import Settings
-from streamprc._counts.state import State
+from streamprc._counts.state import ALL_PANES, Provenance, State
 from streamprc._errors import InputError, MergeError, WindowError
 from streamprc._input.columns import require_length
 from streamprc._input.labels import Label
@@ -32,6 +32,7 @@ from streamprc._input.weights import fixed
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Entries
 from streamprc._scores.catalog import Score
+from streamprc._scores.dispersion import Blocks
 from streamprc._scores.sheets.sheet import Sheet
 from streamprc._windows.extent import Extent, Length
 from streamprc._windows.kinds import new_window
@@ -49,6 +50,10 @@ class Core:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.guard, self.is_view = settings, kernel.Guard(), False
         self._viewed: Core | None = None
+        self._segment: tuple[Key] | None = None  # the key, if this is a view of one segment
+        self.provenance = Provenance()
+        # A join sets this. It gives the wait in microseconds while a row lacks its label, or 0.
+        self.open_wait: Callable[[], int] | None = None
         self.time = time = Timekeeper(settings.extent, settings.clock, settings.max_ahead)
         self._labels = LabelTable(settings.codec)
         self.coder = settings.codec.coder(self._labels.index)
@@ -76,6 +81,11 @@ class Core:
         """Live and read-only. It has a snapshot's settings, since copying it takes one."""
         window = View(stretch)
         return self._view(self.settings.of_snapshot(), Places(window, stretch, window.part))
+
+    def view_of_segment(self, key: Key) -> "Core":
+        view = self.view(self.stretch(key))
+        view._segment = (key,)
+        return view
 
     def view_of_segments(self, length: Length, ago: Length | None) -> "Core":
         self.stretch().last(length, ago)  # Refuses now what every read would.
@@ -170,7 +180,8 @@ class Core:
     def later_reading(self, parts: Sequence[Part] = ()) -> Callable[[], Reading]:
         """As `later_state`."""
         whole = self.stretch()
-        tails = [(x.length, x.ago - whole.ago) for x in (whole.last(*part) for part in parts)]
+        cuts = [whole, *(whole.last(*part) for part in parts)]
+        tails = [(x.length, x.ago - whole.ago) for x in cuts[1:]]
         with self.guard:
             self._refresh()
             labels, moment, unsure = (
@@ -181,6 +192,11 @@ class Core:
             copies = self._places.capture(
                 lambda window: (window.tally().copy(), *[summed(window.tail(*x)) for x in tails])
             )
+            provisional = list(map(self._is_provisional, cuts))
+
+        def inform(sheet: Sheet, key: Key, part: int) -> None:
+            sheet.is_provisional = provisional[part]
+            sheet.find_blocks = partial(self._blocks, key, cuts[part])
 
         def finish() -> Reading:
             tallies = copies(self.guard)
@@ -188,7 +204,7 @@ class Core:
                 for pool, tally in zip(tallies[OVERFLOW], tallies.pop(key), strict=True):
                     pool.load(tally.export())
             ordered = {key: tallies[key] for key in sorted(tallies, key=key_order)}
-            return Reading(self.settings, labels, moment, ordered)
+            return Reading(self.settings, labels, moment, ordered, inform)
 
         return finish
 
@@ -197,7 +213,10 @@ class Core:
         with self.guard:
             self._refresh()
             tally, labels = self._places.window(None).tally().copy(), self._labels.names.copy()
-        return self.settings.codec.sheet(tally, labels)
+            is_provisional = self._is_provisional(whole := self.stretch())
+        sheet = self.settings.codec.sheet(tally, labels)
+        sheet.is_provisional, sheet.find_blocks = is_provisional, partial(self._blocks, None, whole)
+        return sheet
 
     def blank_sheet(self) -> Sheet:
         """One of no rows, on which arguments can be checked up front."""
@@ -222,7 +241,12 @@ class Core:
     def _fix_state(self, *, brief: bool = False) -> Callable[[], State]:
         parts = self._places.capture(_in_one_pane if brief else lambda window: window.export())
         moment, unsure = Moment() if self.is_view else self.time.moment(), self._places.unsure
-        state = State(self.settings, self._labels.names.copy(), moment, {}, frozenset(unsure))
+        if self.is_view:
+            provenance = self._provenance_of(self.stretch())
+        else:
+            provenance = self.provenance._replace(provisional=self.provisional_panes())
+        labels = self._labels.names.copy()
+        state = State(self.settings, labels, moment, {}, frozenset(unsure), provenance)
         return lambda: state._replace(parts=parts(self.guard))
 
     def snapshot(self, between: tuple[object, object] | None = None) -> State:
@@ -237,9 +261,10 @@ class Core:
                 else self._places.tallies()
             )
             sums = {key: tally.export() for key, tally in zip(keys, tallies, strict=True)}
-            return State(
-                replace(self.settings, extent=Extent()), self._labels.names.copy(), Moment(), sums
-            )
+            part = self.stretch().cut(*between) if between else self.stretch()
+            provenance = self._provenance_of(part) if part else Provenance()
+            settings, labels = replace(self.settings, extent=Extent()), self._labels.names.copy()
+            return State(settings, labels, Moment(), sums, provenance=provenance)
 
     def entries(self) -> tuple[Entries, list[Label | None]]:
         """By row or by pane, and the labels of their cells."""
@@ -259,6 +284,68 @@ class Core:
         cells = [tally.export().cell for tally in self._places.tallies()]
         ids = self.settings.codec.ids(np.concatenate([EMPTY.cell, *cells]))
         return [id_ for id_ in np.unique(ids).tolist() if id_]
+
+    # What an interval must allow for
+
+    def take_order_from(self, other: "Core | None") -> None:
+        """Measure bursts on the rows that `other` holds now, which are of the same class.
+
+        With None, take the rows for independent, whatever order this core keeps.
+        """
+        found = Provenance() if other is None else other.snapshot().provenance
+        self.provenance = found._replace(
+            order=found.order or State(self.settings, [None], Moment(), {}),
+            provisional=self.provenance.provisional,
+        )
+
+    def provisional_panes(self) -> tuple[int, int] | None:
+        """The first and last pane that may lack labels which are still to come."""
+        owner, step = self._viewed or self, self.time.extent.step
+        if owner.open_wait is None:
+            return owner.provenance.provisional
+        if not (wait := owner.open_wait()):
+            return None
+        if not step:
+            return ALL_PANES
+        return self.time.timeline.pane + 1 + -wait // step, self.time.timeline.pane
+
+    def _is_provisional(self, part: Stretch) -> bool:
+        if (span := self.provisional_panes()) is None:
+            return False
+        if not self.time.extent.step:
+            return True
+        last = self.time.timeline.pane - part.ago
+        return span[0] <= last and not (part.length and last - part.length >= span[1])
+
+    def _carried(self) -> Provenance:
+        """The view of a segment gets that segment's order alone."""
+        found = (self._viewed or self).provenance
+        if self._segment and found.order and found.order.settings.segmented:
+            parts: dict[Key, Entries] = {None: found.order.parts.get(self._segment[0], EMPTY)}
+            return found._replace(order=found.order._replace(settings=self.settings, parts=parts))
+        return found
+
+    def _order(self, key: Key, part: Stretch) -> Entries:
+        return order.order_of(part._replace(source=self.stretch(key).source))
+
+    def _blocks(self, key: Key, part: Stretch) -> Blocks | None:
+        if (provenance := self._carried()).order:
+            return order.carried_blocks(provenance, key, is_segment=self.settings.segmented)
+        if not (self.time.extent.rows or self.time.extent.step):
+            return None
+        with self.guard:
+            entries = self._order(key, part)
+            meaning = State(self.settings, self._labels.names.copy(), Moment(), {})
+        return order.blocks_of(meaning, entries, are_around=order.is_short(part))
+
+    def _provenance_of(self, part: Stretch) -> Provenance:
+        """For a snapshot of that part of each window. Hold the guard."""
+        found = self._carried()
+        if not found.order and (self.time.extent.rows or self.time.extent.step):
+            parts = order.compacted({key: self._order(key, part) for key in self._places.keys()})  # noqa: SIM118
+            rows = State(self.settings, self._labels.names.copy(), Moment(), parts)
+            found = Provenance(rows, order.is_short(part))
+        return found._replace(provisional=ALL_PANES if self._is_provisional(part) else None)
 
     # Changing
 
@@ -436,6 +523,7 @@ class Core:
         line = self.time.timeline
         kernel.run_whole([*self._places.clearing(), line.clear, partial(line.absorb, *moment)])
         self._labels.sweep(())
+        self.provenance = Provenance()
 
     def _commit(self, state: State, *, seen: bool = True, placed: bool = False) -> None:
         """Add a state whose times have been checked. Hold the guard, if anybody has `seen` this.
@@ -456,6 +544,8 @@ class Core:
         finally:
             if crowded:
                 self._labels.sweep(self._live_ids())
+        if any(state.provenance):
+            self.provenance |= state.provenance
         self._places.sweep()
 
     def _apply(self, state: State, old: list[int], *, seen: bool, placed: bool = False) -> None:

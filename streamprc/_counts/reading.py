@@ -1,6 +1,6 @@
 """The sums of every segment at one moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from streamprc._counts.keys import Key
@@ -19,9 +19,12 @@ class Reading(NamedTuple):
     labels: Sequence[Label | None]
     moment: Moment
     tallies: dict[Key, tuple[kernel.Tally, ...]]
+    inform: Callable[[Sheet, Key, int], None]  # tells a sheet what its intervals must allow for
 
     def sheet(self, key: Key, part: int = 0) -> Sheet:
-        return self.settings.codec.sheet(self.tallies[key][part], self.labels)
+        sheet = self.settings.codec.sheet(self.tallies[key][part], self.labels)
+        self.inform(sheet, key, part)
+        return sheet
 
     def positive(self) -> Label | None:
         """The class that a binary score of all the rows would be about, if there is one."""

@@ -9,8 +9,30 @@ import numpy as np
 from streamprc._counts.keys import Key
 from streamprc._counts.settings import Settings
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import EMPTY, NEVER, Entries, Ints
+from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, Entries, Ints
 from streamprc._windows.timekeeper import Moment
+
+ALL_PANES = NEVER, FOREVER
+
+
+class Provenance(NamedTuple):
+    """What detached rows remember for their intervals' sake. It is neither stored nor compared."""
+
+    order: "State | None" = None  # rows from which bursts are measured, as `order.py` describes
+    is_around: bool = False  # whether those reach beyond the rows themselves
+    provisional: tuple[int, int] | None = None  # the first and last pane that waited for labels
+
+    def __or__(self, other: "Provenance") -> "Provenance":
+        """Of the two merged. The order that has more rows speaks for both."""
+        spans = [x.provisional for x in (self, other) if x.provisional]
+        span = (min(x[0] for x in spans), max(x[1] for x in spans)) if spans else None
+        if self.order and other.order:
+            return max(self, other, key=Provenance._rows)._replace(provisional=span)
+        return (self if self.order else other)._replace(provisional=span)
+
+    def _rows(self) -> int:
+        parts = self.order.parts.values() if self.order else ()
+        return sum(int(entries.counts().sum()) for entries in parts)
 
 
 class State(NamedTuple):
@@ -25,6 +47,7 @@ class State(NamedTuple):
     moment: Moment
     parts: Mapping[Key, Entries]
     unsure: frozenset[Key] = frozenset()
+    provenance: Provenance = Provenance()
 
     @classmethod
     def of_sums(cls, settings: Settings, labels: Sequence[Label | None], sums: Entries) -> "State":

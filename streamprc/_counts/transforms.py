@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import wraps
+from typing import Concatenate, ParamSpec
 
 import numpy as np
 
@@ -9,12 +11,33 @@ from streamprc._counts.codecs.pairs import PairCodec, pair, unpair
 from streamprc._counts.codecs.scores import POSITIVE_REMEDY, ScoreCodec
 from streamprc._counts.codecs.triples import TripleCodec, untriple
 from streamprc._counts.keys import OVERFLOW, Key, key_order
-from streamprc._counts.state import State
+from streamprc._counts.order import by_position
+from streamprc._counts.state import Provenance, State
+from streamprc._errors import InputError
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import concatenate
 from streamprc._windows.extent import Length
 
+P = ParamSpec("P")
+Transform = Callable[Concatenate[State, P], State]
 
+
+def with_order(transform: Transform[P]) -> Transform[P]:
+    """A transform that changes what cells mean must change those of a snapshot's order too."""
+
+    @wraps(transform)
+    def both(state: State, /, *arguments: P.args, **keywords: P.kwargs) -> State:
+        changed, order = transform(state, *arguments, **keywords), state.provenance.order
+        try:
+            order = order and transform(order, *arguments, **keywords)
+        except InputError:  # The panes around the rows may hold labels that the rows do not.
+            order = None
+        return changed._replace(provenance=state.provenance._replace(order=order))
+
+    return both
+
+
+@with_order
 def relabelled(
     state: State,
     labels: Mapping[Label, Label],
@@ -36,6 +59,7 @@ def relabelled(
     )
 
 
+@with_order
 def thresholded(state: State, threshold: object, remedy: str = POSITIVE_REMEDY) -> State:
     """A curve's rows as pairs of 0 and 1, calling every `score >= threshold` positive."""
     codec = state.settings.codec
@@ -54,6 +78,7 @@ def thresholded(state: State, threshold: object, remedy: str = POSITIVE_REMEDY) 
     return state._replace(settings=settings, labels=[None, 0, 1], parts=parts)
 
 
+@with_order
 def side(state: State, which: int) -> State:
     """A comparison's rows with the champion's predictions (0), or the challenger's (1)."""
     codec = state.settings.codec
@@ -82,7 +107,9 @@ def pooled(state: State) -> State:
     """Without segments. Row windows without `t` have no common order, so they are only summed."""
     entries = concatenate([state.parts[key] for key in sorted(state.parts, key=key_order)])
     if state.settings.segmented and state.moment.timed is False and state.settings.extent.rows:
-        return State.of_sums(state.settings, state.labels, entries)
+        order = state._replace(parts={key: by_position(e) for key, e in state.parts.items()})
+        sums = State.of_sums(state.settings, state.labels, entries)
+        return sums._replace(provenance=Provenance(order))
     return state._replace(
         settings=state.settings.without_segments(),
         parts={None: entries},

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from streamprc._kernel import kernel
-from streamprc._scores import formulas, intervals, overall
+from streamprc._scores import delta, formulas, intervals, overall
 from streamprc._scores.counts import Sums
 from streamprc._scores.curves import Bins
 from streamprc._scores.formulas import F1, JACCARD, PRECISION, RECALL, Ratio
@@ -54,11 +54,12 @@ class Score:
         return None
 
 
-def _share(name: str, text: str, ratio: Ratio, *, micro: bool = False, **more: Any) -> Score:
+def _share(name: str, text: str, ratio: Ratio, *, averaged: bool = False, **more: Any) -> Score:
     """A share of some rows, which has Wilson's interval."""
     methods: dict[str | None, Method] = {"binary": intervals.binary(ratio)}
-    if micro:
+    if averaged:
         methods["micro"] = intervals.micro(ratio)
+        methods["macro"] = intervals.of_matrix(delta.macro(ratio))
     return Score(name, text, "class", ratio, share=ratio, intervals=methods, **more)
 
 
@@ -67,14 +68,14 @@ _SCORES = [
         "precision",
         "The share of positive predictions that were right: tp / (tp + fp).",
         PRECISION,
-        micro=True,
+        averaged=True,
         of_sets=True,
     ),
     _share(
         "recall",
         "The share of true positives that were found: tp / (tp + fn).",
         RECALL,
-        micro=True,
+        averaged=True,
         of_sets=True,
     ),
     Score(
@@ -85,9 +86,9 @@ _SCORES = [
         of_sets=True,
         share=JACCARD,
         intervals={
-            "binary": intervals.binary_f1,
-            "micro": intervals.micro_f1,
-            "macro": intervals.macro_f1,
+            "binary": intervals.BINARY_F1,
+            "micro": intervals.MICRO_F1,
+            "macro": intervals.of_matrix(delta.macro(F1)),
         },
         shown_as="F1",
     ),
@@ -127,13 +128,14 @@ _SCORES = [
         "matrix",
         overall.accuracy,
         of_sets=True,
-        intervals={None: intervals.accuracy},
+        intervals={None: intervals.ACCURACY},
     ),
     Score(
         "balanced_accuracy",
         "The mean recall of the classes that occur as truth.",
         "matrix",
         overall.balanced_accuracy,
+        intervals={None: intervals.of_matrix(delta.macro(RECALL, of_truths=True))},
     ),
     Score(
         "g_mean",
@@ -148,6 +150,7 @@ _SCORES = [
         "matrix",
         overall.mcc,
         lowest=-1,
+        intervals={None: intervals.of_matrix(delta.mcc, lowest=-1)},
         shown_as="MCC",
     ),
     Score(
@@ -156,6 +159,7 @@ _SCORES = [
         "matrix",
         overall.kappa,
         lowest=-1,
+        intervals={None: intervals.of_matrix(delta.kappa, lowest=-1)},
     ),
     Score(
         "average_precision",

@@ -1,4 +1,7 @@
-"""Confidence intervals. They assume independent, unweighted rows."""
+"""Confidence intervals of unweighted rows.
+
+Each takes `z`, its reach in standard errors of independent rows. Bursts only make that greater.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -10,13 +13,19 @@ import numpy as np
 from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._input.weights import ONE
-from streamprc._scores import overall
-from streamprc._scores.counts import Margins, Pairs, Sums, pool
-from streamprc._scores.formulas import F1, JACCARD, Ratio
+from streamprc._scores import delta, overall
+from streamprc._scores.counts import Margins, Pairs, pool
+from streamprc._scores.dispersion import Blocks, Dispersion
+from streamprc._scores.distributions import normal_quantile
+from streamprc._scores.formulas import F1, JACCARD, PRECISION, Ratio
 
 Interval = tuple[float, float]
-Z_OF_95 = 1.9599639845400536
 UNDEFINED = math.nan, math.nan
+FEWEST_ROWS = 5
+
+
+class NoIntervalError(InputError):
+    """The arguments are sound, but no interval could hold its level on these rows."""
 
 
 class Evidence(NamedTuple):
@@ -24,18 +33,24 @@ class Evidence(NamedTuple):
 
     margins: Margins
     pairs: Pairs
-    positive: Callable[[], Sums]
+    positive: Callable[[], Label]
+    of_share: Callable[[float, float, float], Interval]  # `wilson` or `cautious`
 
 
-Method = Callable[[Evidence, float], Interval]  # The float is `z_score`.
+class Method(NamedTuple):
+    bounds: Callable[[Evidence, float], Interval]
+    dispersion: Callable[[Blocks, Callable[[], Label]], Dispersion]  # given `positive`
+
+
+def tail_of(level: float) -> float:
+    """The chance that an interval leaves on each side."""
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"level is {quote(level)}. Pass a number between 0 and 1, such as 0.95.")
+    return (1 - float(level)) / 2
 
 
 def z_score(level: float) -> float:
-    from statistics import NormalDist  # slow to import, and seldom needed
-
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise InputError(f"level is {quote(level)}. Pass a number between 0 and 1, such as 0.95.")
-    return -NormalDist().inv_cdf((1 - float(level)) / 2)
+    return normal_quantile(tail_of(level))
 
 
 def require_unweighted(cells: Iterable[tuple[int, int]]) -> None:
@@ -45,7 +60,7 @@ def require_unweighted(cells: Iterable[tuple[int, int]]) -> None:
 
 
 def weights_refusal(what: str) -> InputError:
-    return InputError(
+    return NoIntervalError(
         f"{what} needs unweighted rows: a weight does not say how many independent "
         "observations it stands for. Count the rows without w."
     )
@@ -66,29 +81,71 @@ def wilson_low(shares: Any, n: Any, z: float) -> Any:
         return np.maximum((shares + z * z / (2 * n) - radius) / (1 + z * z / n), 0)
 
 
-def _of_share(above: int, below: int, z: float) -> Interval:
-    return wilson(above / below, below / ONE, z) if below else UNDEFINED
+def cautious(share: float, n: float, z: float) -> Interval:
+    """Wilson's interval, stretched to hold the likelihood ratio's.
+
+    At a level such as 0.99999 Wilson's alone takes two misses of two for proof of a bad model.
+    """
+    low, high = wilson(share, n, z)
+    limit = z * z / (2 * n)
+    return 1 - _likely_top(1 - share, 1 - low, limit), _likely_top(share, high, limit)
+
+
+def _likely_top(share: float, least: float, limit: float) -> float:
+    """The chance, from `least` up, at which its divergence from `share` reaches `limit`."""
+
+    def is_within(chance: float) -> bool:
+        sides = (share, chance), (1 - share, 1 - chance)
+        return sum(seen * math.log(seen / meant) for seen, meant in sides if seen) < limit
+
+    if not 0 < least < 1 or not is_within(least):
+        return least
+    low, high = least, 1.0
+    while high - low > 1e-7:
+        middle = (low + high) / 2
+        low, high = (middle, high) if is_within(middle) else (low, middle)
+    return high
+
+
+def _of_parts(rows: Evidence, above: int, below: int, z: float) -> Interval:
+    return rows.of_share(above / below, below / ONE, z) if below else UNDEFINED
 
 
 def binary(share: Ratio) -> Method:
-    return lambda rows, z: _of_share(*share.parts(rows.positive()), z)
+    return Method(
+        lambda rows, z: _of_parts(rows, *share.parts(rows.margins.of(rows.positive())), z),
+        lambda blocks, positive: blocks.of_class(share, positive()),
+    )
 
 
 def micro(share: Ratio) -> Method:
-    return lambda rows, z: _of_share(*share.parts(pool(rows.margins.classes.values())), z)
+    def bounds(rows: Evidence, z: float) -> Interval:
+        return _of_parts(rows, *share.parts(pool(rows.margins.classes.values())), z)
+
+    return Method(bounds, _of_answers if share is PRECISION else _of_rows)
 
 
-def accuracy(rows: Evidence, z: float) -> Interval:
-    return _of_share(overall.correct(rows.margins), rows.margins.weight, z)
+def _of_rows(blocks: Blocks, _: object) -> Dispersion:
+    truth, predicted = blocks.classes[1]
+    return blocks.of_share(truth == predicted)
 
 
-def binary_f1(rows: Evidence, z: float) -> Interval:
+def _of_answers(blocks: Blocks, _: object) -> Dispersion:
+    truth, predicted = blocks.classes[1]
+    return blocks.of_share(truth == predicted, predicted != 0)
+
+
+def _accuracy(rows: Evidence, z: float) -> Interval:
+    return _of_parts(rows, overall.correct(rows.margins), rows.margins.weight, z)
+
+
+def _binary_f1(rows: Evidence, z: float) -> Interval:
     """F1 is no share of independent rows, but Jaccard is, and F1 = 2J / (1 + J)."""
-    low, high = binary(JACCARD)(rows, z)
+    low, high = _JACCARD.bounds(rows, z)
     return 2 * low / (1 + low), 2 * high / (1 + high)
 
 
-def micro_f1(rows: Evidence, z: float) -> Interval:
+def _micro_f1(rows: Evidence, z: float) -> Interval:
     """Without abstentions all three micro scores are the accuracy, and this is its interval."""
     margins = rows.margins
     if not margins.weight:
@@ -97,23 +154,43 @@ def micro_f1(rows: Evidence, z: float) -> Interval:
     value, skipped = F1(pooled), overall.abstained(margins)
     spread = 4 * pooled.tp * (1 - value) ** 2 + (4 * pooled.fp + skipped) * value**2
     variance = spread * ONE / (2 * margins.weight - skipped) ** 2
-    return wilson(value, value * (1 - value) / variance if variance else margins.n, z)
+    return rows.of_share(value, value * (1 - value) / variance if variance else margins.n, z)
 
 
-def macro_f1(rows: Evidence, z: float) -> Interval:
-    """The delta method, as in Takahashi and others (2022)."""
-    margins = rows.margins
-    if not margins.classes:
-        return UNDEFINED
-    sizes = {label: (2 * c.tp + c.fp + c.fn) / ONE for label, c in margins.classes.items()}
-    scores = {label: F1(c) for label, c in margins.classes.items()}
+_JACCARD = binary(JACCARD)
+ACCURACY = Method(_accuracy, _of_rows)
+BINARY_F1 = Method(_binary_f1, _JACCARD.dispersion)
+MICRO_F1 = Method(_micro_f1, _of_rows)
 
-    def slope(truth: Label, predicted: Label | None) -> float:
-        lost = scores[predicted] / sizes[predicted] if predicted is not None else 0
-        return (2 * (truth == predicted) - scores[truth]) / sizes[truth] - lost
 
-    value = math.fsum(scores.values()) / len(scores)
-    if value in (0, 1):  # The method finds no variance there, however few the rows.
-        return wilson(value, margins.n, z)
-    radius = z * math.sqrt(math.fsum(n * slope(*pair) ** 2 for pair, (n, _) in rows.pairs.items()))
-    return max(value - radius / len(scores), 0.0), min(value + radius / len(scores), 1.0)
+def of_matrix(linearise: delta.Linearise, lowest: float = 0) -> Method:
+    """The delta method, which for macro F1 is that of Takahashi and others (2022)."""
+
+    def bounds(rows: Evidence, z: float) -> Interval:
+        if not rows.margins.n:
+            return UNDEFINED
+        labels = [None, *rows.margins.classes]
+        cells = delta.Cells.of(labels, [(*pair, n) for pair, (n, _) in rows.pairs.items()])
+        if math.isnan((plain := linearise(cells)).value):
+            return UNDEFINED
+        require_enough(plain.behind, labels)
+        low, high = delta.bounds(linearise, cells, plain, z)
+        return max(low, float(lowest)), min(high, 1.0)
+
+    def dispersion(blocks: Blocks, _: object) -> Dispersion:
+        numbers, (truth, predicted) = blocks.classes
+        return blocks.of_terms(
+            linearise(delta.Cells(truth, predicted, blocks.rows, len(numbers))).slopes
+        )
+
+    return Method(bounds, dispersion)
+
+
+def require_enough(behind: Any, labels: list[Label | None]) -> None:
+    """Where a class has so few rows, others have none yet, and the average lacks their scores."""
+    if (rows := behind.min()) < FEWEST_ROWS:
+        raise NoIntervalError(
+            f"The class {quote(labels[behind.argmin()])} has only {rows:.0f} of the "
+            f"{FEWEST_ROWS} rows that this score needs for an interval that holds its level. "
+            "Count more rows, pool the rare classes, or ask for accuracy."
+        )

@@ -1,16 +1,36 @@
 """Finding the segments that do badly. `blank`, of no rows, checks the arguments up front."""
 
 import math
-from collections.abc import Iterable
+from bisect import insort
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from streamprc._errors import InputError, quote
 from streamprc._input.durations import is_row_count
 from streamprc._scores.catalog import CATALOG
+from streamprc._scores.dispersion import typical
 from streamprc._scores.formulas import require_number
+from streamprc._scores.intervals import NoIntervalError, tail_of
 from streamprc._scores.sheets.sheet import Sheet
 
 Segments = Iterable[tuple[Any, Sheet]]
+
+_LEVEL_OF_WORST = 0.95
+_SAMPLED = 200  # segments, for the dispersion that they have in common
+
+
+class _Quantiles:
+    """How many standard errors each segment's interval needs, for `level` to hold for them all."""
+
+    def __init__(self, sheets: Sequence[Sheet], name: str, average: str | None, level: float):
+        self._name, self._average = name, average
+        self._tail = tail_of(level) / max(len(sheets), 1)
+        sample = sheets[:: 1 + len(sheets) // _SAMPLED]
+        common = typical([sheet.dispersion(name, average) for sheet in sample])
+        self.least = common.quantile(self._tail)
+
+    def of(self, sheet: Sheet) -> float:
+        return max(self.least, sheet.dispersion(self._name, self._average).quantile(self._tail))
 
 
 def worst(
@@ -22,12 +42,30 @@ def worst(
         raise InputError(f"k is {quote(k)}. Pass the number of segments to return.")
     require_number(min_support, "min_support", math.inf)
     scored = [
-        (key, value)
+        (key, value, sheet)
         for key, sheet in segments
         if not math.isnan(value := sheet.value(name, average))
         and (not min_support or sheet.support(score, average) >= min_support)
     ]
-    return sorted(scored, key=lambda item: item[1], reverse=not score.higher_is_better)[:k]
+    quantiles = _Quantiles([sheet for *_, sheet in scored], name, average, _LEVEL_OF_WORST)
+    sign = 1 if score.higher_is_better else -1
+
+    def better_end(sheet: Sheet) -> float:
+        z = quantiles.of(sheet)
+        try:
+            ends = sheet.cautious_bounds(name, average, z)
+        except InputError:
+            ends = sheet.rough_bounds(name, average, z)
+        return max(sign * end for end in ends)
+
+    # An interval holds its score, so a segment whose score is past the k-th end cannot get in.
+    ranked: list[tuple[float, float, int]] = []
+    for value, index in sorted((sign * x[1], index) for index, x in enumerate(scored)):
+        if len(ranked) == k and (not k or value > ranked[-1][0]):
+            break
+        insort(ranked, (better_end(scored[index][2]), value, index))
+        del ranked[k:]
+    return [scored[index][:2] for *_, index in ranked]
 
 
 def below(
@@ -35,16 +73,28 @@ def below(
 ) -> list[Any]:
     if not blank.has_intervals:
         raise InputError(f"below needs intervals, which {blank.name} has not. Use worst.")
-
-    def top(sheet: Sheet) -> float:
-        return sheet.interval(name, average or "binary", level)[1]
-
-    top(blank)
+    blank.interval(name, average or blank.averages[0], level)
     if not CATALOG[name].higher_is_better:
         raise InputError(
             f"score is {quote(name)}, which is at its best under a floor. "
             "Pass 'recall' or 'specificity', which are 1 minus an error rate."
         )
     require_number(floor, "floor", 1)
-    tops = [(key, high) for key, sheet in segments if (high := top(sheet)) < floor]
+    scored = []
+    for key, sheet in segments:
+        sheet.require_intervals()
+        if not math.isnan(value := sheet.value(name, average)):
+            scored.append((key, value, sheet))
+    quantiles = _Quantiles([sheet for *_, sheet in scored], name, average, level)
+
+    def top(sheet: Sheet) -> float:
+        """A segment's own bursts only raise it, so they are measured only if it matters."""
+        try:
+            if (high := sheet.cautious_bounds(name, average, quantiles.least)[1]) >= floor:
+                return high
+            return sheet.cautious_bounds(name, average, quantiles.of(sheet))[1]
+        except NoIntervalError:  # Its classes are too rare to tell.
+            return math.nan
+
+    tops = [(key, high) for key, x, sheet in scored if x < floor and (high := top(sheet)) < floor]
     return [key for key, _ in sorted(tops, key=lambda item: item[1])]

@@ -12,6 +12,7 @@ from streamprc._input import calendar
 from streamprc._input.durations import duration_text
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries
 from streamprc._windows.extent import Length
 from streamprc._windows.stretch import Stretch
 
@@ -112,6 +113,20 @@ class Steps:
         if self._by_row or not self._pane:
             return place * (self._pane // MICROS or 1)
         return to_datetime(place * self._pane).astimezone(self._zone)
+
+    @property
+    def has_panes(self) -> bool:
+        return bool(self._pane)
+
+    def bounds(self, which: slice) -> Iterator[tuple[int, int]]:
+        """Each step's first row or pane, and the one after its last."""
+        return map(self._bounds, self._numbers[which])
+
+    def between(self, first: int, stop: int) -> Entries:
+        """Those rows or panes, with their numbers as `t`."""
+        held = slice(*self._places.searchsorted((first, stop)).tolist())
+        entries = self._entries.take(held)
+        return Entries(entries.cell, self._places[held], entries.n)
 
     def walk(self, which: slice) -> Iterator[tuple[datetime | int, kernel.Tally]]:
         """Each step's start and sum. Overlapping windows slide, rather than being summed anew."""

@@ -107,6 +107,11 @@ class Stretch(NamedTuple):
         return to_datetime(panes[0] * step), to_datetime((panes[1] + 1) * step)
 
     def between(self, start: object, end: object) -> Entries:
+        part = self.cut(start, end)
+        return EMPTY if part is None else self.fade(self.source().tail(part.length, part.ago))
+
+    def cut(self, start: object, end: object) -> "Stretch | None":
+        """The panes from `start` up to `end`; None if there are none."""
         first, stop = self._edge(start, "start"), self._edge(end, "end")
         if stop < first:
             raise WindowError(f"start is {start}, which is after end, {end}. Swap them.")
@@ -121,8 +126,8 @@ class Stretch(NamedTuple):
         line = self.time.timeline
         stop = min(stop, line.pane + 1)
         if stop <= first:
-            return EMPTY
-        return self.fade(self.source().tail(stop - first, line.pane + 1 - stop))
+            return None
+        return self._replace(length=stop - first, ago=line.pane + 1 - stop)
 
     def _edge(self, t: object, name: str) -> int:
         step, when = self.time.extent.step, instant(t, name)

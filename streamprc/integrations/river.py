@@ -150,7 +150,7 @@ class _Averaged(_OnLabels):
         pos_label: Any = None,
         pos_val: Any = None,
     ) -> None:
-        require_average(average, PairSheet.averages[:-1])
+        require_average(average, ("auto", *PairSheet.averages[:-1]))
         super().__init__(window, step=step, pos_label=_positive(pos_label, pos_val))
         self.average = average
 
@@ -314,7 +314,7 @@ class SetF1(_Metric):
         step: Duration | None = None,
         average: SetAverage = "micro",
     ) -> None:
-        require_average(average, SetSheet.averages[:-1])
+        require_average(average, ("auto", *SetSheet.averages[:-1]))
         self.window, self.step, self.average = window, step, average
         self.accumulator = SetConfusion(window, step=step)
 

@@ -157,7 +157,7 @@ def countries():
 
 
 def test_worst_leaves_out_undefined_and_thinly_supported_scores(countries):
-    assert [key for key, _ in countries.worst("recall", 9)] == ["tiny", "bad", "fair", "good"]
+    assert [key for key, _ in countries.worst("recall", 9)] == ["bad", "tiny", "fair", "good"]
     assert countries.worst("recall", 2, min_support=30) == [("bad", 0.5), ("fair", 0.75)]
     assert countries.worst("false_negative_rate", 1, min_support=30) == [("bad", 0.5)]
     assert countries.worst("precision", min_support=80) == [("good", 1)]

@@ -69,7 +69,7 @@ def test_series_averages_as_scikit_learn_does(ax):
 
 
 def test_a_band_is_the_interval(ax):
-    m = batched(Confusion(100), [1] * 100, [1] * 80 + [0] * 20)
+    m = batched(Confusion(100), [1] * 100, [1, 1, 1, 1, 0] * 20)
     plot.series(m.series(100), "recall", level=0.95, ax=ax)
     heights = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert (round(heights.min(), 3), round(heights.max(), 3)) == (0.711, 0.867)

@@ -67,7 +67,7 @@ def test_coverage_is_near_the_level(shares, score, average, rows):
     assert 0.93 <= np.mean([low <= true_value <= high for low, high in intervals]) <= 0.97
 
 
-@pytest.mark.parametrize("average", ["binary", "micro", "macro"])
+@pytest.mark.parametrize("average", ["binary", "micro"])
 def test_no_rows_give_no_interval_and_few_perfect_rows_a_wide_one(average):
     assert all(map(math.isnan, Confusion().interval("f1", average)))
     low, high = Confusion.from_counts(tp=2, tn=2).interval("f1", average)
@@ -78,8 +78,8 @@ def test_no_rows_give_no_interval_and_few_perfect_rows_a_wide_one(average):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["mcc"], "no interval for 'mcc'"),
-        (["recall", "macro"], "average='macro'"),
+        (["g_mean"], "no interval for 'g_mean'"),
+        (["recall", "weighted"], "average='weighted'"),
         (["f1", "binary", 95], "level is 95"),
     ],
 )

@@ -48,7 +48,7 @@ class Counter(Bound):
         return None
 
 
-_Average = Literal["binary", "micro", "macro", "weighted"]
+_Average = Literal["auto", "binary", "micro", "macro", "weighted"]
 
 
 class PairCounter(Counter):

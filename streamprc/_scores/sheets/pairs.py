@@ -1,7 +1,7 @@
 """The sheet of a `Confusion`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from streamprc._input.weights import ONE, readable
 from streamprc._scores import averages, intervals, overall
 from streamprc._scores.catalog import CATALOG, Score
 from streamprc._scores.counts import Margins, Pairs, Sums
+from streamprc._scores.dispersion import INDEPENDENT, Dispersion
 from streamprc._scores.report import Report, build_report
 from streamprc._scores.sheets.sheet import Entry, Sheet
 
@@ -52,6 +53,7 @@ class PairSheet(Sheet):
     ) -> Any:
         if score.scope == "matrix":
             return score.formula(self.margins)
+        average = self.resolved(average)
         zero_division = self._checked(average, zero_division)
         if average == "binary":
             return averages.defined(score.formula(self.binary(pos_label)), zero_division)
@@ -61,10 +63,60 @@ class PairSheet(Sheet):
     def interval(
         self, name: str, average: Any, level: float, pos_label: Any = None
     ) -> intervals.Interval:
-        method, z = _method(name, average), intervals.z_score(level)
+        method, tail = self._method(name, average), intervals.tail_of(level)
+        self.require_intervals()
+        return self._interval(method, self._positive(pos_label), tail)
+
+    def require_intervals(self) -> None:
+        super().require_intervals()
         intervals.require_unweighted(self.pairs.values())
-        positive = partial(self.binary, pos_label, "Pass pos_label=, or another average.")
-        return method(intervals.Evidence(self.margins, self.pairs, positive), z)
+
+    def _interval(
+        self, method: intervals.Method, positive: Callable[[], Label], tail: float
+    ) -> intervals.Interval:
+        dispersion = method.dispersion(self.blocks, positive) if self.blocks else INDEPENDENT
+        evidence = intervals.Evidence(self.margins, self.pairs, positive, intervals.wilson)
+        return method.bounds(evidence, dispersion.quantile(tail))
+
+    def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
+        method = _find_method(name, average or "binary")
+        if method is None:  # A score with no interval is ranked as if it varied as accuracy does.
+            method = intervals.ACCURACY
+        if self.blocks is None:
+            return INDEPENDENT
+        return method.dispersion(self.blocks, self._positive(pos_label))
+
+    def cautious_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval:
+        method = self._method(name, average or "binary")
+        intervals.require_unweighted(self.pairs.values())
+        rows = intervals.Evidence(self.margins, self.pairs, self._positive(), intervals.cautious)
+        return method.bounds(rows, z)
+
+    def _positive(self, pos_label: Any = None) -> Callable[[], Label]:
+        remedy = "Pass pos_label=, or another average."
+        return partial(self.rules.require_positive, self.classes, pos_label, remedy)
+
+    def _method(self, name: object, average: object) -> intervals.Method:
+        if method := _find_method(name, self.resolved(average)):
+            return method
+        if not (methods := _methods(name)):
+            known = ", ".join(x.name for x in CATALOG.values() if x.intervals and self.offers(x))
+            raise InputError(f"There is no interval for {quote(name)}. Pass one of: {known}.")
+        raise InputError(
+            f"There is no interval for {name} with average={quote(average)}. "
+            f"Pass {' or '.join(map(repr, methods))}."
+        )
+
+    def rows_behind(self, score: Score, average: str | None) -> int:
+        if score.share is None or average not in (None, "binary"):
+            return self.n
+        positive, (tp, fp, fn, tn) = self._positive()(), score.share.below
+        counted = {(True, True): tp, (False, True): fp, (True, False): fn, (False, False): tn}
+        return sum(
+            n
+            for (truth, predicted), (n, _) in self.pairs.items()
+            if counted[truth == positive, predicted == positive]
+        )
 
     def support(self, score: Score, average: str | None) -> float:
         if score.share is None or average not in (None, "binary"):
@@ -95,6 +147,7 @@ class PairSheet(Sheet):
     def evidence(self, positive: Label | None, *, is_fair: bool) -> Iterator[Entry]:
         """The 95% bounds; or, since weights have none, the rows behind them."""
         labels = list(self.classes) if positive is None else [positive]
+        is_fair = is_fair and not self.is_provisional
         if any(weight != n * ONE for n, weight in self.pairs.values()):
             for name, side in ("positive_rows", 0), ("flagged_rows", 1):
                 rows: Counter[Label | None] = Counter()
@@ -103,21 +156,20 @@ class PairSheet(Sheet):
                 yield from (Entry(name, rows[label], label) for label in labels if is_fair)
             return
         for label in labels if is_fair else ():
-            known = intervals.Evidence(self.margins, self.pairs, partial(self.margins.of, label))
             for name in self.main:
-                low, high = CATALOG[name].intervals["binary"](known, intervals.Z_OF_95)
+                method = CATALOG[name].intervals["binary"]
+                low, high = self._interval(method, partial(_itself, label), 0.025)
                 yield from (Entry(f"{name}_lower", low, label), Entry(f"{name}_upper", high, label))
 
 
-def _method(name: object, average: object) -> intervals.Method:
-    methods = CATALOG[name].intervals if isinstance(name, str) and name in CATALOG else None
-    if not methods:
-        known = ", ".join(score.name for score in CATALOG.values() if score.intervals)
-        raise InputError(f"There is no interval for {quote(name)}. Pass one of: {known}.")
-    for key, method in methods.items():
-        if key is None or key == average:
-            return method
-    raise InputError(
-        f"There is no interval for {name} with average={quote(average)}. "
-        f"Pass {' or '.join(map(repr, methods))}."
-    )
+def _itself(label: Label) -> Label:
+    return label
+
+
+def _methods(name: object) -> Mapping[str | None, intervals.Method]:
+    return CATALOG[name].intervals if isinstance(name, str) and name in CATALOG else {}
+
+
+def _find_method(name: object, average: object) -> intervals.Method | None:
+    """A score of the whole matrix has one method, whatever the average."""
+    return next((x for key, x in _methods(name).items() if key is None or key == average), None)

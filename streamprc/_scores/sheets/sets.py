@@ -50,6 +50,7 @@ class SetSheet(Sheet):
         sizes, formula = self._sizes, score.formula
         if score.scope == "matrix":  # A row is right if its whole set is.
             return ratio(sum(w for c, w in sizes.items() if not c.fp + c.fn), self.margins.weight)
+        average = self.resolved(average)
         zero_division = self._checked(average, zero_division)
         if labels is None and average == "samples":
             return averages.mean(list(map(formula, sizes)), list(sizes.values()), zero_division)

@@ -1,15 +1,19 @@
 """What every kind of sheet answers, so that no caller has to ask which kind it has."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._input.rules import LabelRules
 from streamprc._input.weights import readable
-from streamprc._scores import averages
+from streamprc._scores import averages, intervals
 from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Sums
+from streamprc._scores.dispersion import INDEPENDENT, Blocks, Dispersion
+from streamprc._scores.distributions import normal_tail
 from streamprc._scores.intervals import Interval
 
 
@@ -22,6 +26,10 @@ class Entry(NamedTuple):
     average: str | None = None
 
 
+def _no_blocks() -> None:
+    return None
+
+
 class Sheet:
     """A subclass serves one public class, whose `name` it has for messages."""
 
@@ -32,6 +40,14 @@ class Sheet:
 
     def __init__(self, rules: LabelRules, margins: Margins) -> None:
         self.rules, self.margins = rules, margins
+        # The core that the counts came from sets these.
+        self.find_blocks: Callable[[], Blocks | None] = _no_blocks
+        self.is_provisional = False
+
+    @cached_property
+    def blocks(self) -> Blocks | None:
+        """The rows in order, if that is known."""
+        return self.find_blocks()
 
     @property
     def n(self) -> int:
@@ -84,6 +100,36 @@ class Sheet:
     def interval(self, name: str, average: Any, level: float, pos_label: Any = None) -> Interval:
         raise InputError(f"A {self.name} has no intervals. Leave out level=.")
 
+    def require_intervals(self) -> None:
+        """Refuse rows that can have none, whatever the score."""
+        if self.is_provisional:
+            raise intervals.NoIntervalError(
+                "These rows are provisional: some still wait for a label, and the labels that "
+                "come first may not be typical, so no interval can hold. Read the join's settled "
+                "accumulator, or a view of rows whose wait is over: last(..., ago=wait)."
+            )
+
+    def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
+        """How much more the score varies than it would on independent rows."""
+        return INDEPENDENT
+
+    def cautious_bounds(self, name: str, average: str | None, z: float) -> Interval:
+        """For picking a few of many segments, so `z` is large. It raises where `interval` would."""
+        return self.interval(name, average or self.averages[0], 1 - 2 * normal_tail(min(z, 8)))
+
+    def rough_bounds(self, name: str, average: str | None, z: float) -> Interval:
+        """To rank by where there is no interval: as if the score were a share of its rows."""
+        score = self.find(name)
+        span, rows = 1 - score.lowest, self.rows_behind(score, average)
+        if not rows or not 0 <= (share := (self.value(name, average) - score.lowest) / span) <= 1:
+            return -math.inf, math.inf
+        low, high = intervals.cautious(share, rows, z)
+        return score.lowest + span * low, score.lowest + span * high
+
+    def rows_behind(self, score: Score, average: str | None) -> int:
+        """The number of rows that a score is computed from."""
+        return self.n
+
     def support(self, score: Score, average: str | None) -> float:
         """The weight of the rows that a score is computed from."""
         return self.weight
@@ -107,6 +153,10 @@ class Sheet:
         for average in names:
             for name in self.main:
                 yield Entry(name, self.value(name, average), average=average)
+
+    def resolved(self, average: Any) -> Any:
+        """The average that is meant: "auto" stands for the default one."""
+        return self.averages[0] if isinstance(average, str) and average == "auto" else average
 
     def _checked(self, average: Any, zero_division: Any) -> float | None:
         averages.require_average(average, self.averages)

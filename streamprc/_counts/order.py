@@ -1,0 +1,105 @@
+"""The order of a window's rows, from which bursts are measured.
+
+It is kept as entries whose `t` rises with time. Only their spread is read, never their sums, so
+they need not be of the same moment as the score, nor even be the same rows.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from streamprc._counts.keys import Key
+from streamprc._counts.state import Provenance, State
+from streamprc._kernel.entries import EMPTY, Entries, Ints, concatenate
+from streamprc._scores.dispersion import MOST_BLOCKS, Blocks
+from streamprc._windows.steps import Steps
+from streamprc._windows.stretch import Stretch
+from streamprc._windows.window import summed
+
+# A part of a window that spans fewer panes than this is judged by the panes around it.
+_FEW_PANES = 10
+# Pooling fewer entries than this would cost more than keeping them.
+_MANY_ENTRIES = 2000
+
+
+def is_short(part: Stretch) -> bool:
+    extent = part.time.extent
+    return bool(extent.step) and 0 < part.length < _FEW_PANES and part.length != extent.length
+
+
+def order_of(part: Stretch) -> Entries:
+    """Empty if the window keeps no order. Hold the guard."""
+    extent, length, ago = part.time.extent, part.length, part.ago
+    if extent.rows:
+        return by_position(part.source().tail(length, ago))
+    if not extent.step:
+        return EMPTY
+    if is_short(part):
+        length *= MOST_BLOCKS
+        ago = max(ago - (length - part.length) // 2, 0)
+        if extent.length:
+            length = min(length, extent.length)
+            ago = min(ago, extent.length - length)
+    entries = part.source().tail(length, ago).heads()
+    return Entries(entries.cell, entries.t, entries.n)
+
+
+def order_of_step(steps: Steps, first: int, stop: int) -> tuple[Entries, bool]:
+    """Of the rows or panes from `first` up to `stop`, and whether it is of those around them."""
+    is_around = steps.has_panes and stop - first < _FEW_PANES
+    reach = (stop - first) * MOST_BLOCKS // 2 if is_around else 0
+    return steps.between(first - reach, stop + reach).heads(), is_around
+
+
+def by_position(rows: Entries) -> Entries:
+    cells = rows.heads().cell
+    return Entries(cells, np.arange(len(cells)) * MOST_BLOCKS // max(len(cells), 1))
+
+
+def compacted(parts: Mapping[Key, Entries]) -> Mapping[Key, Entries]:
+    """Summed by block. Segments are left by pane, so that their total can still be cut by time."""
+    if len(parts) != 1:
+        return parts
+    ((key, entries),) = parts.items()
+    if len(entries) < _MANY_ENTRIES:
+        return parts
+    numbers, blocks = _block_numbers(entries), []
+    for number in range(MOST_BLOCKS):
+        rows = entries.take(np.flatnonzero(numbers == number))
+        sums = summed(Entries(rows.cell, None, rows.n)).export()
+        blocks.append(Entries(sums.cell, np.full(len(sums), number), sums.n))
+    return {key: concatenate(blocks)}
+
+
+def carried_blocks(provenance: Provenance, key: Key, *, is_segment: bool) -> Blocks | None:
+    """A segment that has no order of its own takes that of the total."""
+    if (order := provenance.order) is None:
+        return None
+    if is_segment and order.settings.segmented:
+        entries = order.parts.get(key, EMPTY)
+    else:
+        entries = concatenate(list(order.parts.values()))
+    return blocks_of(order, entries, are_around=provenance.is_around)
+
+
+def blocks_of(state: State, entries: Entries, *, are_around: bool) -> Blocks | None:
+    """`state` says what the cells mean. None if the rows have no order."""
+    if entries.t is None or len(entries) < 2:
+        return None
+    numbers = _block_numbers(entries)
+    if not np.count_nonzero(numbers != numbers[0]):
+        return None
+    columns = state.settings.codec.stored_cells(len(state.labels)).unpack(entries.cell)
+    return Blocks(state.labels, columns, entries.counts().astype(np.float64), numbers, are_around)
+
+
+def _block_numbers(entries: Entries) -> Ints:
+    """Blocks of whole panes, with as nearly the same number of rows as can be."""
+    panes = entries.times() - entries.times().min()
+    if panes.max() > 4 * len(panes) + 4096:
+        panes = np.unique(panes, return_inverse=True)[1]
+    rows = np.bincount(panes, entries.n)
+    ends = rows.cumsum()
+    numbers = ((ends - rows / 2) * (MOST_BLOCKS / ends[-1])).astype(np.int64)
+    of_entries: Ints = np.minimum(numbers, MOST_BLOCKS - 1)[panes]
+    return of_entries
