@@ -47,18 +47,24 @@ class Matcher:
         self._steps = [core.settings.extent.step for core in books.cores]
         self.now = NEVER
         self._oldest = FOREVER  # no held row is older
-        self.stats = JoinStats()
+        self._keep_stats(JoinStats())
         self.example: Label | None = None  # of the labels held
         self.events: Events | None = None
         self._predictions: Counter[tuple[Packed, Packed]] | None = None  # kept once asked for
         self.is_strict = False  # whether a label counts only if its time is within the wait
+
+    def _keep_stats(self, stats: JoinStats) -> None:
+        """The target reads them to tell if it is provisional. It must not keep the file open."""
+        self.stats, wait = stats, self._wait
+        self._books.cores[TARGET].open_wait = lambda: wait if stats.pending else 0
 
     def facts(self) -> dict[str, Any]:
         return {"now": self.now, "example": self.example, "stats": asdict(self.stats)}
 
     def restore(self, facts: dict[str, Any]) -> None:
         self.now, self.example = facts["now"], facts["example"]
-        self.stats, self._predictions = JoinStats(**facts["stats"]), None
+        self._keep_stats(JoinStats(**facts["stats"]))
+        self._predictions = None
         self._set_oldest(*self._execute("SELECT min(t) FROM held").fetchone())
 
     def waiting(self) -> Iterator[list[Any]]:
