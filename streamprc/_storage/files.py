@@ -1,8 +1,10 @@
 """State in a file, which is replaced whole or not at all."""
 
+import glob
 import os
 import stat
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -84,9 +86,22 @@ def path_text(path: object, name: str) -> str:
     return os.fsdecode(path)
 
 
+def remove_unfinished(path: str) -> None:
+    """Delete what killed saves to `path` have left. Hold its lock, so that none is under way."""
+    for temporary in glob.glob(glob.escape(_temporary_stem(os.path.realpath(path))) + "*.tmp"):
+        with suppress(OSError):
+            os.unlink(temporary)
+
+
+def _temporary_stem(path: str) -> str:
+    """It tells which file it is for by a checksum, since that name may be as long as any can be."""
+    directory, name = os.path.split(path)
+    return os.path.join(directory, f".streamprc-{zlib.crc32(os.fsencode(name)):08x}-")
+
+
 def _replace(path: str, data: bytes) -> None:
     directory, mode = os.path.dirname(path), _permissions(path)
-    temporary = os.path.join(directory, f".streamprc-{os.urandom(8).hex()}.tmp")
+    temporary = f"{_temporary_stem(path)}{os.urandom(8).hex()}.tmp"
     try:
         # Unbuffered, so that a child forked meanwhile has nothing to flush into it.
         with open(temporary, "xb", buffering=0) as file:

@@ -12,7 +12,7 @@ from streamprc._errors import InputError, MergeError, StateError, quote
 from streamprc._extras import require_extra
 from streamprc._input.times import MICROS
 from streamprc._storage import dumps, load_with, loads, save_with
-from streamprc._storage.files import StrPath, path_text
+from streamprc._storage.files import StrPath, path_text, remove_unfinished
 from streamprc._storage.locks import Lock
 from streamprc.integrations._partitions import Job, M
 
@@ -24,6 +24,7 @@ __all__ = ["accumulate", "sink"]
 _sql = require_extra("pyspark.sql", "spark")
 _arrow = require_extra("pyarrow", "spark")
 
+_BINARY = "UTF8_BINARY"
 _URL = re.compile(r"\w{2,}:/")  # One letter would be a Windows drive.
 
 
@@ -76,7 +77,7 @@ def _grouped(rows: "DataFrame", names: list[str], job: Job[M], settings: Setting
     functions, time = _sql.functions, job.columns.get("t")
     if settings.extent.rows or not settings.codec.has_few_cells or "w" in job.columns:
         return None
-    by, newest = [rows[name] for name in rows.columns], []
+    by, newest = [_by_bytes(rows, name) for name in rows.columns], []
     if time is not None:
         name = rows.columns[place := names.index(time)]
         kind, step = rows.schema[name].dataType.typeName(), settings.extent.step
@@ -92,6 +93,13 @@ def _grouped(rows: "DataFrame", names: list[str], job: Job[M], settings: Setting
             return None
         by[place], newest = by[place].alias("pane"), [functions.max(name).alias(name)]
     return rows.groupBy(by).agg(functions.count("*").alias("n"), *newest).select(*rows.columns, "n")
+
+
+def _by_bytes(rows: "DataFrame", name: str) -> Any:
+    """Under a collation Spark would group "de" with "DE", which the library tells apart."""
+    if getattr(rows.schema[name].dataType, "collation", _BINARY) == _BINARY:
+        return rows[name]
+    return _sql.functions.collate(rows[name], _BINARY).alias(name)
 
 
 def _fill(
@@ -168,6 +176,7 @@ def _add_batch(
     batch = count(frame, empty)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with Lock(path, wait=True):  # Queries may share a file, each in a process of its own.
+        remove_unfinished(path)
         total, done = _resume(path, template)
         if batch_id > done.get(query, -1):
             total.merge(batch)

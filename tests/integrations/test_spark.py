@@ -4,6 +4,7 @@ import doctest
 import json
 from contextlib import chdir
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
@@ -163,3 +164,37 @@ def test_a_batch_of_no_known_query_asks_for_query_id(spark, adapter, tmp_path):
 def test_accumulate_points_a_stream_to_the_sink(spark, stream):
     with pytest.raises(InputError, match=r"foreachBatch\(sink"):
         spark.accumulate(stream.frame(), Confusion(), **NAMES)
+
+
+@pytest.mark.parametrize("collation", ["UTF8_LCASE", "UNICODE_CI_AI", "UTF8_BINARY_RTRIM"])
+def test_a_collated_column_is_told_apart_as_in_one_process(spark, collation):
+    words = ["de", "DE", "de ", "dé", "DE"]
+    rows = spark.session.createDataFrame([(word,) for word in words], "word string")
+    frame = rows.selectExpr(*(f"word COLLATE {collation} AS {name}" for name in "ypk"))
+    by = spark.accumulate(frame, Segmented(Confusion()), **NAMES, by="k")
+    assert by == batched(Segmented(Confusion()), words, words, words)
+
+
+def test_the_sink_removes_what_a_killed_driver_left(adapter, stream, tmp_path):
+    folder = tmp_path / "state"
+    folder.mkdir()
+    killed = """if True:
+        import os, sys, streamprc
+        os.replace = lambda *_: os._exit(0)
+        streamprc.save(streamprc.Confusion(), sys.argv[1])
+    """
+    run_python("-c", killed, folder / "other.json.gz")
+    others = {path.name for path in folder.iterdir()}
+    run_python("-c", killed, folder / "scores.json.gz")
+    for rows in BATCHES[:2]:
+        stream.append(rows)
+    stream.run(adapter.sink(folder / "scores.json.gz", Confusion(), **NAMES))
+    left = {path.name for path in folder.iterdir()}
+    assert left == others | {"scores.json.gz", ".scores.json.gz.lock"}
+
+
+def test_the_sink_refuses_a_file_that_was_counted_by_another_column(spark, adapter, tmp_path):
+    make = partial(adapter.sink, tmp_path / "state", Segmented(Confusion()), **NAMES, query_id="q")
+    make(by="y")(spark.frame({"y": [1], "p": [1]}), 0)
+    with pytest.raises(MergeError, match="names="):
+        make(by="p")
