@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any, Literal, Self, overload
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from numpy.typing import NDArray
 
@@ -22,6 +23,9 @@ from streamprc._scores.matrix import dense
 from streamprc._scores.report import Report
 from streamprc._scores.sheets.pairs import PairSheet
 from streamprc._windows.extent import Length
+
+if TYPE_CHECKING:
+    from streamprc._scores.findings import Incident
 
 
 @public
@@ -175,6 +179,28 @@ class Confusion(Accumulator, kernel.PairCounter):
         (0.711, 0.867)
         """
         return self._sheet().interval(score, average, level, pos_label)
+
+    def incidents(
+        self,
+        score: str,
+        *,
+        every: Length | None = None,
+        pos_label: Any = None,
+        tz: str | tzinfo | None = None,
+    ) -> "list[Incident]":
+        """The times when `score` was clearly worse than it had been, oldest first.
+
+        It is "precision", "recall", "f1", "accuracy" or "flag_rate", which is watched both ways.
+        `every` and `tz` cut the window into steps, as in `series`; by default a step is a pane.
+
+        >>> m = Confusion(step=100)
+        >>> m.update_many([1] * 3000, ([1] * 9 + [0]) * 200 + [1, 0] * 500)
+        >>> print(*m.incidents("recall"))
+        Recall fell from 0.90 to 0.50 at row 2,000.
+        """
+        from streamprc._counts.incidents import incidents  # It would slow every import.
+
+        return incidents(self._core, score, every, pos_label, tz)
 
     def _repr_html_(self) -> str:
         return notebook.titled(self, self.report()._repr_html_())

@@ -1,6 +1,7 @@
 """`Segmented`: an accumulator for each key, on one *now*."""
 
 from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
+from datetime import tzinfo
 from functools import cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
@@ -22,6 +23,8 @@ from streamprc._windows.extent import Length
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from streamprc._scores.findings import Explanation, Incident
 
 A = TypeVar("A", bound=Accumulator)
 
@@ -178,6 +181,43 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         """
         blank, segments = self._core.blank_sheet(), self._core.reading().sheets()
         return ranking.below(blank, segments, score, floor, level, single_average(average))
+
+    def incidents(
+        self,
+        score: str,
+        *,
+        every: Length | None = None,
+        pos_label: Any = None,
+        tz: str | tzinfo | None = None,
+    ) -> "list[Incident]":
+        """Those of the total, whose key is None, and of each segment, as `Confusion.incidents`.
+
+        Falls that begin together, in the total and its segments, are one incident.
+        """
+        from streamprc._counts.incidents import incidents  # It would slow every import.
+
+        return incidents(self._core, score, every, pos_label, tz)
+
+    def explain(
+        self, score: str, *, against: "Segmented[Any]", pos_label: Any = None
+    ) -> "Explanation":
+        """Why `score` differs from that of the earlier rows in `against`: traffic, or the model?
+
+        >>> from streamprc import Confusion
+        >>> old, new = (Segmented(Confusion(), names=["os"]) for _ in range(2))
+        >>> rows = ["ios", "ios", "web", "web"], [1, 1, 1, 1], [1, 0, 1, 0]
+        >>> old.update_many(*rows, count=[900, 100, 900, 100])
+        >>> new.update_many(*rows, count=[900, 100, 500, 500])
+        >>> print(new.explain("recall", against=old))
+        Recall fell from 0.90 to 0.70. The model got worse in os=web, from 0.90 to 0.50.
+        """
+        from streamprc._counts.explaining import explain_cores  # It would slow every import.
+
+        if not isinstance(against, Segmented):
+            raise InputError(
+                f"against is {quote(against)}. Pass a Segmented, such as by.last('7d', ago='1d')."
+            )
+        return explain_cores(self._core, against._core, score, pos_label)
 
     def to_pandas(
         self,

@@ -10,14 +10,13 @@ from streamprc._counts.core import Core
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome, positive_class
 from streamprc._counts.state import State
-from streamprc._errors import InputError, quote
+from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.labels import Label, require_same_kind
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
 from streamprc._scores.explanations.explain import Side, explain, noise_of
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import EXPLAINED, require_score
-from streamprc._windows.extent import Extent
 from streamprc._windows.timekeeper import Moment
 
 _STEPS_IN_A_ROW_WINDOW = 20
@@ -52,8 +51,12 @@ class _Rows(NamedTuple):
 
     def by_step(self, outcome: Outcome) -> tuple[Floats, Floats]:
         """The total's mistakes and rows in order, as far as that is known."""
-        if self.state.settings.extent.rows:
+        if order := self.state.provenance.order:  # A snapshot remembers it.
+            return _Rows.of(order).by_step(outcome)
+        if self.state.settings.extent.rows and self.entries.t is None:
             steps = self.ages() * _STEPS_IN_A_ROW_WINDOW // np.bincount(self.owners)[self.owners]
+        elif self.entries.t is None:
+            return np.zeros(0), np.zeros(0)
         else:
             steps = np.unique(self.entries.times(), return_inverse=True)[1]
         side = outcome.sum(self.entries, self.state.labels, steps, int(steps.max(initial=0)) + 1)
@@ -74,8 +77,22 @@ def explain_cores(core: Core, against: Core, score: str, pos_label: object) -> E
     return explain_states(after, before, score, pos_label, shared=shared)
 
 
+def _is_provisional(core: Core) -> bool:
+    span, panes = (
+        core.provisional_panes(),
+        core.stretch().panes() if core.time.extent.step else None,
+    )
+    return span is not None and (panes is None or span[0] <= panes[1])
+
+
 def _ordered(core: Core) -> State:
     """A view's own state has only sums, and the order of the rows shows their bursts."""
+    if _is_provisional(core):
+        raise WindowError(
+            "These rows are provisional: some still wait for a label, and the labels that come "
+            "first may not be typical. Explain the join's settled accumulator, or a view of rows "
+            "whose wait is over: last(..., ago=wait)."
+        )
     if not core.is_view:
         return core.state()
     with core.guard:
@@ -124,9 +141,7 @@ def explain_states(
         parts,
         side(old, leaves),
         side(new, new.leaves(numbers)),
-        noise=noise_of(
-            *(x.by_step(outcome) for x in (old, new) if x.state.settings.extent != Extent())
-        ),
+        noise=noise_of(old.by_step(outcome), new.by_step(outcome)),
         label=None if pos_label is None else outcome.positive,
         apart=apart,
     )

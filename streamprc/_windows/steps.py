@@ -128,6 +128,9 @@ class Steps:
         entries = self._entries.take(held)
         return Entries(entries.cell, self._places[held], entries.n)
 
+    def starts(self) -> list[datetime | int]:
+        return [self._start(number) for number in self._numbers]
+
     def walk(self, which: slice) -> Iterator[tuple[datetime | int, kernel.Tally]]:
         """Each step's start and sum. Overlapping windows slide, rather than being summed anew."""
         tally, held_from, held_to = kernel.Tally(), 0, 0
