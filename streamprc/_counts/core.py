@@ -50,6 +50,7 @@ class Core:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.guard, self.is_view = settings, kernel.Guard(), False
         self._viewed: Core | None = None
+        self.is_inherited = False  # whether it has rows from before this process was forked
         self._segment: tuple[Key] | None = None  # the key, if this is a view of one segment
         self.provenance = Provenance()
         # A join sets this. It gives the wait in microseconds while a row lacks its label, or 0.
@@ -64,7 +65,7 @@ class Core:
             window = new_window(time)
             whole = Stretch(lambda: window, time, settings.extent.length, 0, (window.store, None))
             self._places = Places(window, whole, window.store)
-        guard_forks(self.guard)
+        guard_forks(self)
 
     @classmethod
     def of(cls, state: State) -> "Core":
@@ -76,6 +77,14 @@ class Core:
     def store(self) -> kernel.Store | None:
         """What the compiled path fills and reads."""
         return self._places.store
+
+    def note_fork(self) -> None:
+        self.is_inherited = any(window.tally().rows for window in self._places.windows.values())
+
+    def _adopt(self, settings: Settings) -> None:
+        """Settings that differ only in what rows and merges can tell: names, and columns."""
+        self.settings = settings
+        settings.codec.inform(self.scorer)
 
     def view(self, stretch: Stretch) -> "Core":
         """Live and read-only. It has a snapshot's settings, since copying it takes one."""
@@ -105,6 +114,8 @@ class Core:
         """Bring everything up to the present. Each use of the guard starts with it."""
         self._catch_up()
         self._places.sweep()
+        if self._viewed and (codec := self._viewed.settings.codec) is not self.settings.codec:
+            self.settings = replace(self.settings, codec=codec)
 
     def _catch_up(self) -> None:
         if self.time.timeline.follows_clock:
@@ -448,6 +459,8 @@ class Core:
                     State(self.settings, labels, moment._replace(ignored=ignored), parts),
                     placed=True,
                 )
+                if encoded.matrix_labels:
+                    self._adopt(self.settings.with_columns(encoded.matrix_labels))
 
     def _add_in_one_pass(self, y_true: Any, y_pred: Any, t: Any) -> bool:
         """A short cut for small integer labels. The general path finds the row behind a refusal."""
@@ -496,9 +509,9 @@ class Core:
                 if (now := state.moment.now) != NEVER:
                     self.time.require_plausible(now, "the other's now is", to_datetime(now))
                 unnamed = state.parts if self.settings.names else self._places.windows
-                settings = self.settings.named_like(state.settings, unnamed)
+                settings = self.settings.joined(state.settings, unnamed)
                 self._commit(state)
-                self.settings = settings
+                self._adopt(settings)
             except InputError as error:
                 raise MergeError(f"Cannot merge: {error}") from None
 
@@ -506,8 +519,8 @@ class Core:
         """Become as new, or as a state of the same settings."""
         self.require_writable()
         with self.guard:
-            if to is not None:
-                self.settings = self.settings.named_like(to.settings, to.parts)
+            blank = self.settings.without_columns()
+            self._adopt(blank if to is None else blank.joined(to.settings, to.parts))
             self._clear(Moment())
             if to is not None:
                 self._commit(to)
@@ -523,6 +536,7 @@ class Core:
         line = self.time.timeline
         kernel.run_whole([*self._places.clearing(), line.clear, partial(line.absorb, *moment)])
         self._labels.sweep(())
+        self.is_inherited = False
         self.provenance = Provenance()
 
     def _commit(self, state: State, *, seen: bool = True, placed: bool = False) -> None:

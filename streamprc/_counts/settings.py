@@ -59,7 +59,7 @@ class Settings:
     def without_columns(self) -> "Settings":
         return replace(self, codec=replace(self.codec, columns=())) if self.codec.columns else self
 
-    def named_like(self, other: "Settings", keys: Iterable[Key]) -> "Settings":
+    def joined(self, other: "Settings", keys: Iterable[Key]) -> "Settings":
         """Those of a merge: with the columns of both, and the names of whichever has any.
 
         `keys` are those of the one that has no names.

@@ -223,3 +223,21 @@ def test_fleet_example_counts_the_killed_workers_published_rows_once():
     assert "killed" in printed
     rows = [int(n.replace(",", "")) for n in re.findall(r"([\d,]+) rows +precision", printed)]
     assert rows == [3000, 6000, 9000, 9000, 9000, 9000]
+
+
+def test_a_child_is_refused_a_publisher_for_rows_that_it_inherited(run):
+    script = """
+        def work():
+            try:
+                Publisher(m, fleet)
+            except InputError:
+                m.reset()
+            m.update(1, 0)
+            Publisher(m, fleet).start()
+
+        m.update(1, 1)
+        in_child(work)
+        in_child(work)
+        Publisher(m, fleet).start()
+    """
+    assert run(script)[0].counts() == (1, 0, 2, 0)

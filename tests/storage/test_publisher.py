@@ -131,3 +131,12 @@ def test_bad_arguments_are_refused_at_once(tmp_path):
         Publisher(Confusion("1h").last("5m"), tmp_path)
     with pytest.raises(InputError, match="Pass an accumulator"):
         Publisher(tmp_path, Confusion())
+
+
+def test_two_live_workers_of_one_name_lose_no_rows(tmp_path):
+    with Publisher(fed(Confusion(), (1, 1)), tmp_path, name="shard"):
+        with pytest.raises(InputError, match="live worker"):
+            Publisher(load(tmp_path / "shard.json.gz"), tmp_path, name="shard")
+        with Publisher(other := Confusion(), tmp_path, name="shard"):
+            other.update(1, 0)
+    assert gather(tmp_path).counts() == (1, 0, 1, 0)

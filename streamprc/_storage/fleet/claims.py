@@ -4,10 +4,12 @@ import os
 import re
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from streamprc._accumulators.base import Mergeable
+from streamprc._accumulators.base import Mergeable, core_of
 from streamprc._errors import InputError, quote
+from streamprc._storage.locks import Lock
 
 _SUFFIX = ".json.gz"
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+=-]{0,199}")
@@ -22,10 +24,26 @@ class Claim:
     pid: int = field(default_factory=os.getpid)
     # Held from reading the state until it is in place, so an older one never replaces a newer.
     writing: threading.RLock = field(default_factory=threading.RLock)
+    lock: Lock | None = None  # on a name that the user chose, while it is published under
 
     @property
     def path(self) -> str:
         return os.path.join(self.directory, self.name + _SUFFIX)
+
+    def reserve(self) -> bool:
+        """Take the name, unless a live publisher has it. Without a lock to be had, it is free."""
+        with suppress(OSError):
+            os.makedirs(self.directory, exist_ok=True)
+            try:
+                self.lock = self.lock or Lock(self.path)
+            except BlockingIOError:
+                return False
+        return True
+
+    def release(self) -> None:
+        lock, self.lock = self.lock, None
+        if lock:
+            lock.close()
 
 
 # By the accumulator's id, since it is not hashable, and then by directory.
@@ -49,7 +67,22 @@ def claim(x: Mergeable, directory: str, name: str | None) -> Claim:
             f"This accumulator's rows are published already, in {held.path!r}, and would count "
             "twice. Publish a new accumulator, or reset() this one first."
         )
-    new = _claims[id(x)][directory] = Claim(directory, name or _new_name())
+    if core_of(x).is_inherited and x.n:
+        raise InputError(
+            "This accumulator held rows when the process was forked, and every child would publish "
+            "them again. Make the Publisher before forking, or reset() the accumulator first. "
+            "To go on from a checkpoint, load it after the fork."
+        )
+    new = Claim(directory, name or _new_name())
+    if name and not new.reserve():
+        if x.n:
+            raise InputError(
+                f"A live worker publishes to {new.path!r}, and the two would replace each other's "
+                "rows. Give each worker its own name, or stop the other one first."
+            )
+        new = Claim(directory, _new_name())  # It brings no rows, so it is simply a new worker.
+    _claims[id(x)][directory] = new
+    weakref.finalize(x, new.release).atexit = False
     return new
 
 

@@ -89,6 +89,7 @@ class Publisher:
         with self._claim.writing:
             self._publish()
             self._closed = True
+            self._claim.release()
         lifecycle.leave(self._member)
 
     def __enter__(self) -> Self:
