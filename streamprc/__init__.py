@@ -16,7 +16,7 @@ from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.series import Series
 from streamprc._errors import Error, InputError, MergeError, StateError, WindowError
 from streamprc._kernel import BACKEND
-from streamprc._names import keep_old_modules as _keep_old_modules
+from streamprc._names.old_pickles import keep_old_names as _keep_old_names
 from streamprc._scores.counts import Counts
 from streamprc._scores.report import Report
 
@@ -61,7 +61,7 @@ else:
         return sorted({*globals(), *__all__})
 
 
-_keep_old_modules()
+_keep_old_names()
 
 __version__ = "0.1.0"
 

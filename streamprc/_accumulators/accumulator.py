@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprc._accumulators import notebook
@@ -33,7 +33,6 @@ class Accumulator(Mergeable):
     def _snapshot_of(
         cls, settings: Settings, labels: Sequence[Label | None], sums: Entries
     ) -> Self:
-        """The pickle of a `Series` names this method."""
         return cls._holding(Core.of(State.of_sums(settings, labels, sums)))
 
     def update_many(
@@ -121,8 +120,7 @@ class Accumulator(Mergeable):
         with self._core.guard:
             steps, labels = self._core.steps(every, window, tz)
             provisional = self._core.provisional_panes()
-        snapshot = partial(self._snapshot_of, self._core.settings, labels)
-        return Series(steps, snapshot, labels, provisional)
+        return Series(steps, type(self), self._core.settings, labels, provisional)
 
     def _repr_html_(self) -> str:
         return notebook.table(self, "", [("", self._core.sheet().glance())], 1)

@@ -4,7 +4,6 @@ from typing import Any
 
 from streamprc._accumulators.comparison import Comparison
 from streamprc._accumulators.confusion import Confusion
-from streamprc._accumulators.records.reader import Reader
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._accumulators.set_confusion import SetConfusion
@@ -14,12 +13,6 @@ from streamprc._counts.state import State
 _CLASSES = {cls.__name__: cls for cls in (Comparison, Confusion, ScoreCurve, SetConfusion)}
 
 
-def build(state: State, cls: Any = Segmented, kind: Any = None) -> Any:
-    """`kind` is its class or, if it has segments, theirs within a `cls`."""
-    kind = kind or _CLASSES[state.settings.codec.name]
-    return cls._of(kind, state) if state.settings.segmented else kind._holding(Core.of(state))
-
-
-def restore(text: bytes, *classes: Any) -> Any:
-    """Pickles of release 6a318fe call this, with the classes of a user's subclass."""
-    return build(Reader().read(text, "the pickle").state, *classes)
+def build(state: State) -> Any:
+    kind: Any = _CLASSES[state.settings.codec.name]
+    return Segmented._of(kind, state) if state.settings.segmented else kind._holding(Core.of(state))

@@ -1,17 +1,19 @@
 """Scores over time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from streamprc._accumulators import notebook
 from streamprc._accumulators.base import Mergeable, core_of
+from streamprc._counts.core import Core
 from streamprc._counts.order import order_of_step
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import ALL_PANES, Provenance, State
 from streamprc._extras import require_extra
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import EMPTY, Entries
-from streamprc._names import public
+from streamprc._names import old_pickles, public
 from streamprc._scores.averages import single_average
 from streamprc._windows.steps import Steps
 from streamprc._windows.timekeeper import Moment
@@ -29,19 +31,37 @@ class Series(Sequence[tuple[Any, A]]):
     `start` is a `datetime`, in UTC or the zone asked for; or the index of the step's first row.
     """
 
-    # Released pickles lack these.
-    _labels: Sequence[Label | None] = ()
-    _provisional: tuple[int, int] | None = None
-
     def __init__(
         self,
         steps: Steps,
-        snapshot: Callable[[Entries], A],
+        kind: type[A],
+        settings: Settings,
         labels: Sequence[Label | None],
         provisional: tuple[int, int] | None,
     ) -> None:
-        self._steps, self._snapshot = steps, snapshot
+        self._steps, self._kind, self._settings = steps, kind, settings
         self._labels, self._provisional = labels, provisional
+
+    def _snapshot(self, sums: Entries) -> A:
+        return self._kind._holding(Core.of(State.of_sums(self._settings, self._labels, sums)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The rows go as an accumulator whose window just holds them, and so as a record."""
+        extent, moment = self._steps.holder()
+        settings = replace(self._settings, extent=extent)
+        state = State(settings, self._labels, moment, {None: self._steps.entries})
+        rows = self._kind._holding(Core.of(state))
+        return {"rows": rows, "layout": self._steps.layout(), "provisional": self._provisional}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "rows" in stored:
+            state, kind = core_of(stored["rows"]).state(), type(stored["rows"])
+            settings, labels, entries = state.settings, state.labels, state.parts[None]
+            layout = stored["layout"]
+        else:
+            kind, settings, labels, entries, layout = old_pickles.series_parts(stored)
+        steps = Steps.of_layout(entries, layout)
+        Series.__init__(self, steps, kind, settings, labels, stored.get("provisional"))
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -50,8 +70,7 @@ class Series(Sequence[tuple[Any, A]]):
         steps = zip(self._steps.walk(which), self._steps.bounds(which), strict=True)
         for (start, sums), bounds in steps:
             core = core_of(snapshot := self._snapshot(sums.export()))
-            if self._labels:
-                core.provenance = self._provenance(core.settings, *bounds)
+            core.provenance = self._provenance(core.settings, *bounds)
             yield start, snapshot
 
     def _provenance(self, settings: Settings, first: int, stop: int) -> Provenance:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,19 @@ class Estimate:
     _passed: Side
     _assumption: str
     _change: Change | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain tuples, so that a pickle names no private class."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        for name in "_flagged", "_passed":
+            rows, known, unlabelled, unknown = stored[name]
+            stored[name] = Side(rows, known, unlabelled, Unknown(*unknown))
+        if stored.get("_change"):
+            flagged, passed, excess, variance = stored["_change"]
+            stored["_change"] = Change(Unknown(*flagged), Unknown(*passed), excess, variance)
+        vars(self).update(stored)
 
     def _score(self, name: str, tp: float, fn: float) -> float:
         flagged, passed = self._flagged.rows, self._passed.rows
@@ -111,6 +124,10 @@ class Estimate:
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {self._value(name):.3f}" for name in MAIN)
         return f"<Estimate: {scores}; if {self._assumption}>"
+
+
+def _plain(value: object) -> object:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
 
 
 def _if_changed(estimate: Estimate) -> Estimate:

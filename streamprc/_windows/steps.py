@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from streamprc._input.durations import duration_text
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries
-from streamprc._windows.extent import Length
+from streamprc._windows.extent import Extent, Length
 from streamprc._windows.stretch import Stretch
+from streamprc._windows.timekeeper import Moment
 
 MAX_STEPS = 1_000_000
 
@@ -22,16 +24,13 @@ MAX_STEPS = 1_000_000
 class Steps:
     """A copy of the stretch, in which each entry has a *place*: its pane, or its row's index."""
 
-    # Released pickles lack these.
-    _by_row = False
-    _zone: tzinfo = UTC
-    _edges: list[int] | None = None  # of calendar steps, in panes
-
     def __init__(
         self, stretch: Stretch, every: Length, window: Length | None, tz: object = None
     ) -> None:
         extent = stretch.time.extent
         self._pane, self._by_row, self._zone = extent.step, extent.by_row, calendar.zone(tz)
+        self._every = self._limit = 0  # of even steps
+        self._edges: list[int] | None = None  # of calendar steps, in panes
         if unit := calendar.calendar_unit(every):
             self._follow_calendar(stretch, unit, window)
         else:
@@ -48,9 +47,8 @@ class Steps:
             raise WindowError(f"A series by {unit} needs panes of time. Use a history: step='1h'.")
         self._window = 0 if window is None else extent.measure(window, "window")
         stretch.require_reach(self._window, "Each step")
-        entries = stretch.entries()
-        self._entries = entries.take(entries.times().argsort())
-        self._places, self._edges, self._numbers = self._entries.times(), [], range(0)
+        self._hold(stretch.entries())
+        self._edges, self._numbers = [], range(0)
         if (held := stretch.panes()) is None:
             return
         edges = list(
@@ -71,19 +69,12 @@ class Steps:
         self._every = extent.measure(every, "every")
         self._window = self._every if window is None else extent.measure(window, "window")
         stretch.require_reach(self._window, "Each step")
-        entries = stretch.entries()
+        self._hold(entries := stretch.entries())
         if extent.step:
-            self._entries = entries.take(entries.times().argsort())
-            self._places = self._entries.times()
             first, last = stretch.panes() or (0, -1)
             complete = not stretch.length
         else:
-            rows = np.diff(entries.row_starts())
-            first, last = entries.passed, entries.passed + len(rows) - 1
-            self._entries, self._places = (
-                entries,
-                np.arange(first, last + 1, dtype=np.int64).repeat(rows),
-            )
+            first, last = entries.passed, entries.passed + len(entries.heads()) - 1
             complete = not first
         # A row window ends with its last row; a pane's step may run on into the future.
         self._limit = last + 1 if extent.rows else last + self._every
@@ -94,6 +85,45 @@ class Steps:
         self._numbers = range(start, stop if last >= first else start)
         if self._numbers and not complete and self._bounds(stop - 1)[0] < first:
             self._numbers = self._numbers[:-1]
+
+    def layout(self) -> dict[str, Any]:
+        """All but the entries, as plain values. Pickles hold these keys."""
+        return {
+            "pane": self._pane,
+            "by_row": self._by_row,
+            "zone": self._zone,
+            "every": self._every,
+            "window": self._window,
+            "limit": self._limit,
+            "edges": self._edges,
+            "numbers": self._numbers,
+        }
+
+    @classmethod
+    def of_layout(cls, entries: Entries, layout: dict[str, Any]) -> Self:
+        new = cls.__new__(cls)
+        new._pane, new._by_row = layout["pane"], layout["by_row"]
+        new._every, new._window, new._limit = layout["every"], layout["window"], layout["limit"]
+        new._edges, new._numbers = layout["edges"], layout["numbers"]
+        new._zone = calendar.zone(layout["zone"])
+        new._hold(entries)
+        return new
+
+    def _hold(self, entries: Entries) -> None:
+        if self._pane:
+            self.entries = entries.take(entries.times().argsort())
+            self._places = self.entries.times()
+        else:
+            rows = np.diff(entries.row_starts())
+            self.entries = entries
+            self._places = (entries.passed + np.arange(len(rows), dtype=np.int64)).repeat(rows)
+
+    def holder(self) -> tuple[Extent, Moment]:
+        """Those of a window that holds all the entries."""
+        if not self._pane:
+            return Extent(rows=len(self.entries) or 1), Moment(timed=self.entries.t is not None)
+        moment = Moment(int(self._places[-1]) * self._pane) if len(self._places) else Moment()
+        return Extent(step=self._pane, by_row=self._by_row), moment
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -125,7 +155,7 @@ class Steps:
     def between(self, first: int, stop: int) -> Entries:
         """Those rows or panes, with their numbers as `t`."""
         held = slice(*self._places.searchsorted((first, stop)).tolist())
-        entries = self._entries.take(held)
+        entries = self.entries.take(held)
         return Entries(entries.cell, self._places[held], entries.n)
 
     def starts(self) -> list[datetime | int]:
@@ -138,7 +168,7 @@ class Steps:
             low, high = self._places.searchsorted(self._bounds(number)).tolist()
             if not held_from <= low < held_to <= high:
                 tally, held_from, held_to = kernel.Tally(), low, low
-            tally.unload(self._entries.take(slice(held_from, low)))
-            tally.load(self._entries.take(slice(held_to, high)))
+            tally.unload(self.entries.take(slice(held_from, low)))
+            tally.load(self.entries.take(slice(held_to, high)))
             held_from, held_to = low, high
             yield self._start(number), tally.copy()

@@ -25,7 +25,12 @@ from streamprc._scores.formulas import f_beta
 from streamprc._scores.sheets.pairs import BINARY_REMEDY, PairSheet
 from streamprc._scores.sheets.sets import SetSheet
 from streamprc._windows.extent import Length
-from streamprc.integrations._river_names import blank, name_by_arguments, plain_class, tell_apart
+from streamprc.integrations._river_classes import (
+    give_name,
+    name_by_arguments,
+    plain_class,
+    tell_apart,
+)
 
 if TYPE_CHECKING:
     from river.metrics import base as _base
@@ -93,7 +98,16 @@ class _Metric(_base.ClassificationMetric):
         return group
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return blank, (plain_class(self), type(self).__name__), self.__getstate__()
+        """A pickle cannot name a class that was made on the fly, so it holds the name as text."""
+        state = {name: value for name, value in vars(self).items() if name != "update"}
+        return object.__new__, (plain_class(self),), state | {"class name": type(self).__name__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            if name == "class name":
+                give_name(self, value)
+            else:
+                setattr(self, name, value)
 
 
 def _positive(pos_label: Any, pos_val: Any) -> Any:
@@ -118,13 +132,6 @@ class _OnLabels(_Metric):
             super().__setattr__(name, value)
             if name == "accumulator" and type(self).update is _OnLabels.update:
                 super().__setattr__("update", value.update)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "update"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
         """Count one row. A prediction of None is an abstention."""

@@ -148,8 +148,8 @@ class SetCodec(Codec):
                     outcomes.setdefault(x, [0, 0, 0])
             # Faded weights are rounded, so a label may outweigh its rows by a hair.
             return {
-                x: Sums._make([*outcomes[x], max(total - sum(outcomes[x]), 0)])
-                for x in sorted(outcomes, key=_label_order)
+                x: Sums(tp, fp, fn, max(total - tp - fp - fn, 0))
+                for x, (tp, fp, fn) in sorted(outcomes.items(), key=lambda x: _label_order(x[0]))
             }
 
         return SetSheet(self, Margins(tally.rows, total, Deferred(classes)), sizes, self.per_label)

@@ -2,9 +2,9 @@
 
 import math
 import operator
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 
-from streamprc._names import public
+from streamprc._names import old_pickles, public
 
 MOST_EARLY_LABELS = 5_000_000
 
@@ -30,6 +30,10 @@ class JoinStats:
     late: int = 0  # of `orphaned`, the labels that came after their prediction's wait
     ahead: int = 0  # predictions whose time is too far ahead of the others to move *now*
     longest_delay: float = 0.0  # seconds from a prediction to its label, among the `late`
+
+    def __setstate__(self, stored: object) -> None:
+        for name, value in old_pickles.with_defaults(stored, asdict(JoinStats())).items():
+            setattr(self, name, value)
 
     def __add__(self, other: "JoinStats") -> "JoinStats":
         if not isinstance(other, JoinStats):

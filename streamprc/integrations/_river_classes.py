@@ -17,9 +17,9 @@ def _renamed(cls: type, name: str) -> type:
     return type(name, (cls,), {"_plain": cls, "__module__": cls.__module__})
 
 
-def blank(cls: Any, name: str) -> Any:
-    """For a pickle, which cannot name a class that was made on the fly."""
-    return object.__new__(cls if name == cls.__name__ else _renamed(cls, name))
+def give_name(metric: Any, name: str) -> None:
+    cls = plain_class(metric)
+    metric.__class__ = cls if name == cls.__name__ else _renamed(cls, name)
 
 
 def tell_apart(metrics: Iterable[Any], ours: type) -> None:
