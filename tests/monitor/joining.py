@@ -1,6 +1,7 @@
 """Feeding the joins of the commands, and adding up what they say happened."""
 
 from collections import Counter
+from dataclasses import asdict
 
 import numpy as np
 import pyarrow as pa
@@ -89,6 +90,10 @@ class Driven:
     @property
     def stats(self):
         return self.join.stats
+
+    @property
+    def nonzero(self):
+        return {name: count for name, count in asdict(self.stats).items() if count}
 
     @property
     def outcome(self):

@@ -7,7 +7,6 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 from streamprc._accumulators.base import Mergeable, core_of
@@ -98,7 +97,7 @@ class LabelJoin(Generic[T]):
     def stats(self) -> JoinStats:
         """What has become of the predictions and labels so far, and the `coverage`."""
         with self._lock:
-            return replace(self._matcher.stats)
+            return self._matcher.present_stats()
 
     def _begin(self) -> Halves:
         self._journal.require_usable()

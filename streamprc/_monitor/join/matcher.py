@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from streamprc._kernel.entries import FOREVER, NEVER
 from streamprc._monitor.join.books import ADVANCE, CORRECT, COUNT, REWIND, SETTLED, TARGET, Books
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.packing import Packed
+from streamprc._monitor.join.progress import Progress
 from streamprc._monitor.join.stats import JoinStats
 
 _Held = tuple[int, int, Packed, Packed, Packed, Packed, Any, Packed]  # the columns after the id
@@ -46,6 +47,7 @@ class Matcher:
         self._settles = len(books.cores) > SETTLED
         self._steps = [core.settings.extent.step for core in books.cores]
         self.now = NEVER
+        self._progress = Progress(wait, {})
         self._oldest = FOREVER  # no held row is older
         self._keep_stats(JoinStats())
         self.example: Label | None = None  # of the labels held
@@ -59,12 +61,16 @@ class Matcher:
         self._books.cores[TARGET].open_wait = lambda: wait if stats.pending else 0
 
     def facts(self) -> dict[str, Any]:
-        return {"now": self.now, "example": self.example, "stats": asdict(self.stats)}
+        return self._progress.facts() | {"example": self.example, "stats": asdict(self.stats)}
+
+    def present_stats(self) -> JoinStats:
+        return replace(self.stats, ahead=self._progress.ahead)
 
     def restore(self, facts: dict[str, Any]) -> None:
         self.now, self.example = facts["now"], facts["example"]
         self._keep_stats(JoinStats(**facts["stats"]))
         self._predictions = None
+        self._progress = Progress(self._wait, facts)
         self._set_oldest(*self._execute("SELECT min(t) FROM held").fetchone())
 
     def waiting(self) -> Iterator[list[Any]]:
@@ -87,8 +93,10 @@ class Matcher:
         extra: Packed,
         example: Label | None,
     ) -> None:
+        self._progress.see(when)
         if when > self.now:
-            self.advance(when)
+            is_near = when - self.now <= self._progress.usual_gap
+            self.advance(when if is_near else self._progress.believed)
         elif when <= self.now - self._wait:
             # Its id may have been counted and forgotten, so counting it could double it.
             if _is_repeat(self._held(id_), key):
@@ -222,7 +230,7 @@ class Matcher:
         step = self._settles and self._steps[SETTLED]
         if step and (when - self._wait) // step != (self.now - self._wait) // step:
             self._books.move(ADVANCE, SETTLED, when - self._wait)
-        self.now = when
+        self.now = self._progress.now = when
 
     def _expire(self, cutoff: int) -> None:
         stats, default, oldest = self.stats, self._default, None
@@ -275,6 +283,7 @@ class Matcher:
         if self._settles:
             self._books.move(REWIND, SETTLED, when - self._wait)
         self.now = when
+        self._progress.rewind(when)
         self._set_oldest(*self._execute("SELECT min(t) FROM held").fetchone())
 
 

@@ -1,49 +1,85 @@
-"""The time that a log has reached, judged so that one wrong time does not end everyone's wait."""
+"""The time that a log has reached, judged so that a wrong time does not end everyone's wait."""
 
-from collections.abc import Sequence
+from bisect import bisect_right, insort
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._kernel.entries import NEVER
 
-_KEPT = 32
-_MOST_DOUBTED = 3
-_FEWEST_OTHERS = 10
+_KEPT = 1000
+_FEW = 3
+_FEWEST_OTHERS, _NEAREST_OTHERS = 10, 30
+_ROWS_FOR_EACH_DOUBTED = 50
 
 
 class Progress:
-    """Up to three rows are not believed while they lie far ahead of all the others.
+    """*Now* is the newest time, leaving out rows that lie beyond an unusual gap.
 
-    Far is more than half of the wait, and more than the newest of the others took to come.
+    Up to three rows are doubted if the gap is over a quarter of the wait, and longer than the
+    thirty rows before it took. More are doubted only if they are under 2% of all, the gap is
+    over the whole wait, and the log has gone back to the earlier times since.
     """
 
-    def __init__(self, wait: int, now: int = NEVER, newest: Sequence[int] = ()) -> None:
-        self._wait, self.now = wait, now
-        self.newest = list(newest)  # the greatest times of all, in falling order
+    def __init__(self, wait: int, facts: Mapping[str, Any]) -> None:
+        self._wait, self.usual_gap = wait, wait // 4
+        self.now: int = facts.get("now", NEVER)
+        self._newest: list[int] = list(facts.get("newest", ()))  # the greatest times, in order
+        self._latest: deque[int] = deque(facts.get("latest", ()), _FEW + 1)  # as they came
+        self._rows: int = facts.get("rows", 0)
 
-    def see(self, times: NDArray[np.int64]) -> None:
+    def facts(self) -> dict[str, Any]:
+        newest, latest = self._newest[-_KEPT:], list(self._latest)
+        return {"now": self.now, "newest": newest, "latest": latest, "rows": self._rows}
+
+    def see(self, time: int) -> None:
+        self._rows += 1
+        self._latest.append(time)
+        if len(newest := self._newest) > 2 * _KEPT:
+            del newest[:-_KEPT]
+        insort(newest, time)
+
+    def see_many(self, times: NDArray[np.int64]) -> None:
+        self._rows += len(times)
+        self._latest.extend(times[-_FEW - 1 :].tolist())
         if len(times) > _KEPT:
             times = np.partition(times, -_KEPT)[-_KEPT:]
-        self.newest = sorted([*self.newest, *times.tolist()], reverse=True)[:_KEPT]
+        self._newest = sorted(self._newest + times.tolist())[-_KEPT:]
 
     @property
     def ahead(self) -> int:
-        """How many rows are not believed."""
-        newest = self.newest
-        for rows in range(min(_MOST_DOUBTED, len(newest) - _FEWEST_OTHERS), 0, -1):
-            gap = newest[rows - 1] - max(newest[rows], self.now)
-            if self._wait and gap > max(self._wait // 2, newest[rows] - newest[-1]):
+        """How many rows are doubted."""
+        newest = self._newest
+        oldest = max(len(newest) - _KEPT, 0)
+        start = max(bisect_right(newest, self.now), oldest + _FEWEST_OTHERS)
+        for first in range(start, len(newest)) if self._wait else ():
+            before = newest[first - 1]
+            if (gap := newest[first] - max(before, self.now)) <= self.usual_gap:
+                continue
+            if (rows := len(newest) - first) <= _FEW:
+                if gap > before - newest[max(first - _NEAREST_OTHERS, 0)]:
+                    return rows
+            elif (
+                rows * _ROWS_FOR_EACH_DOUBTED <= self._rows
+                and gap > max(self._wait, before - newest[oldest])
+                and min(self._latest) <= before
+            ):
                 return rows
         return 0
 
-    def catch_up(self) -> None:
-        """Move *now* to the newest time that is believed."""
-        if self.newest:
-            self.advance(self.newest[self.ahead])
+    @property
+    def believed(self) -> int:
+        """The newest time that is not doubted."""
+        return self._newest[-1 - self.ahead] if self._newest else NEVER
 
     def advance(self, now: int) -> None:
         self.now = max(self.now, now)
 
+    def catch_up(self) -> None:
+        self.advance(self.believed)
+
     def rewind(self, now: int) -> None:
-        self.now, self.newest = now, [min(time, now) for time in self.newest]
+        self.now, self._newest = now, [min(time, now) for time in self._newest]

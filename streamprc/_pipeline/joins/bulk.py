@@ -3,7 +3,7 @@
 What does not fit in memory is split by the hash of its id, and joined a part at a time.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,24 +15,28 @@ from streamprc._logs.rows import COLUMNS, Origin, Rows
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.progress import Progress
 from streamprc._pipeline.joins import rules
+from streamprc._pipeline.joins.ids import ID_FIELDS, grouped, hashes, id_columns
 from streamprc._pipeline.joins.join import Event, Predicted, Settled
 from streamprc._pipeline.joins.rules import JoinRules
 from streamprc._pipeline.joins.spool import Spool
-from streamprc._pipeline.joins.tables import Integers, Table, as_text, hashes, integers
+from streamprc._pipeline.joins.tables import Integers, Table, as_text, integers, taken
 
-SPOOL_BYTES = 64 << 20  # for each of the spools
+SPOOL_BYTES = 128 << 20  # that each of the log, its ids and the labels may take in memory
 PART_BYTES = 32 << 20
 ROWS_IN_ORDER = 1 << 20  # how many outcomes are put back in the log's order at a time
+
+_PREDICTION = pa.schema(ID_FIELDS | {"number": pa.int64(), "time": pa.int64()})
+_LABEL = pa.schema(ID_FIELDS | {"truth": pa.string(), "feed": pa.int16()})
+_OUTCOME = pa.schema({"truth": pa.string(), "feed": pa.int16(), "number": pa.int64()})
 
 
 class BulkJoin:
     def __init__(self, join_rules: JoinRules) -> None:
-        self._rules, self._progress = join_rules, Progress(join_rules.wait)
+        self._rules, self._progress = join_rules, Progress(join_rules.wait, {})
         self._stats = JoinStats()
         self._log = Spool[Rows](SPOOL_BYTES)
-        self._predictions, self._labels, self._outcomes = (
-            Spool[Table](SPOOL_BYTES) for _ in range(3)
-        )
+        self._predictions, self._labels = Spool[Table](SPOOL_BYTES), Spool[Table](SPOOL_BYTES)
+        self._outcomes = Spool[Table](SPOOL_BYTES // 2)
         self._origins: list[Origin] = []  # of each block of labels
         self._rows = self._bytes = 0
 
@@ -47,7 +51,7 @@ class BulkJoin:
     def label(self, rows: Rows, feed: int, now: int) -> Iterator[Event]:
         if len(rows := rows.labelled()):
             columns = {
-                "id": as_text(rows.ids),
+                **id_columns(rows),
                 "truth": as_text(rows.truth),
                 "feed": np.full(len(rows), feed, np.int16),
             }
@@ -62,9 +66,10 @@ class BulkJoin:
 
     def predict(self, rows: Rows, now: int) -> Iterator[Event]:
         if len(rows):
-            columns = {"id": as_text(rows.ids), "number": self._rows + np.arange(len(rows))}
+            columns = id_columns(rows) | {"number": self._rows + np.arange(len(rows))}
             if rows.time is not None:
                 columns["time"] = rows.micros
+                self._progress.see_many(rows.micros)
             if rows.keys is not None:
                 columns["segment"] = as_text(rows.keys)
             self._put_aside(pa.table(columns), self._predictions)
@@ -89,15 +94,14 @@ class BulkJoin:
 
     def _parts(self) -> Iterator[tuple[Table, Table]]:
         """Predictions and labels. All those of one id are in one part."""
-        count = self._bytes // PART_BYTES + 1
         sides = self._predictions, self._labels
+        count = self._bytes // PART_BYTES + 1 if any(side.has_spilled for side in sides) else 1
         spools = [_split_by_id(side, count) for side in sides] if count > 1 else sides
         try:
             for part in range(count):
-                predictions, labels = (list(spool.take(part)) for spool in spools)
                 yield (
-                    pa.concat_tables(predictions or [_NO_PREDICTIONS]),
-                    pa.concat_tables(labels or [_NO_LABELS]),
+                    _read_part(spools[0].take(part), _PREDICTION, self._first_deliveries),
+                    _read_part(spools[1].take(part), _LABEL, _news),
                 )
         finally:
             for spool in *spools, *sides:
@@ -105,23 +109,23 @@ class BulkJoin:
 
     def _join(self, predictions: Table, labels: Table) -> tuple[int, int, str] | None:
         """Put aside what becomes of each prediction. Gives the first contradiction, if any."""
-        predictions, labels = rules.grouped(predictions, labels)
+        predictions, labels = grouped(predictions, labels)
         if not self._rules.has_label_times and (pair := rules.contradiction(labels)):
             return self._refusal(*labels.take(list(pair)).to_pylist())
-        if not (is_news := rules.news(labels)).all():
-            labels = labels.filter(is_news)
-        if not (is_first := rules.first_deliveries(predictions)).all():
-            predictions = predictions.filter(is_first)
-            repeats = len(is_first) - len(predictions)
-            self._stats += JoinStats(duplicates=repeats, repeated=repeats)
-        if "time" in predictions.column_names:
-            self._progress.see(integers(predictions, "time"))
+        predictions, labels = self._first_deliveries(predictions), _news(labels)
         self._stats += rules.fate_of_labels(predictions, labels, self._rules.wait)
         label = rules.standing(predictions, labels, self._rules.wait)
-        outcomes = labels.select(["truth", "feed"]).take(pa.array(label, mask=label < 0))
+        outcomes = taken(labels.select(["truth", "feed"]), label)
         outcomes = outcomes.append_column("number", predictions["number"])
-        _add_in_parts(self._outcomes, outcomes, integers(outcomes, "number") // ROWS_IN_ORDER)
+        parts = integers(outcomes, "number") // ROWS_IN_ORDER
+        _add_in_parts(self._outcomes, outcomes.combine_chunks(), np.arange(len(parts)), parts)
         return None
+
+    def _first_deliveries(self, predictions: Table) -> Table:
+        is_first = rules.first_deliveries(predictions)
+        repeats = len(is_first) - int(is_first.sum())
+        self._stats += JoinStats(duplicates=repeats, repeated=repeats)
+        return predictions.filter(is_first) if repeats else predictions
 
     def _refusal(self, earlier: dict[str, Any], later: dict[str, Any]) -> tuple[int, int, str]:
         origin, first_origin = self._origins[later["block"]], self._origins[earlier["block"]]
@@ -134,15 +138,14 @@ class BulkJoin:
         return later["block"], later["line"], message
 
     def _replay(self) -> Iterator[Event]:
-        first, wait = 0, self._rules.wait
-        outcomes = _Outcomes(self._outcomes)
+        first, wait, outcomes = 0, self._rules.wait, _Outcomes(self._outcomes)
         for rows in self._log.take():
-            found = outcomes.of(first, first + len(rows))
-            is_counted, first = integers(found, "number") - first, first + len(rows)
+            found = outcomes.before(first + len(rows))
+            counted, first = integers(found, "number") - first, first + len(rows)
             if not len(found):
                 continue
             rows = replace(
-                rows.take(is_counted) if len(found) < len(rows) else rows,
+                rows.take(counted) if len(found) < len(rows) else rows,
                 truth=found["truth"].combine_chunks().dictionary_encode(),
                 feed=found["feed"].fill_null(-1).to_numpy(),
             )
@@ -160,27 +163,22 @@ class BulkJoin:
             spool.close()
 
 
-_NO_PREDICTIONS = pa.schema(
-    {"id": pa.string(), "number": pa.int64(), "time": pa.int64()}
-).empty_table()
-_NO_LABELS = pa.schema({"id": pa.string(), "truth": pa.string(), "feed": pa.int16()}).empty_table()
-
-
 class _Outcomes:
     """The truth and feed of each prediction that counts, read in the order of their numbers."""
 
     def __init__(self, spool: Spool[Table]) -> None:
         self._spool, self._parts_read = spool, 0
-        self._ready = pa.schema(
-            {"truth": pa.string(), "feed": pa.int16(), "number": pa.int64()}
-        ).empty_table()
+        self._ready = _OUTCOME.empty_table()
         self._numbers = np.zeros(0, np.int64)
 
-    def of(self, first: int, end: int) -> Table:
+    def before(self, end: int) -> Table:
+        """Those not yet read whose numbers are under `end`."""
         while self._parts_read * ROWS_IN_ORDER < end:
-            table = pa.concat_tables([self._ready, *self._spool.take(self._parts_read)])
-            order = np.argsort(integers(table, "number"), kind="stable")
-            self._ready = table.take(order)
+            pieces = list(self._spool.take(self._parts_read))
+            self._ready = pa.concat_tables([self._ready, *pieces])
+            if len(pieces) > 1:  # Each is in order already.
+                order = np.argsort(integers(self._ready, "number"), kind="stable")
+                self._ready = self._ready.take(order)
             self._numbers = integers(self._ready, "number")
             self._parts_read += 1
         rows = int(np.searchsorted(self._numbers, end))
@@ -189,13 +187,33 @@ class _Outcomes:
         return found
 
 
+def _news(labels: Table) -> Table:
+    is_news = rules.news(labels)
+    return labels if is_news.all() else labels.filter(is_news)
+
+
+def _read_part(
+    pieces: Iterable[Table], schema: Any, without_repeats: Callable[[Table], Table]
+) -> Table:
+    """An id that repeats without end would make its part outgrow memory, so repeats go early."""
+    tables, size, limit = [], 0, SPOOL_BYTES
+    for piece in pieces:
+        tables.append(piece)
+        if (size := size + piece.nbytes) > limit:
+            table, _ = grouped(pa.concat_tables(tables), schema.empty_table())
+            tables = [without_repeats(table).drop_columns("group")]
+            size = tables[0].nbytes
+            limit = max(limit, 2 * size)
+    return pa.concat_tables(tables) if tables else schema.empty_table()
+
+
 def _split_by_id(whole: Spool[Table], count: int) -> Spool[Table]:
-    parts = Spool[Table](SPOOL_BYTES)
+    parts = Spool[Table](0)
     for table in _gathered(whole.take()):
-        high_bits = np.concatenate([hashes(ids) for ids in table["id"].chunks]) >> np.uint64(32)
-        part = ((high_bits * np.uint64(count)) >> np.uint64(32)).astype(np.min_scalar_type(count))
-        order = np.argsort(part, kind="stable")
-        _add_in_parts(parts, table, part[order], order)
+        # The first bits of the hash are left to tell apart the ids within a part.
+        part = (hashes(table).astype(np.uint32) >> 8) % count
+        order = np.argsort(part.astype(np.min_scalar_type(count)), kind="stable")
+        _add_in_parts(parts, table, order, part[order].astype(np.int64))
     whole.close()
     return parts
 
@@ -212,12 +230,9 @@ def _gathered(tables: Iterable[Table]) -> Iterator[Table]:
         yield pa.concat_tables(gathered).combine_chunks()
 
 
-def _add_in_parts(
-    spool: Spool[Table], table: Table, parts: Integers, order: Integers | None = None
-) -> None:
+def _add_in_parts(spool: Spool[Table], table: Table, order: Integers, parts: Integers) -> None:
     """`parts` rise, and are those of the table's rows in this order."""
-    order = np.arange(len(table)) if order is None else order
-    starts = np.flatnonzero(np.diff(parts.astype(np.int64), prepend=-1))
+    starts = np.flatnonzero(np.diff(parts, prepend=-1))
     for start, indices in zip(starts, np.split(order, starts[1:]), strict=False):
         piece = table.take(indices)  # A slice would be pickled with all that it was cut from.
         spool.add(piece, piece.nbytes, int(parts[start]))

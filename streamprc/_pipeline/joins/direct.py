@@ -24,7 +24,7 @@ class OwnTruths:
     """With a wait, rows are held until the log is a wait past them, whatever their order."""
 
     def __init__(self, wait: int) -> None:
-        self._wait, self._progress = wait, Progress(wait)
+        self._wait, self._progress = wait, Progress(wait, {})
         self._blocks: list[tuple[int, int, Rows]] = []  # by the newest time of each
         self._order = count()
 
@@ -45,7 +45,7 @@ class OwnTruths:
         yield Predicted(rows)
         if self._wait:
             rows = replace(rows, time=rows.times_or(now))
-            self._progress.see(rows.micros)
+            self._progress.see_many(rows.micros)
             self._progress.catch_up()
             yield from self._settle(rows)
             while self._blocks and self._blocks[0][0] <= self.now - self._wait:

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._pipeline.joins.blocks import Blocks
+from streamprc._pipeline.joins.ids import Hashes
 from streamprc._pipeline.joins.rules import ranges
 from streamprc._pipeline.joins.tables import Integers
 
-Hashes = NDArray[np.uint64]
 N = TypeVar("N", np.int64, np.uint64)
 
 LONGEST_RUN = 1 << 21
@@ -39,6 +39,7 @@ class Index:
 
     def __init__(self, blocks: Blocks, base: int, runs: list[Run]) -> None:
         self._blocks, self._base, self.runs = blocks, base, runs
+        self._newest: dict[Run, Hashes] = {}  # These are asked most, so they stay in memory too.
 
     def add(self, hashes: Hashes, first: int) -> None:
         """The rows that are numbered from `first`, which follows the last that was added."""
@@ -55,14 +56,21 @@ class Index:
         for page, some in enumerate(np.split(merged, starts)):
             self._blocks.write(self._base + run.first + page, some.tobytes())
         self.runs.append(run)
+        self._newest[run] = merged
+        while sum(kept.rows for kept in self._newest) > LONGEST_RUN:
+            del self._newest[min(self._newest)]
 
     def find(self, hashes: Hashes) -> Integers:
         """The numbers of the rows that may have these hashes, in order."""
-        wanted, found = _distinct(np.sort(hashes & ~_NUMBER_BITS)), [np.zeros(0, np.int64)]
+        wanted, found = distinct(np.sort(hashes & ~_NUMBER_BITS)), [np.zeros(0, np.int64)]
         for run in self.runs:
-            entries = self._read(run, _distinct(run.page_of(wanted)))
+            entries = self._read(run, distinct(run.page_of(wanted)))
+            if not len(entries):
+                continue
             starts = np.searchsorted(entries, wanted)
-            ends = np.searchsorted(entries, wanted | _NUMBER_BITS, "right")
+            is_there = entries.take(starts, mode="clip") ^ wanted <= _NUMBER_BITS
+            starts = starts[is_there]
+            ends = np.searchsorted(entries, wanted[is_there] | _NUMBER_BITS, "right")
             offsets = (entries[ranges(starts, ends - starts)] - np.uint64(run.first)) & _NUMBER_BITS
             found.append(run.first + offsets.astype(np.int64))
         return np.sort(np.concatenate(found))
@@ -72,15 +80,19 @@ class Index:
         self._remove(run)
 
     def _read(self, run: Run, pages: Integers) -> Hashes:
+        """At least these pages."""
+        if run in self._newest:
+            return self._newest[run]
         data = self._blocks.read((self._base + run.first + pages).tolist())
         return np.frombuffer(b"".join(data), "<u8")
 
     def _remove(self, run: Run) -> None:
+        self._newest.pop(run, None)
         for page in range(1 << run.page_bits):
             self._blocks.write(self._base + run.first + page, None)
 
 
-def _distinct(ordered: NDArray[N]) -> NDArray[N]:
+def distinct(ordered: NDArray[N]) -> NDArray[N]:
     is_new = np.ones(len(ordered), bool)
     is_new[1:] = ordered[1:] != ordered[:-1]
     return ordered[is_new]

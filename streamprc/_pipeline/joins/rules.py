@@ -3,24 +3,25 @@
 They are functions of all that is known about some ids. `report` applies them once to each id,
 and `watch` again whenever it learns more. Both kinds of table are in the order of arrival.
 
-Predictions have `id` and `time`, and with --by a `segment`. In `watch` they have `closed` too:
-the number that the next label had when they settled, or FOREVER while they wait.
+Both have the `group` of their id, from `ids.grouped`.
 
-Labels have `id`, `truth`, `feed`, and with --label-time a `time`. In `watch` they have their
-`number` too, and `seen`: the time that the predictions had reached when they came.
+Predictions have a `time`, and with --by a `segment`. In `watch` they have `closed` too:
+the `arrival` of the first label that came after they settled, or FOREVER while they wait.
+
+Labels have a `truth`, a `feed`, and with --label-time a `time`. In `watch` they have a rising
+`arrival` too, and `seen`: the time that the predictions had reached when they came.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamprc._input.times import MICROS
 from streamprc._logs.rows import Mask
 from streamprc._logs.values.labels import integer
 from streamprc._monitor import JoinStats
-from streamprc._pipeline.joins.tables import Column, Integers, Table, integers, with_column
+from streamprc._pipeline.joins.tables import Column, Integers, Table, integers
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,6 @@ class JoinRules:
     in_order: bool = False
     has_times: bool = False
     has_label_times: bool = False
-
-
-def grouped(predictions: Table, labels: Table) -> tuple[Table, Table]:
-    """Give both a column `group`, which numbers their ids from 0."""
-    codes = _codes(pa.chunked_array(predictions["id"].chunks + labels["id"].chunks, pa.string()))
-    return (
-        with_column(predictions, "group", codes[: len(predictions)]),
-        with_column(labels, "group", codes[len(predictions) :]),
-    )
 
 
 def first_deliveries(predictions: Table) -> Mask:
@@ -130,7 +122,7 @@ def _are_late(
         delays = integers(labels, "time")[label] - integers(predictions, "time")[prediction]
         is_late |= delays >= wait
     if "closed" in predictions.column_names:
-        is_late |= integers(labels, "number")[label] >= integers(predictions, "closed")[prediction]
+        is_late |= integers(labels, "arrival")[label] >= integers(predictions, "closed")[prediction]
     return is_late
 
 

@@ -38,6 +38,10 @@ class Spool(Generic[T]):
                 f"{error.strerror}. Make room there, or set TMPDIR to another folder."
             ) from None
 
+    @property
+    def has_spilled(self) -> bool:
+        return self._file is not None
+
     def take(self, part: int = 0) -> Iterator[T]:
         kept = self._kept.pop(part, deque())
         while kept:

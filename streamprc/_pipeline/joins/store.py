@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from streamprc._logs.rows import Mask
 from streamprc._pipeline.joins.blocks import Blocks
-from streamprc._pipeline.joins.index import Index, Run
+from streamprc._pipeline.joins.ids import hashes
+from streamprc._pipeline.joins.index import Index, Run, distinct
 from streamprc._pipeline.joins.tables import (
-    Column,
     Integers,
     Table,
     concatenated,
-    hashes,
     integers,
     with_column,
 )
 
 CHUNK_ROWS = 1024
 CHUNKS_AT_A_TIME = 64
+SPARE_CHUNKS = 1024
 _INDEX_OFFSET = 1 << 56
 
 
@@ -36,38 +36,35 @@ class Store:
         self._index = Index(blocks, base + _INDEX_OFFSET, [Run(*x) for x in facts.get("runs", [])])
         self.next_number: int = facts.get("next", 0)
         self.first_chunk: int = facts.get("first", 0)  # none before it holds a row
+        self._rows: int = facts.get("rows", 0)
 
     def facts(self) -> dict[str, Any]:
-        return {"runs": self._index.runs, "next": self.next_number, "first": self.first_chunk}
-
-    def numbered(self, table: Table) -> Table:
-        """With the numbers that `add` will give."""
-        return with_column(table, "number", self.next_number + np.arange(len(table)))
+        return {
+            "runs": self._index.runs,
+            "next": self.next_number,
+            "first": self.first_chunk,
+            "rows": self._rows,
+        }
 
     def add(self, table: Table) -> Table:
-        if not len(table := self.numbered(table).combine_chunks()):
-            return table
+        """Gives the rows with their numbers."""
         first = self.next_number
-        self._index.add(hashes(table["id"].chunk(0)), first)
+        table = with_column(table, "number", first + np.arange(len(table))).combine_chunks()
+        self._index.add(hashes(table), first)
         self.next_number += len(table)
+        self._rows += len(table)
         for chunk, rows in by_chunk(table):
             earlier = [self.read([chunk])] if chunk * CHUNK_ROWS < first else []
             self.write(chunk, concatenated([*earlier, rows]).combine_chunks())
         return table
 
-    def find(self, ids: Column) -> Table:
-        """All the rows of these ids, in order."""
-        if isinstance(ids, pa.ChunkedArray):
-            ids = ids.combine_chunks()
-        numbers, found = self._index.find(hashes(ids)), []
-        for chunks in in_groups(np.unique(numbers // CHUNK_ROWS).tolist()):
-            table = self.read(chunks)
+    def find(self, some: Table) -> Table:
+        """All the rows of these ids, in order; and of any id whose hash begins as theirs do."""
+        numbers, found = self._index.find(hashes(some)), []
+        for chunks in in_groups(distinct(numbers // CHUNK_ROWS).tolist()):
+            table = self.read(chunks).combine_chunks()
             found.append(table.filter(_among(integers(table, "number"), numbers)))
-        if not found:
-            return self._empty
-        table = concatenated(found).combine_chunks()
-        is_wanted = pc.is_in(table["id"], ids)  # Different ids may share a hash.
-        return table if pc.all(is_wanted).as_py() else table.filter(is_wanted)
+        return concatenated(found).combine_chunks() if found else self._empty
 
     def read(self, chunks: Sequence[int]) -> Table:
         blocks = self._blocks.read([self._base + chunk for chunk in chunks])
@@ -83,7 +80,8 @@ class Store:
 
     def remove(self, numbers: Integers) -> None:
         """The rows of these numbers, which are in order."""
-        for chunk in np.unique(numbers // CHUNK_ROWS).tolist():
+        self._rows -= len(numbers)
+        for chunk in distinct(numbers // CHUNK_ROWS).tolist():
             table = self.read([chunk])
             self.write(chunk, table.filter(~_among(integers(table, "number"), numbers)))
         last_chunk = self.next_number // CHUNK_ROWS
@@ -92,6 +90,17 @@ class Store:
         for run in list(self._index.runs):
             if run.first + run.rows <= self.first_chunk * CHUNK_ROWS:
                 self._index.drop(run)
+
+    def take_stragglers(self) -> Table | None:
+        """The oldest rows, with all others of their ids, if most that came since are gone.
+
+        Once they have been added again, the index of those that are gone can be dropped.
+        """
+        if len(self.chunks) * CHUNK_ROWS <= 2 * self._rows + SPARE_CHUNKS * CHUNK_ROWS:
+            return None
+        stragglers = self.find(self.read([self.first_chunk]))
+        self.remove(integers(stragglers, "number"))
+        return stragglers
 
     @property
     def chunks(self) -> range:
@@ -112,5 +121,11 @@ def in_groups(chunks: Sequence[int]) -> Iterator[Sequence[int]]:
         yield chunks[start : start + CHUNKS_AT_A_TIME]
 
 
-def _among(numbers: Integers, ordered: Integers) -> Any:
-    return ordered[np.searchsorted(ordered, numbers).clip(max=len(ordered) - 1)] == numbers
+def _among(numbers: Integers, ordered: Integers) -> Mask:
+    """Both are in order."""
+    result = np.zeros(len(numbers), bool)
+    if len(numbers):
+        start, end = np.searchsorted(ordered, [numbers[0], numbers[-1] + 1])
+        at = np.searchsorted(numbers, ordered[start:end])
+        result[at[numbers[at] == ordered[start:end]]] = True
+    return result

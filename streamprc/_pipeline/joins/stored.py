@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamprc._kernel.entries import FOREVER, NEVER
-from streamprc._logs.rows import Rows
+from streamprc._logs.rows import Rows, as_mask
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.progress import Progress
 from streamprc._monitor.join.stats import MOST_EARLY_LABELS, change_between
 from streamprc._pipeline.joins import rules
 from streamprc._pipeline.joins.blocks import Blocks
+from streamprc._pipeline.joins.ids import ID_FIELDS, grouped, id_columns
 from streamprc._pipeline.joins.join import Corrected, Event, Paired, Predicted, Settled
 from streamprc._pipeline.joins.rules import JoinRules
 from streamprc._pipeline.joins.store import CHUNK_ROWS, Store, by_chunk, in_groups
@@ -31,18 +33,21 @@ from streamprc._pipeline.joins.tables import (
     as_text,
     concatenated,
     integers,
+    taken,
     with_column,
 )
 
 MOST_REMEMBERED = 5_000_000  # settled predictions
+_SURPLUS = 1.01  # They are forgotten many at a time.
 
 # The numbers of the blocks.
 _DUE, _PREDICTIONS, _LABELS = 0, 1 << 57, 2 << 57
-_PREDICTION = pa.schema({"id": pa.string(), "time": pa.int64(), "closed": pa.int64()})
+_PREDICTION = pa.schema(ID_FIELDS | {"time": pa.int64(), "closed": pa.int64()})
 _LABEL = pa.schema(
-    {"id": pa.string(), "truth": pa.string(), "feed": pa.int16(), "seen": pa.int64()}
+    ID_FIELDS
+    | {"truth": pa.string(), "feed": pa.int16(), "seen": pa.int64(), "arrival": pa.int64()}
 )
-_REMEMBERED_COLUMNS = "id", "segment", "time", "closed", "number"
+_REMEMBERED_COLUMNS = *ID_FIELDS, "segment", "time", "closed", "number"
 
 
 class MonitorJoin:
@@ -54,7 +59,7 @@ class MonitorJoin:
         self._rules, self._wait = join_rules, join_rules.wait
         self._database, self._blocks = database, blocks
         self._stats = JoinStats(**facts.get("stats", {}))
-        self._progress = Progress(self._wait, facts.get("now", NEVER), facts.get("newest", []))
+        self._progress = Progress(self._wait, facts)
         timed = _LABEL.append(pa.field("time", pa.int64()))
         label = timed if join_rules.has_label_times else _LABEL
         self._predictions = Store(blocks, _PREDICTIONS, _PREDICTION, facts.get("predictions", {}))
@@ -80,10 +85,11 @@ class MonitorJoin:
         if not len(rows):
             return
         rows = replace(rows, time=rows.times_or(max(now, self.now)), truth=None, feed=None)
+        self._progress.see_many(rows.micros)
         new = _prediction_table(rows)
-        held, labels = self._predictions.find(new["id"]), self._labels.find(new["id"])
+        held, labels = self._predictions.find(new), self._labels.find(new)
         known = len(held)
-        predictions, labels = rules.grouped(concatenated([held, new]), labels)
+        predictions, labels = grouped(concatenated([held, new]), labels)
         counts = rules.first_deliveries(predictions)
         repeats = len(counts) - int(counts.sum())
         # It may have been counted and forgotten, so counting it could double it.
@@ -109,26 +115,25 @@ class MonitorJoin:
         yield Predicted(rows)
 
     def _hold(self, predictions: Table) -> None:
-        self._progress.see(integers(predictions, "time"))
         for chunk, some in by_chunk(self._predictions.add(predictions)):
-            oldest = int(integers(some, "time").min())
-            self._due[chunk] = min(self._due.get(chunk, FOREVER), oldest)
-            self._first_due = min(self._first_due, oldest)
+            if (oldest := _oldest_waiting(some)) < self._due.get(chunk, FOREVER):
+                self._due[chunk] = oldest
+                self._first_due = min(self._first_due, oldest)
 
     def label(self, rows: Rows, feed: int, now: int) -> Iterator[Event]:
         self._blocks.require_usable()
         if not len(rows := rows.labelled()):
             return
         new = self._label_table(rows, feed, self.now if self._rules.has_times else now)
-        held = self._labels.find(new["id"])
+        held = self._labels.find(new)
         known = len(held)
-        predictions, labels = rules.grouped(
-            self._predictions.find(new["id"]), concatenated([held, self._labels.numbered(new)])
-        )
+        predictions, labels = grouped(self._predictions.find(new), concatenated([held, new]))
         if not (is_news := rules.news(labels, known)[known:]).any():
             return
         if not is_news.all():
             labels = labels.filter(np.append(np.ones(known, bool), is_news))
+        arrival = self._labels.next_number + np.arange(len(labels) - known)
+        labels = with_column(labels, "arrival", np.append(integers(held, "arrival"), arrival))
         self._labels.add(labels[known:].drop_columns("group"))
         self._stats += change_between(
             rules.fate_of_labels(predictions, labels[:known], self._wait),
@@ -147,10 +152,11 @@ class MonitorJoin:
 
     def _label_table(self, rows: Rows, feed: int, seen: int) -> Table:
         columns = {
-            "id": as_text(rows.ids),
+            **id_columns(rows),
             "truth": as_text(rows.truth),
             "feed": np.full(len(rows), feed, np.int16),
             "seen": np.full(len(rows), seen, np.int64),
+            "arrival": self._labels.next_number + np.arange(len(rows)),
         }
         return pa.table(columns | ({"time": rows.micros} if self._rules.has_label_times else {}))
 
@@ -163,6 +169,17 @@ class MonitorJoin:
         yield from self._settle()
         self._forget_predictions()
         self._forget_early_labels()
+        self._move_stragglers()
+
+    def _move_stragglers(self) -> None:
+        while predictions := self._predictions.take_stragglers():
+            emptied = np.unique(integers(predictions, "number") // CHUNK_ROWS).tolist()
+            for chunk in emptied:
+                self._due.pop(chunk, None)
+            self._rewrite(self._predictions.read(emptied))
+            self._hold(predictions)
+        while labels := self._labels.take_stragglers():
+            self._labels.add(labels)
 
     def _settle(self) -> Iterator[Event]:
         self._blocks.require_usable()
@@ -183,37 +200,36 @@ class MonitorJoin:
         self._first_due = min(self._due.values(), default=FOREVER)
 
     def _with_standing_truths(self, predictions: Table) -> Rows:
-        predictions, labels = rules.grouped(predictions, self._labels.find(predictions["id"]))
+        predictions, labels = grouped(predictions, self._labels.find(predictions))
         label = rules.standing(predictions, labels, self._wait)
         return _with_truths(as_rows(predictions), labels, label)
 
     def _rewrite(self, predictions: Table) -> None:
         """Whole chunks. One that has settled keeps only what the rules need."""
         for chunk, some in by_chunk(predictions):
-            if len(waiting := integers(some, "time")[integers(some, "closed") == FOREVER]):
-                self._due[chunk] = int(waiting.min())
+            if (oldest := _oldest_waiting(some)) < FOREVER:
+                self._due[chunk] = oldest
             else:
-                del self._due[chunk]
+                self._due.pop(chunk, None)
                 some = some.select([x for x in _REMEMBERED_COLUMNS if x in some.column_names])
             self._predictions.write(chunk, some)
 
     def _forget_predictions(self) -> None:
         """The oldest that have settled, with their labels, down to the limit."""
-        if self._remembered <= MOST_REMEMBERED:
+        if self._remembered <= MOST_REMEMBERED * _SURPLUS:
             return
-        for chunk in self._predictions.chunks:
-            if self._remembered <= MOST_REMEMBERED:
-                return
-            if chunk in self._due or not len(table := self._predictions.read([chunk])):
-                continue
+        for chunks in in_groups([x for x in self._predictions.chunks if x not in self._due]):
+            table = self._predictions.read(chunks)[: self._remembered - MOST_REMEMBERED]
             self._predictions.remove(integers(table, "number"))
-            self._remembered -= len(table)
             self._remove_labels_alone(table)
-            newest = int(integers(table, "time").max())
-            self._forgotten_until = max(self._forgotten_until, newest)
+            self._forgotten_until = int(integers(table, "time").max(initial=self._forgotten_until))
+            self._remembered -= len(table)
+            if self._remembered == MOST_REMEMBERED:
+                return
 
     def _forget_early_labels(self) -> None:
         """The oldest that wait for a prediction, down to the limit."""
+        self._first_early_chunk = max(self._first_early_chunk, self._labels.first_chunk)
         while self._stats.unclaimed > MOST_EARLY_LABELS:
             ids = self._remove_labels_alone(self._labels.read([self._first_early_chunk]))
             self._stats += JoinStats(unclaimed=-ids, orphaned=ids)
@@ -223,11 +239,10 @@ class MonitorJoin:
 
     def _remove_labels_alone(self, some: Table) -> int:
         """Those of these ids that have no prediction. Gives the number of such ids."""
-        predictions, labels = rules.grouped(
-            self._predictions.find(some["id"]), self._labels.find(some["id"])
-        )
+        predictions, labels = grouped(self._predictions.find(some), self._labels.find(some))
         groups = integers(labels, "group")
         is_alone = ~np.isin(groups, integers(predictions, "group"))
+        is_alone &= as_mask(pc.is_in(labels["id"], some["id"].combine_chunks()))
         self._labels.remove(integers(labels, "number")[is_alone])
         return len(np.unique(groups[is_alone]))
 
@@ -262,8 +277,7 @@ class MonitorJoin:
             {
                 "note": json.dumps(note),
                 "stats": asdict(self.stats),
-                "now": self.now,
-                "newest": self._progress.newest,
+                **self._progress.facts(),
                 "predictions": self._predictions.facts(),
                 "labels": self._labels.facts(),
                 "remembered": self._remembered,
@@ -277,17 +291,22 @@ class MonitorJoin:
 
 
 def _prediction_table(rows: Rows) -> Table:
-    columns = as_columns(rows) | {
-        "id": as_text(rows.ids),
-        "closed": np.full(len(rows), FOREVER, np.int64),
-    }
+    columns = as_columns(rows) | id_columns(rows)
+    columns["closed"] = np.full(len(rows), FOREVER, np.int64)
+    if not isinstance(rows.ids, pa.Table):
+        del columns["ids"]
     if rows.keys is not None:
         columns["segment"] = as_text(rows.keys)
     return pa.table(columns)
 
 
+def _oldest_waiting(predictions: Table) -> int:
+    is_waiting = integers(predictions, "closed") == FOREVER
+    return int(integers(predictions, "time").min(initial=FOREVER, where=is_waiting))
+
+
 def _with_truths(rows: Rows, labels: Table, label: Integers) -> Rows:
     """`label` has the index of each row's label, or -1."""
-    found = labels.select(["truth", "feed"]).take(pa.array(label, mask=label < 0))
+    found = taken(labels.select(["truth", "feed"]), label)
     truth = found["truth"].combine_chunks().dictionary_encode()
     return replace(rows, truth=truth, feed=found["feed"].fill_null(-1).to_numpy())

@@ -1,4 +1,4 @@
-"""Rows as Arrow tables, in which form a join holds them, and their ids as one text each."""
+"""Rows as Arrow tables, the form in which a join holds them."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -13,9 +13,6 @@ from streamprc._logs.rows import COLUMNS, Rows
 Table: TypeAlias = Any  # PyArrow has no type annotations.
 Column: TypeAlias = Any
 Integers = NDArray[np.int64]
-
-_LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def integers(table: Table, name: str) -> Integers:
@@ -56,10 +53,11 @@ def _as_array(column: Column) -> Column:
 
 
 def as_rows(table: Table) -> Rows:
-    """The reverse of `as_columns`."""
+    """The reverse of `as_columns`. Ids of one column are held only as `id`."""
     names = [name for name in COLUMNS if name in table.column_names]
     columns = {name: _from_array(table[name].combine_chunks(), name != "ids") for name in names}
     columns["time"] = columns["time"].view("M8[us]")
+    columns.setdefault("ids", table["id"].combine_chunks())
     return Rows(**columns)
 
 
@@ -91,23 +89,6 @@ def as_text(column: Column) -> Column:
     return pc.binary_join_element_wise(*parts, ":", null_handling="replace")
 
 
-def hashes(texts: Column) -> NDArray[np.uint64]:
-    """Of an array of texts. They only narrow a search, but are part of a monitor's file."""
-    if not len(texts):
-        return np.zeros(0, np.uint64)
-    _, offset_buffer, data = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
-    padded = b"".join([memoryview(data)[offsets[0] : offsets[-1]], bytes(8)])
-    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    starts, left = (offsets[:-1] - offsets[0]).astype(np.intp), np.diff(offsets)
-    result = left.astype(np.uint64)
-    unfinished: slice | NDArray[np.intp] = slice(None)
-    while len(left):
-        mixed = (result[unfinished] ^ (words[starts] & _LOW_BYTES[left.clip(0, 8)])) * _MULTIPLIER
-        result[unfinished] = mixed ^ (mixed >> np.uint64(32))
-        starts, left = starts + 8, left - 8
-        if not (goes_on := left > 0).all():
-            is_whole = isinstance(unfinished, slice)
-            unfinished = np.flatnonzero(goes_on) if is_whole else np.asarray(unfinished)[goes_on]
-            starts, left = starts[goes_on], left[goes_on]
-    return result * _MULTIPLIER
+def taken(table: Table, indices: Integers) -> Table:
+    """An index of -1 gives a row of nulls."""
+    return table.take(pa.array(indices, mask=indices < 0))
