@@ -68,7 +68,7 @@ def backlog(folder: str) -> Figure:
 
         def catch_up() -> None:
             watch = running.enter_context(watching(log, *flags, options=[]))
-            while watch.metric("join_matched_total") < BACKLOG or not watch.is_ready():
+            while not watch.is_ready() or watch.metric("join_matched_total") < BACKLOG:
                 time.sleep(0.1)
 
         def peer() -> partial[str]:

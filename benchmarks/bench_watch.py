@@ -4,7 +4,6 @@ Memory and CPU time are read from /proc, so this needs Linux.
 """
 
 import itertools
-import json
 import os
 import random
 import re
@@ -15,7 +14,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -61,19 +60,25 @@ class Watch:
         self._url = process.stderr.readline().split()[-1]
         self._proc = Path(f"/proc/{process.pid}")
 
+    def metric(self, name: str) -> float:
+        with _DIRECT.open(f"{self._url}metrics") as reply:
+            (value,) = re.findall(rf"(?m)^streamprc_{re.escape(name)} (\S+)", reply.read().decode())
+        return float(value)
+
+    def is_ready(self) -> bool:
+        with suppress(urllib.error.HTTPError), _DIRECT.open(f"{self._url}readyz"):
+            return True
+        return False
+
     def wait_for(self, rows: int, pause: float = 0.1) -> None:
-        while True:
-            with _DIRECT.open(f"{self._url}metrics") as reply:
-                (read,) = re.findall(rb'log_rows_total\{file="log"\} (\S+)', reply.read())
-            if json.loads(read) >= rows:
-                return
+        while self.metric('log_rows_total{file="log"}') < rows:
             time.sleep(pause)
 
     def scrape_until_ready(self) -> None:
         """Every 15 seconds, as Prometheus would."""
         for turn in itertools.count(1):
             time.sleep(0.25)
-            with suppress(urllib.error.HTTPError), _DIRECT.open(f"{self._url}readyz"):
+            if self.is_ready():
                 return
             if not turn % 60:
                 self.wait_for(0)
@@ -88,9 +93,9 @@ class Watch:
 
 
 @contextmanager
-def watching(log: Path, *more: str) -> Iterator[Watch]:
+def watching(log: Path, *more: str, options: Sequence[str] = OPTIONS) -> Iterator[Watch]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [*COMMAND, str(log), *OPTIONS, *more, "--port", "0", "--state", f"{folder}/state"]
+        command = [*COMMAND, str(log), *options, *more, "--port", "0", "--state", f"{folder}/state"]
         with subprocess.Popen(
             command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         ) as process:

@@ -180,10 +180,10 @@ def test_report_refuses_the_first_contradiction_with_its_line(driven, monkeypatc
 
 
 @pytest.mark.parametrize("command", ["report", "watch"])
-def test_every_column_comes_back_and_ids_may_have_several(command, monkeypatch):
+def test_every_column_comes_back(command, monkeypatch):
     monkeypatch.setattr(bulk, "SPOOL_BYTES", 0)
     coded = texts(["a", None, "é"]).dictionary_encode()
-    ids = pa.table({"0": texts(["a", "a:1:", "a"]), "1": texts(["1:b", "b", "c"])})
+    ids = texts(["a", "b", "c"])
     rows = Rows(
         np.array([2, 3, 5]),
         pred=coded,

@@ -6,8 +6,6 @@ from dataclasses import asdict, astuple, dataclass
 
 from streamprc._names import old_pickles, public
 
-MOST_EARLY_LABELS = 5_000_000
-
 
 @public
 @dataclass(slots=True)

@@ -3,7 +3,6 @@
 import math
 
 from streamprc._monitor import JoinStats
-from streamprc._monitor.join.stats import MOST_EARLY_LABELS
 from streamprc._summary.wording import counted
 
 _UNITS = ("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1)
@@ -28,8 +27,7 @@ def join_notes(stats: JoinStats) -> list[str]:
         )
     if given_up := stats.orphaned - stats.late:
         notes.append(
-            f"Left out: {counted(given_up, 'label')} whose prediction did not come in time. "
-            f"Up to {MOST_EARLY_LABELS:,} labels can wait for one."
+            f"Left out: {counted(given_up, 'label')} whose prediction did not come in time."
         )
     if stats.ahead:
         notes.append(

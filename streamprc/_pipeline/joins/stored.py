@@ -18,7 +18,7 @@ from streamprc._logs.rows import Rows, as_mask
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.progress import Progress
-from streamprc._monitor.join.stats import MOST_EARLY_LABELS, change_between
+from streamprc._monitor.join.stats import change_between
 from streamprc._pipeline.joins import rules
 from streamprc._pipeline.joins.blocks import Blocks
 from streamprc._pipeline.joins.ids import ID_FIELDS, grouped, id_columns
@@ -37,6 +37,7 @@ from streamprc._pipeline.joins.tables import (
     with_column,
 )
 
+MOST_EARLY_LABELS = 5_000_000  # ids
 MOST_REMEMBERED = 5_000_000  # settled predictions
 _SURPLUS = 1.01  # They are forgotten many at a time.
 
@@ -291,10 +292,8 @@ class MonitorJoin:
 
 
 def _prediction_table(rows: Rows) -> Table:
-    columns = as_columns(rows) | id_columns(rows)
+    columns = as_columns(replace(rows, ids=None)) | id_columns(rows)
     columns["closed"] = np.full(len(rows), FOREVER, np.int64)
-    if not isinstance(rows.ids, pa.Table):
-        del columns["ids"]
     if rows.keys is not None:
         columns["segment"] = as_text(rows.keys)
     return pa.table(columns)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from streamprc._logs.rows import COLUMNS, Rows
 
-Table: TypeAlias = Any  # PyArrow has no type annotations.
-Column: TypeAlias = Any
+Table: TypeAlias = pa.Table
+Column: TypeAlias = Any  # of Arrow or NumPy, as in `Rows`
 Integers = NDArray[np.int64]
 
 
@@ -53,20 +53,19 @@ def _as_array(column: Column) -> Column:
 
 
 def as_rows(table: Table) -> Rows:
-    """The reverse of `as_columns`. Ids of one column are held only as `id`."""
+    """The reverse of `as_columns`. The ids are those of the column `id`."""
     names = [name for name in COLUMNS if name in table.column_names]
-    columns = {name: _from_array(table[name].combine_chunks(), name != "ids") for name in names}
+    columns = {name: _from_array(table[name].combine_chunks()) for name in names}
     columns["time"] = columns["time"].view("M8[us]")
-    columns.setdefault("ids", table["id"].combine_chunks())
-    return Rows(**columns)
+    return Rows(**columns, ids=table["id"].combine_chunks())
 
 
-def _from_array(array: Column, repeats: bool) -> Column:
+def _from_array(array: Column) -> Column:
     if pa.types.is_struct(array.type):
-        parts = [x.dictionary_encode() if repeats and _is_text(x) else x for x in array.flatten()]
+        parts = [x.dictionary_encode() if _is_text(x) else x for x in array.flatten()]
         return pa.table(parts, names=[field.name for field in array.type])
     if _is_text(array):
-        return array.dictionary_encode() if repeats else array
+        return array.dictionary_encode()
     if pa.types.is_list(array.type):  # Rows from before a class was first seen are shorter.
         lengths = pc.list_value_length(array).fill_null(0).to_numpy()
         matrix = np.zeros((len(array), lengths.max(initial=0)))
