@@ -9,7 +9,7 @@ import typer
 
 from streamprc import Error, __version__
 from streamprc._cli.commands import Strict, merge, report, watch
-from streamprc._cli.messages import say
+from streamprc._messages import say
 
 BAD_INPUT = 2
 
@@ -46,4 +46,12 @@ def run(arguments: list[str] | None = None) -> None:
         sys.exit(BAD_INPUT)
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        say("There is not enough memory.")
+        sys.exit(BAD_INPUT)
+    except Exception as error:  # Python's own status, 1, would pass for a missed floor.
+        if sys.flags.dev_mode:
+            raise
+        say(f"{type(error).__name__}: {error}. For a traceback to report, set PYTHONDEVMODE=1.")
         sys.exit(BAD_INPUT)

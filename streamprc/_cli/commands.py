@@ -9,8 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from streamprc._cli.flags import OF_MONITOR, OF_OUTPUT, OF_STATES, Flags, repeated
-from streamprc._cli.options import Options
-from streamprc._cli.watch.stop import Stop
+from streamprc._cli.stop import Stop
 from streamprc._errors import InputError, quote
 
 _ALL = {field.name for field in fields(Flags)}
@@ -44,7 +43,7 @@ def _taking(names: Collection[str]) -> Callable[[Any], Any]:
 
     def decorate(command: Any) -> Any:
         def run(**arguments: Any) -> None:
-            command(arguments.pop(paths.name), Options(**arguments))
+            command(arguments.pop(paths.name), Flags(**arguments))
 
         paths, _ = signature(command).parameters.values()
         flags = [
@@ -61,39 +60,44 @@ def _taking(names: Collection[str]) -> Callable[[Any], Any]:
 
 
 @_taking(_ALL - {*OF_MONITOR})
-def report(logs: Annotated[list[str], _paths("LOG", _LOGS)], options: Options) -> None:
+def report(logs: Annotated[list[str], _paths("LOG", _LOGS)], flags: Flags) -> None:
     """Score a log of predictions: in all, over time and by segment.
 
     streamprc report log.csv --truth label --pred guess --time ts --every week
 
     The exit status is 0; 1 if a --fail-under is missed or undefined; 2 for bad input.
     """
+    from streamprc._cli.checks import report_spec
     from streamprc._cli.output import Output
-    from streamprc._cli.report import report_on
+    from streamprc._pipeline import reporting
+    from streamprc._render.progress import progress_bar
 
-    output = Output(options)
-    output.protect([*logs, *(options.labels or ()), *filter(None, [options.reference])])
-    output.deliver(*report_on(logs, options))
+    output, spec = Output(flags), report_spec(logs, flags)
+    output.protect([*spec.logs, *spec.labels, spec.reference, spec.baseline])
+    with progress_bar() as show:
+        snapshot = reporting.report(spec, show)
+    output.deliver(snapshot, snapshot)
 
 
 @_taking({*OF_STATES, *OF_OUTPUT})
-def merge(states: Annotated[list[str], _paths("STATE", _STATES)], options: Options) -> None:
+def merge(states: Annotated[list[str], _paths("STATE", _STATES)], flags: Flags) -> None:
     """Add up stored states, and score the sum as report does.
 
     streamprc merge monday.state tuesday.state --html both.html
     """
-    from streamprc._cli.merge import merge_states
+    from streamprc._cli.checks import merge_spec
     from streamprc._cli.output import Output
-    from streamprc._cli.states import holds_only_counts
+    from streamprc._pipeline import merging
+    from streamprc._pipeline.saved import holds_no_position
 
-    output = Output(options)
-    output.protect(states, holds_only_counts)
-    output.protect(filter(None, [options.reference]))
-    output.deliver(*merge_states(states, options))
+    output, spec = Output(flags), merge_spec(flags)
+    output.protect(states, holds_no_position)
+    output.protect([spec.reference, spec.baseline])
+    output.deliver(*merging.merge(states, spec))
 
 
 @_taking(_ALL - {*OF_OUTPUT})
-def watch(log: Annotated[list[str], _paths("LOG", _GROWING)], options: Options) -> None:
+def watch(log: Annotated[list[str], _paths("LOG", _GROWING)], flags: Flags) -> None:
     """Follow growing logs: live scores, a page and Prometheus metrics.
 
     streamprc watch app.jsonl --window 1h --state watch.state --port 9464
@@ -101,7 +105,7 @@ def watch(log: Annotated[list[str], _paths("LOG", _GROWING)], options: Options) 
     It runs until Ctrl-C, SIGTERM or the end of standard input.
     """
     with Stop() as stop:
-        from streamprc._cli.watch.loop import run
-        from streamprc._cli.watch.plan import Plan
+        from streamprc._cli.checks import watch_spec
+        from streamprc._cli.watching import run
 
-        run(Plan.of(log, options), stop)
+        run(watch_spec(log, flags), flags, stop)

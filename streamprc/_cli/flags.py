@@ -10,12 +10,8 @@ _COLUMNS, _FILES, _LATE = "Columns", "How the files are written", "Labels that c
 _SCORES, _TIME, _OUTPUT, _MONITOR = "Scores", "Time", "Output", "Monitor"
 
 OF_OUTPUT = "fail_under", "json", "html", "save"
-OF_MONITOR = "port", "host", "state"
+OF_MONITOR = "port", "host", "allow_host", "state"
 OF_STATES = ("threshold", "reference", "sampled", "pos_label", "average", "tz", "window", "every")
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _help(panel: str, metavar: str, text: str) -> Any:
@@ -47,9 +43,15 @@ class Flags:
     ] = None
     weight: Annotated[Text, _help(_COLUMNS, "COL", "Each row's weight.")] = None
     by: Annotated[Texts, _help(_COLUMNS, "COL", "Score each segment too. Repeatable.")] = None
+    explain: Annotated[
+        Texts, _help(_COLUMNS, "COL", "Explain changes by this column too. Repeatable.")
+    ] = None
+    bins: Annotated[
+        Texts, _help(_COLUMNS, "COL=10,100", "Cut numbers into ranges, for --by or --explain.")
+    ] = None
     labels: Annotated[Texts, _help(_LATE, "FILE", "Take the truth from here. Repeatable.")] = None
-    id: Annotated[Text, _help(_LATE, "COL", "The column that joins --labels to the log.")] = None
-    label_id: Annotated[Text, _help(_LATE, "COL", "Its name in --labels, if another.")] = None
+    id: Annotated[Texts, _help(_LATE, "COL", "What joins --labels to the log. Repeatable.")] = None
+    label_id: Annotated[Texts, _help(_LATE, "COL", "Its name in --labels, if another.")] = None
     label_time: Annotated[Text, _help(_LATE, "COL", "When each label came.")] = None
     in_order: Annotated[
         bool, _switch(_LATE, "--in-order", "Join by position, in place of --id.")
@@ -71,7 +73,7 @@ class Flags:
         Text, _help(_FILES, "TEXT", "What joins a row's labels, if they are text.")
     ] = None
     wait: Annotated[
-        Text, _help(_LATE, "7d", "How long a label may take; for watch, 7d by default.")
+        Text, _help(_LATE, "7d", "How long to wait for a label. Older rows are settled.")
     ] = None
     default: Annotated[Text, _help(_LATE, "LABEL", "The truth of a row that gets no label.")] = None
     reference: Annotated[
@@ -104,7 +106,7 @@ class Flags:
     window: Annotated[Text, _help(_TIME, "1h|1000", "Score only the newest time, or rows.")] = None
     step: Annotated[Text, _help(_TIME, "1m", "How finely a time window slides.")] = None
     every: Annotated[
-        Text, _help(_TIME, "1h|1000|day", "Add a series: by time, rows, day, week or month.")
+        Text, _help(_TIME, "1h|1000|day", "Add a series: by time, rows, hour, day, week or month.")
     ] = None
     json: Annotated[bool, _switch(_OUTPUT, "--json", "Print JSON, not tables.")] = False
     html: Annotated[Text, _help(_OUTPUT, "FILE", "Write a page with pictures.")] = None
@@ -115,8 +117,11 @@ class Flags:
     host: Annotated[
         Text, _help(_MONITOR, "ADDRESS", "127.0.0.1 by default, since there is no login.")
     ] = None
+    allow_host: Annotated[
+        Texts, _help(_MONITOR, "NAME", "A further name that it answers to. Repeatable.")
+    ] = None
     state: Annotated[
-        Text, _help(_MONITOR, "PATH", "Keep the counts and the place in the log here.")
+        Text, _help(_MONITOR, "PATH", "Keep the counts and the position in the log here.")
     ] = None
 
 

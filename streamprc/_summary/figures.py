@@ -11,6 +11,7 @@ from streamprc._scores.intervals import Interval
 from streamprc._scores.sheets.sheet import Sheet
 
 LEVEL = 0.95
+ENOUGH_LABELS = 0.98  # With fewer, the rows that have one may well be unlike the others.
 
 
 class Figure(NamedTuple):

@@ -25,6 +25,10 @@ class Predictions:
 
     core: Core
 
+    @property
+    def has_segments(self) -> bool:
+        return self.core.settings.segmented
+
     @cached_property
     def _sheets(self) -> dict[Key, Sheet]:
         return dict(self.core.reading().sheets())
@@ -72,6 +76,6 @@ class Predictions:
         def of(key: Key, n: int, counts: Counter[Label]) -> Shares:
             return Shares(key, n, [counts[label] / (n or 1) for label in labels])
 
-        keys = sorted(self.rows, key=lambda key: -self.rows[key]) * self.core.settings.segmented
+        keys = sorted(self.rows, key=lambda key: -self.rows[key]) if self.has_segments else []
         by_segment = [of(key, self.rows[key], self.by_segment[key]) for key in keys]
         return labels, [of(None, self.n, self.total), *by_segment]

@@ -1,119 +1,119 @@
 """The scores of some labelled rows: in all, over time and by segment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from streamprc._counts.core import Core
-from streamprc._counts.keys import OVERFLOW
+from streamprc._counts.keys import OVERFLOW, Key
 from streamprc._counts.state import State
-from streamprc._counts.transforms import champion, pooled, side
+from streamprc._counts.transforms import champion, pooled
 from streamprc._errors import InputError, quote
-from streamprc._input.calendar import calendar_unit
 from streamprc._input.labels import Label
 from streamprc._input.times import instant, to_datetime
 from streamprc._scores.catalog import MAIN
-from streamprc._scores.sheets.curves import CurveSheet
 from streamprc._scores.sheets.pairs import PairSheet
 from streamprc._scores.sheets.sheet import Sheet
+from streamprc._spec import Spec
 from streamprc._summary import incidents
-from streamprc._summary.figures import LEVEL, Figure, Line, worst_first
+from streamprc._summary.challenger import Challenge
+from streamprc._summary.figures import ENOUGH_LABELS, Figure, Line, worst_first
+from streamprc._summary.matrix import Grid, mistakes
+from streamprc._summary.snapshot import LabelledCounts
+from streamprc._summary.steps import StepSize
+from streamprc._summary.thresholds import Tradeoff
 from streamprc._summary.wording import length_text
 
-ENOUGH_LABELS = 0.98  # With fewer, the rows that have one may well be unlike the others.
 LISTED_SEGMENTS = 20
 _MOST_BOUNDED_STEPS = 2_000
 
 Kind = Literal["final", "settled", "provisional"]
-Steps = Iterable[tuple[Any, Sheet]]
 
 
-class Timeline(NamedTuple):
-    """`plain` has each step's own rows, if `steps` has a window that ends with it."""
-
-    steps: Steps
-    plain: Steps | None
-    step: str
-    window: str | None
-
-    @classmethod
-    def of(cls, steps: Steps, plain: Steps | None, every: int | str, window: Any) -> "Timeline":
-        unit = calendar_unit(every)
-        step = f"a calendar {unit}" if unit else length_text(every)
-        return cls(steps, plain, step, None if plain is None else length_text(window))
-
-
-class Contest(NamedTuple):
-    """One score of two models. The figure is the challenger's less the champion's."""
-
-    champion: float
-    challenger: float
-    difference: Figure
-
-
-class Blame(NamedTuple):
+class SegmentMistakes(NamedTuple):
     line: Line
     mistakes: float
     excess: float  # beyond what the total's rate would give
 
+    @property
+    def is_overflow(self) -> bool:
+        return self.line.name is OVERFLOW
+
 
 @dataclass(frozen=True)
 class Scored:
-    """Each part is worked out when it is first asked for."""
+    """Each figure is worked out when it is first asked for."""
 
-    counts: State
-    asked_average: str | None = None
-    kind: Kind = "final"
-    coverage: float = 1.0  # the share of the rows that have a label, and so are here
-    total_state: State | None = None  # if it is not the sum of the segments
-    curve: CurveSheet | None = None
-    timeline: Timeline | None = None
-    classes: Sequence[Label] = ()  # Those outside the window too decide whether the data is binary.
+    states: LabelledCounts[State]
+    spec: Spec
+    classes: Sequence[Label]
+    kind: Kind
+    coverage: float  # the share of the rows that have a label, and so are here
     times: tuple[int, int] | None = None  # of the first and last rows, in the window or not
-    labels_have_ended: bool = False
+    silent_feeds: Sequence[str] = ()  # whose labels some of these rows lack
 
     @property
     def is_fair(self) -> bool:
-        """Whether an interval would mean anything."""
-        return self.kind != "provisional" and self.coverage >= ENOUGH_LABELS
+        """Whether the rows can stand for all, so that an interval means something."""
+        is_complete = self.kind != "provisional" and self.coverage >= ENOUGH_LABELS
+        return is_complete and not self.silent_feeds
 
     @cached_property
-    def _both(self) -> State:
+    def both_models(self) -> State:
+        """The total, with any challenger's predictions."""
+        counts = self.states.counts
         # Loading drops what a narrowed window leaves out, which in rows is each segment's own.
-        return self.total_state or pooled(
-            Core.of(self.counts).state() if self.counts.settings.extent.rows else self.counts
+        return self.states.total or pooled(
+            Core.of(counts).state() if counts.settings.extent.rows else counts
         )
 
     @cached_property
     def total(self) -> Core:
-        return Core.of(champion(self._both))
+        return Core.of(champion(self.both_models))
 
     @cached_property
     def segmented(self) -> Core | None:
-        return Core.of(champion(self.counts)) if self.counts.settings.segmented else None
+        counts = self.states.counts
+        return Core.of(champion(counts)) if counts.settings.segmented else None
 
     @cached_property
     def sheet(self) -> Any:
         return self.total.sheet()
 
     @cached_property
+    def pairs(self) -> PairSheet | None:
+        """The sheet, if it has a confusion matrix."""
+        return self.sheet if isinstance(self.sheet, PairSheet) else None
+
+    @property
+    def n(self) -> int:
+        return int(self.sheet.n)
+
+    @property
+    def weight(self) -> float:
+        return float(self.sheet.weight)
+
+    @property
+    def abstentions(self) -> int:
+        return self.pairs.abstentions if self.pairs else 0
+
+    @property
+    def max_segments(self) -> int | None:
+        return self.states.counts.settings.max_segments
+
+    @cached_property
     def dates(self) -> tuple[datetime, datetime] | None:
         """The rows' own, as far as they are known; else the edges of the panes that hold them."""
         span = self.total.span()
-        if not self.sheet.n or self.counts.settings.extent.by_row:
+        if not self.n or self.states.counts.settings.extent.by_row:
             return None
         if self.times is None or self.times[0] > self.times[1]:
             return span
         first = max(self.times[0], instant(span[0])) if span else self.times[0]
         return to_datetime(min(first, self.times[1])), to_datetime(self.times[1])
-
-    @cached_property
-    def pairs(self) -> PairSheet | None:
-        """The sheet, if it has a confusion matrix."""
-        return self.sheet if isinstance(self.sheet, PairSheet) else None
 
     @cached_property
     def positive(self) -> Label | None:
@@ -122,14 +122,15 @@ class Scored:
     @cached_property
     def average(self) -> str:
         usual: str = self.sheet.averages[0]
+        asked = self.spec.average
         if usual != "binary" or self.positive is not None:
-            return self.asked_average or usual
-        return "macro" if self.asked_average in (None, "binary") else self.asked_average or ""
+            return asked or usual
+        return "macro" if asked is None or asked == "binary" else asked
 
     @property
     def objection(self) -> str | None:
         """Why the average is not the one that was asked for."""
-        if self.asked_average in (None, self.average):
+        if self.spec.average in (None, self.average):
             return None
         return (
             f"The labels are {quote(list(self.classes or self.sheet.classes))}, so it is not "
@@ -158,36 +159,61 @@ class Scored:
             rows.sort(key=lambda row: worst_first(row["f1"], row["support"]))
         return rows
 
-    @cached_property
-    def _walked(self) -> tuple[list[Line], list[incidents.Step]]:
-        most = _MOST_BOUNDED_STEPS if self.average == "binary" else 0
-        lines: list[Line] = []
-        plain = []
-        for start, sheet in self.timeline.steps if self.timeline else ():
-            lines.append(self._line(start, sheet, bounded=len(lines) < most))
-            if self.timeline and self.timeline.plain is None:
-                plain.append(self._step(start, sheet))
-        return lines, plain
+    def matrix(self, most: int) -> Grid | None:
+        return Grid.of_most_confused(self.pairs, most) if self.pairs and self.n else None
 
-    def _step(self, start: Any, sheet: Sheet) -> incidents.Step:
-        return incidents.Step.of(start, sheet, self.positive if self.average == "binary" else None)
+    def commonest_mistakes(self, most: int) -> list[tuple[Label, Label, float]]:
+        """With two classes the matrix shows them already."""
+        return mistakes(self.pairs)[:most] if self.pairs and len(self.sheet.classes) > 2 else []
+
+    @cached_property
+    def tradeoff(self) -> Tradeoff | None:
+        if self.states.curve is None:
+            return None
+        return Tradeoff(Core.of(self.states.curve).sheet(), self.spec.threshold, self.is_fair)
+
+    @cached_property
+    def challenge(self) -> Challenge | None:
+        if champion(self.both_models) is self.both_models:
+            return None
+        is_binary = self.positive is not None
+        return Challenge.of(self.both_models, is_binary=is_binary, is_fair=self.is_fair)
+
+    @cached_property
+    def step_size(self) -> StepSize | None:
+        return StepSize.of(self.spec) if self.states.series else None
 
     @property
+    def step_text(self) -> str:
+        """What each step of the series scores."""
+        size = StepSize.of(self.spec)
+        assert size is not None
+        window = self.spec.window if size.rolls else None
+        rolling = f", and scores the {length_text(window)} up to its end" if window else ""
+        return f"Each step is {size.text}{rolling}."
+
+    @cached_property
     def steps(self) -> list[Line]:
-        return self._walked[0]
+        if not (self.step_size and self.states.series):
+            return []
+        most = _MOST_BOUNDED_STEPS if self.average == "binary" else 0
+        steps = enumerate(self.step_size.walk(self.states.series, self.states.last_step))
+        return [self._line(start, sheet, bounded=index < most) for index, (start, sheet) in steps]
 
     @cached_property
     def incident(self) -> incidents.Incident | None:
         """It is dated on each step's own rows, since a window would show it late."""
-        if not self.timeline or self.kind == "provisional" or self.labels_have_ended:
+        size, series = self.step_size, self.states.series
+        if not (size and series) or self.kind == "provisional" or self.silent_feeds:
             return None
-        if self.timeline.plain is None:
-            return incidents.worst(self._walked[1], self.average == "binary")
-        steps = [self._step(*step) for step in self.timeline.plain]
+        positive, steps = self.positive if self.average == "binary" else None, []
+        with suppress(InputError, ValueError):
+            walk = replace(size, rolls=False).walk(series)
+            steps = [incidents.Step.of(start, sheet, positive) for start, sheet in walk]
         return incidents.worst(steps, self.average == "binary")
 
     @cached_property
-    def _segment_sheets(self) -> dict[Any, Sheet]:
+    def _segment_sheets(self) -> dict[Key, Sheet]:
         return dict(self.segmented.reading().sheets()) if self.segmented else {}
 
     @cached_property
@@ -197,61 +223,23 @@ class Scored:
         return sorted(lines, key=lambda line: worst_first(line.value("f1"), line.n))
 
     @cached_property
-    def blamed(self) -> list[Blame]:
-        """The segments that add most mistakes first. Only those in view have intervals."""
+    def segments_by_mistakes(self) -> list[SegmentMistakes]:
+        """Those that add most mistakes come first. Only those in view have intervals."""
         sheets = self._segment_sheets
         wrong = {key: _mistakes(sheet) for key, sheet in sheets.items()}
         weight, rows = sum(x.weight for x in sheets.values()), sum(x.n for x in sheets.values())
-        rate, one = sum(wrong.values()) / (weight or 1), weight / (rows or 1)
-        blames = [
-            Blame(x, wrong[x.name], wrong[x.name] - rate * sheets[x.name].weight)
+        rate, one_row = sum(wrong.values()) / (weight or 1), weight / (rows or 1)
+        found = [
+            SegmentMistakes(x, wrong[x.name], wrong[x.name] - rate * sheets[x.name].weight)
             for x in self.segments
         ]
         # Less than one row's worth is no evidence, and must not hide a segment of many mistakes.
-        blames.sort(
-            key=lambda x: (x.line.name is OVERFLOW, -x.excess * (x.excess >= one), -x.mistakes)
-        )
-        return [
+        found.sort(key=lambda x: (x.is_overflow, -x.excess * (x.excess >= one_row), -x.mistakes))
+        in_view = [
             x._replace(line=self._line(x.line.name, sheets[x.line.name], bounded=True))
-            if rank < LISTED_SEGMENTS
-            else x
-            for rank, x in enumerate(blames)
+            for x in found[:LISTED_SEGMENTS]
         ]
-
-    @cached_property
-    def rival(self) -> Any:
-        """The challenger's sheet, if there is one."""
-        return None if champion(self._both) is self._both else Core.of(side(self._both, 1)).sheet()
-
-    @cached_property
-    def contests(self) -> list[Contest]:
-        """With a challenger, each score that can be compared."""
-        if (rival := self.rival) is None:
-            return []
-        both = Core.of(self._both).sheet()
-        contests = []
-        for name in both.comparable if self.positive is not None else ["accuracy"]:
-            interval = None
-            if self.is_fair:
-                with suppress(InputError):  # Weighted rows have none.
-                    interval = both.difference(name, LEVEL, sequential=False)[1:]
-            difference = Figure(name, both.value(name), interval)
-            contests.append(Contest(self.sheet.value(name), rival.value(name), difference))
-        return contests
-
-    @property
-    def verdict(self) -> str:
-        """On the challenger."""
-        gaps = {x.difference.name: x.difference for x in self.contests}
-        gap = gaps.get("f1", gaps["accuracy"])
-        if self.rival.abstentions - self.sheet.abstentions > (1 - ENOUGH_LABELS) * self.sheet.n:
-            return "The challenger did not predict all the rows, so the two cannot be compared."
-        if gap.bounds is None:
-            return "These rows have no intervals, so they cannot show which model is better."
-        if gap.bounds[0] <= 0 <= gap.bounds[1]:
-            return f"These rows do not show which model has the better {gap.title}."
-        outcome = "better" if gap.value > 0 else "worse"
-        return f"The challenger's {gap.title} is {outcome}, beyond chance."
+        return in_view + found[LISTED_SEGMENTS:]
 
 
 def _mistakes(sheet: Sheet) -> float:

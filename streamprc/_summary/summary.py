@@ -1,17 +1,40 @@
-"""Everything that the terminal, the JSON and the page say."""
+"""Everything that the terminal, the JSON, the page and the metrics say."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
+from streamprc._counts.core import Core
+from streamprc._counts.state import State
+from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
-from streamprc._monitor import JoinStats
-from streamprc._summary.figures import Figure
-from streamprc._summary.outlook import Estimated, Outlook
+from streamprc._input.times import instant
+from streamprc._logs.values.label_types import evident_positive
+from streamprc._summary.doubts import doubts
+from streamprc._summary.estimates import Estimated, Estimates
+from streamprc._summary.feeds import Silence, silences
+from streamprc._summary.figures import ENOUGH_LABELS, Figure
+from streamprc._summary.notes import notes_on
 from streamprc._summary.predictions import Predictions
-from streamprc._summary.scored import Scored
+from streamprc._summary.scored import Kind, Scored
+from streamprc._summary.snapshot import Accumulators, LabelledCounts, Snapshot
 from streamprc._summary.wording import amount_text, counted, length_text, share_text, start_text
+
+_SHOWN_SETTINGS = {
+    "truth": "truth",
+    "pred": "prediction",
+    "score": "score",
+    "threshold": "threshold",
+    "against": "challenger",
+    "weight": "weight",
+    "time": "time",
+    "since": "since",
+    "until": "until",
+    "wait": "wait",
+    "default": "default",
+}
 
 
 class Headline(NamedTuple):
@@ -23,54 +46,148 @@ class Headline(NamedTuple):
     figures: Sequence[Figure]  # none if there are no such rows
 
 
-@dataclass
 class Summary:
-    title: str
-    labelled: Scored
-    settled: Scored | None = None
-    outlook: Outlook | None = None
-    predictions: Predictions | None = None
-    join: JoinStats | None = None
-    key_names: Sequence[str] = ()
-    notes: list[str] = field(default_factory=list)
-    settings: Sequence[tuple[str, str]] = ()
-    window: int | str | None = None
-    wait: str | None = None
-    threshold: float | None = None
-    zone: str | None = None
+    """Each part is worked out when it is first asked for."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._states, self._totals = snapshot, snapshot.states, snapshot.totals
+        self.spec, self.title, self.join = snapshot.spec, snapshot.title, snapshot.join
+        self.key_names = self._states.labelled.counts.settings.names or snapshot.spec.by
+
+    @cached_property
+    def labelled(self) -> Scored:
+        """Every row that has a truth so far."""
+        if self._snapshot.has_only_settled and self.settled:
+            return self.settled
+        coverage = self._coverage()
+        is_complete = coverage >= (1 if self.spec.wait else ENOUGH_LABELS)
+        scored = self._scored(self._states.labelled, "final", coverage, self._last_labelled)
+        is_final = is_complete and not scored.silent_feeds
+        return scored if is_final else replace(scored, kind="provisional")
+
+    @cached_property
+    def settled(self) -> Scored | None:
+        """The rows whose wait is over."""
+        if (states := self._states.settled) is None:
+            return None
+        last = min(self._last_labelled, self._totals.cutoff)
+        return self._scored(states, "settled", self._totals.settled_coverage, last)
+
+    @property
+    def final(self) -> Scored:
+        """The rows that gates and floors judge."""
+        return self.settled or self.labelled
 
     @property
     def lead(self) -> Scored:
         """The rows that are shown in detail."""
-        return self.settled if self.settled and self.settled.sheet.n else self.labelled
+        return self.settled if self.settled and self.settled.n else self.labelled
+
+    def _coverage(self) -> float:
+        """The share of the rows that have a label. Under a wait, it is of those in the window."""
+        counts, totals = self._states.labelled.counts, self._totals
+        if self.spec.wait and self._states.predicted and counts.settings.extent.length:
+            labelled, rows = Core.of(counts).totals()[0], self.all_predictions.n
+            if rows >= labelled and rows:
+                return labelled / rows
+        return totals.labelled / totals.rows if totals.rows else 1.0
+
+    @property
+    def _last_labelled(self) -> int:
+        """The time of the newest row that has a truth, its own or the default."""
+        totals = self._totals
+        if not totals.defaulted:
+            return totals.last_labelled
+        defaulted = min(totals.last, totals.cutoff) if self.spec.wait else totals.last
+        return max(totals.last_labelled, defaulted)
+
+    def _scored(
+        self, states: LabelledCounts[State], kind: Kind, coverage: float, last: int
+    ) -> Scored:
+        spec, totals = self.spec, self._totals
+        with_positive = evident_positive(self._states.labelled.counts, spec.average)
+        states = Accumulators(states).map(with_positive).labelled
+        has_dates = spec.time and not (isinstance(spec.window, int) or totals.is_migrated)
+        first = totals.first if spec.default else totals.first_labelled
+        times = (first, last) if has_dates else None
+        scored = Scored(states, spec, self._snapshot.classes, kind, coverage, times)
+        if totals.is_migrated and states.curve:  # The curve may have begun after the counts.
+            is_whole = Core.of(states.curve).totals()[0] >= scored.n - scored.abstentions
+            scored = scored if is_whole else replace(scored, states=replace(states, curve=None))
+        if self.silences:
+            span = scored.total.span() if spec.window else None
+            within = (
+                x for x in self.silences if not (span and x.end and x.end <= instant(span[0]))
+            )
+            scored = replace(scored, silent_feeds=[x.feed for x in within])
+        return scored
+
+    @cached_property
+    def silences(self) -> list[Silence]:
+        feeds = self._states.feeds
+        return [] if feeds is None else list(silences(feeds, list(self._snapshot.feeds)))
+
+    @cached_property
+    def all_predictions(self) -> Predictions:
+        return Predictions(
+            Core.of(self._states.predicted or champion(self._states.labelled.counts))
+        )
+
+    @property
+    def predictions(self) -> Predictions | None:
+        """They are shown only if the labelled rows do not show them."""
+        is_wanted = self._totals.unlabelled or self.spec.wait
+        return self.all_predictions if is_wanted and self._states.predicted else None
+
+    @cached_property
+    def estimates(self) -> Estimates | None:
+        if not (self.spec.estimates or self._states.scores):
+            return None
+        return Estimates(self._snapshot, self.all_predictions)
 
     @property
     def estimate(self) -> Estimated | None:
-        return self.outlook.total if self.outlook else None
+        return self.estimates.total if self.estimates else None
+
+    @cached_property
+    def notes(self) -> list[str]:
+        snapshot, scored = self._snapshot, self.labelled if self.labelled.n else self.lead
+        found = notes_on(snapshot, self.labelled, self.settled, self.estimates, self.silences)
+        return [*snapshot.notes, *found, *doubts(snapshot, scored)]
+
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """What was counted, for a reader who did not type the command."""
+        named = {shown: getattr(self.spec, name) for name, shown in _SHOWN_SETTINGS.items()}
+        named["ignored"] = ", ".join(self.spec.ignore) or None
+        return [(name, str(value)) for name, value in named.items() if value is not None]
 
     @property
     def headlines(self) -> list[Headline]:
         """A sample's own scores mislead, so there the estimate leads."""
-        found, is_sample = list(self._headlines()), self.outlook and self.outlook.sampled
+        found, is_sample = list(self._headlines()), self.estimates and self.estimates.sampled
         return sorted(found, key=lambda x: x.kind != "estimated") if is_sample else found
 
     def _headlines(self) -> Iterator[Headline]:
         labelled, settled = self.labelled, self.settled
         if settled:
-            meaning = f"Rows whose wait of {self.wait} for a label is over. " + (
+            doubt = _of_silence(settled) or f"Only {share_text(settled.coverage)} got one"
+            meaning = f"Rows whose wait of {self.spec.wait} for a label is over. " + (
                 "These scores are final."
                 if settled.is_fair
-                else f"Only {share_text(settled.coverage)} got one, so these scores may mislead."
+                else f"{doubt}, so these scores may mislead."
             )
             yield self._headline("settled", settled, meaning)
-        if self.outlook and (estimate := self.estimate) and estimate.line.n:
-            yield _of_estimate(self.outlook, estimate)
+        if self.estimates and (estimate := self.estimate) and estimate.line.n:
+            yield _of_estimate(self.estimates, estimate)
         if labelled.kind == "provisional":
             meaning = (
                 f"Only the {share_text(labelled.coverage)} of rows that have a truth so far. Quick "
                 "labels are rarely typical, so these scores may mislead."
             )
-            if labelled.sheet.n or not self.estimate:
+            if labelled.coverage >= ENOUGH_LABELS and (doubt := _of_silence(labelled)):
+                meaning = f"{doubt}, so these scores may mislead."
+            if labelled.n or not self.estimate:
                 yield self._headline("provisional", labelled, meaning)
         elif not settled:
             yield self._headline("", labelled, "")
@@ -78,27 +195,26 @@ class Summary:
             yield self._headline("labelled", labelled, "Every row so far, as none lacks a truth.")
 
     def _headline(self, kind: str, scored: Scored, meaning: str) -> Headline:
-        sheet = scored.sheet
-        scope = counted(sheet.n, "row")
-        if sheet.weight != sheet.n:
-            scope += f" of total weight {amount_text(sheet.weight)}"
+        scope = counted(scored.n, "row")
+        if scored.weight != scored.n:
+            scope += f" of total weight {amount_text(scored.weight)}"
         if scored.dates:
             first, last = map(self.time_text, scored.dates)
-            scope += f", from {first} to {last} {self.zone or 'UTC'}"
-        return Headline(kind, scope, meaning, scored.headline if sheet.n else [])
+            scope += f", from {first} to {last} {self.spec.tz or 'UTC'}"
+        return Headline(kind, scope, meaning, scored.headline if scored.n else [])
 
     def time_text(self, moment: datetime) -> str:
-        local = moment.astimezone(zone(self.zone)) if 1 < moment.year < 9999 else moment
+        local = moment.astimezone(zone(self.spec.tz)) if 1 < moment.year < 9999 else moment
         return start_text(local.replace(microsecond=0))
 
     @property
     def window_text(self) -> str | None:
-        if self.window is None:
+        if self.spec.window is None:
             return None
-        each = isinstance(self.window, int) and self.labelled.segmented is not None
+        each = isinstance(self.spec.window, int) and self.labelled.segmented is not None
         own = ", and each segment's are for its own" * each
         own += ", and settled ones for as long before the wait" * bool(self.settled)
-        return f"Scores are for the newest {length_text(self.window)}{own}."
+        return f"Scores are for the newest {length_text(self.spec.window)}{own}."
 
     @property
     def join_text(self) -> str | None:
@@ -107,17 +223,25 @@ class Summary:
         parts = {
             "labelled": join.matched,
             "waiting for a label": join.pending,
-            "never labelled": join.expired,
+            "never labelled": join.expired - join.too_old,
+            "too old to count": join.too_old,
         }
         told = ", ".join(f"{n:,} {name}" for name, n in parts.items() if n or name == "labelled")
         early = f" Labels waiting for a prediction: {join.unclaimed:,}."
-        return f"Predictions: {told}." + early * bool(join.unclaimed and self.wait)
+        return f"Predictions: {told}." + early * bool(join.unclaimed and self.spec.wait)
 
 
-def _of_estimate(outlook: Outlook, estimate: Estimated) -> Headline:
-    rows = counted(estimate.line.n, "row") + f" of the newest {outlook.span}" * bool(outlook.span)
+def _of_silence(scored: Scored) -> str:
+    feeds = " and ".join(scored.silent_feeds)
+    return feeds and f"Labels from {feeds} are missing"
+
+
+def _of_estimate(estimates: Estimates, estimate: Estimated) -> Headline:
+    rows = counted(estimate.line.n, "row") + f" of the newest {estimates.span}" * bool(
+        estimates.span
+    )
     scope = f"{rows}, of which {share_text(estimate.flag_rate)} were flagged"
-    meaning = f"An estimate, not a count: it holds only if {outlook.assumption}."
+    meaning = f"An estimate, not a count: it holds only if {estimates.assumption}."
     if estimate.shift > 0:
         meaning += f" The scores have shifted by {estimate.shift:.2f}, on a scale of 0 to 1."
     return Headline("estimated", scope, meaning, list(estimate.line.figures.values()))

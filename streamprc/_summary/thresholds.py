@@ -1,12 +1,15 @@
 """What some other thresholds would give."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from streamprc._input.weights import readable
-from streamprc._scores.curves import Bins
+from streamprc._scores.curves import Bins, Curve, Point
+from streamprc._scores.sheets.curves import CurveSheet
 
 _ROUND = [0.01, *(n / 20 for n in range(1, 20)), 0.99]
 _WIDEST_GAP = 0.2  # in recall
@@ -23,11 +26,36 @@ class Choice(NamedTuple):
     remark: str
 
 
-def choices(bins: Bins, in_use: float | None) -> list[Choice]:
+@dataclass(frozen=True)
+class Tradeoff:
+    """Only rows that are `fair` can show what another threshold would give."""
+
+    sheet: CurveSheet
+    in_use: float | None
+    is_fair: bool
+
+    @cached_property
+    def areas(self) -> dict[str, float]:
+        return {name: self.sheet.value(name) for name in self.sheet.main}
+
+    @cached_property
+    def best(self) -> Point | None:
+        """The threshold of greatest F1."""
+        best = self.sheet.bins.best_f1()
+        return best if self.is_fair and not math.isnan(best.threshold) else None
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        return _choices(self.sheet.bins, self.best.threshold, self.in_use) if self.best else []
+
+    @property
+    def curve(self) -> Curve:
+        return self.sheet.bins.curve()
+
+
+def _choices(bins: Bins, best: float, in_use: float | None) -> list[Choice]:
     """Round ones if the scores are chances; where those leave gaps, ones for round recalls."""
-    curve, best = bins.curve(), bins.best_f1().threshold
-    if math.isnan(best):
-        return []
+    curve = bins.curve()
     edges, positives = curve.thresholds, readable(int(bins.sums[1].sum()) * bins.unit)
     negatives = readable(int(bins.sums[0].sum()) * bins.unit)
     alarms = np.nan_to_num(bins.roc_curve().false_positive_rate) * negatives

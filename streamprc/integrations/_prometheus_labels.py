@@ -31,13 +31,13 @@ def checked_names(key_names: Any) -> tuple[str, ...]:
     return names
 
 
-def label_names(names: Iterable[str]) -> tuple[str, ...]:
+def label_names(names: Iterable[str], prefix: str = "key_") -> tuple[str, ...]:
     """Any names of a key's parts, changed only as far as Prometheus needs."""
     labels: list[str] = []
     for name in names:
         label = re.sub(r"[^a-zA-Z0-9_]", "_", name)
         while not _NAME.fullmatch(label) or label in _TAKEN or label in labels:
-            label = f"key_{label}"
+            label = prefix + label
         labels.append(label)
     return tuple(labels)
 

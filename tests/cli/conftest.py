@@ -7,7 +7,7 @@ from tests.cli.watch.driving import Stepped
 def stepped(monkeypatch):
     """Opens monitors in this process. They leave a rotated file, and believe a jump, at once."""
     monkeypatch.setattr("streamprc._sources.follow.cursor.QUIET_SECONDS", 0)
-    monkeypatch.setattr("streamprc._cli.watch.clock.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("streamprc._pipeline.clock.PATIENCE_SECONDS", 0)
     opened = []
 
     def open_one(*arguments, **options):
@@ -16,4 +16,4 @@ def stepped(monkeypatch):
 
     yield open_one
     for one in opened:
-        one.watcher.close()
+        one.monitor.close()

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from streamprc._cli.render.terminal import MOST_CLASSES
+from streamprc._render.terminal import MOST_CLASSES
 from tests.browser import PHONE, chromium, tab
 from tests.cli.running import pairs_log, streamprc, write
 

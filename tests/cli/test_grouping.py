@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamprc._cli.board import grouping, parts
+from streamprc._pipeline import counter, grouping
 from tests.cli.running import streamprc
 
 
@@ -44,8 +44,8 @@ def test_result_is_that_of_counting_every_row(folder, flags, monkeypatch):
         lengths.append(len(distinct))
         return distinct, repeats
 
-    monkeypatch.setattr(parts, "grouped", grouped)
+    monkeypatch.setattr(counter, "grouped", grouped)
     found = streamprc("report", folder, f"--json {flags}").json
     assert 0 < max(lengths) < 200
-    monkeypatch.setattr(parts, "grouped", lambda rows: (rows, None))
+    monkeypatch.setattr(counter, "grouped", lambda rows: (rows, None))
     assert found == streamprc("report", folder, f"--json {flags}").json

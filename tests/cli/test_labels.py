@@ -148,12 +148,12 @@ class TestLabelsFile:
         truth = write(tmp_path / "t.jsonl", *(f'{{"ID": {i}, "y_true": {y}}}' for i, y in lines))
         outcome = streamprc("report", log, "--labels", truth, "--id id --json")
         positive = outcome.json["classes"][1]
-        assert (outcome.json["n"], positive["tp"], positive["fn"]) == (3, 1, 2)
-        assert [outcome.json["join"][x] for x in ("matched", "pending", "unclaimed")] == [3, 2, 1]
-        assert "Left out: 1 label that had no prediction." in outcome.json["notes"]
-        assert "2 rows of 5 with no truth yet" in outcome.err
+        assert (outcome.json["n"], positive["tp"], positive["fn"]) == (2, 1, 1)
+        assert [outcome.json["join"][x] for x in ("matched", "pending", "unclaimed")] == [2, 2, 1]
+        assert "Left out: 1 label with no prediction in the log." in outcome.json["notes"]
+        assert "2 rows of 4 with no truth yet" in outcome.err
         assert "1 row of the labels had no truth" in outcome.err
-        assert "1 prediction repeated an earlier id" in outcome.err
+        assert "1 prediction that repeated an earlier id" in outcome.err
 
     def test_id_with_two_truths_is_refused(self, tmp_path, log):
         truth = write(tmp_path / "t.csv", "id,y_true", "1,1", "2,0", "1,0")
@@ -164,4 +164,4 @@ class TestLabelsFile:
         truth = write(tmp_path / "t.csv", "id,y_true")
         outcome = streamprc("report", log, "--labels", truth, "--id id --json")
         assert outcome.json["n"] == 0
-        assert "5 rows of 5 with no truth yet" in outcome.err
+        assert "4 rows of 4 with no truth yet" in outcome.err

@@ -81,17 +81,19 @@ def test_publishers_directory_and_a_sinks_file_add_up(tmp_path):
 @pytest.mark.parametrize("joined", [False, True])
 def test_state_of_a_stopped_monitor_reads_as_its_log_does(tmp_path, joined):
     log = write(tmp_path / "log.csv", "id,y_true,p,t", "1,True,0.9,5", "2,0,0.6,6", "3,1,0.1,7")
-    flags = ["--score p --threshold 0.5 --time t", *(["--labels", log, "--id id"] * joined)]
+    flags = [
+        "--score p --threshold 0.5 --time t",
+        *(["--labels", log, "--id id --wait 7d"] * joined),
+    ]
     state = tmp_path / "state"
     words = [word for x in flags for word in (x.split() if isinstance(x, str) else [x])]
     done = command("watch", "-", *words, "--state", state, input=log.read_bytes())
     assert done.returncode == 0, done.stderr
-    waiting = ["--wait 7d"] * joined
     merged, whole = (
         streamprc("merge", state, "--json"),
-        streamprc("report --json", log, *flags, *waiting),
+        streamprc("report --json", log, *flags),
     )
-    assert merged.json | {"notes": []} == whole.json | {"notes": []}
+    assert merged.json == whole.json
     assert "would write over" in streamprc("merge", state, "--save", state).refusal
 
 

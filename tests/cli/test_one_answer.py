@@ -74,11 +74,11 @@ def watched(folder, header, pieces, options, restarts):
     watch = Stepped(log, state, **options)
     for lines in pieces:
         append(log, "".join(f"{line}\n" for line in lines))
-        watch.look()
+        watch.catch_up()
         if restarts:
             watch.stop()
             watch = Stepped(log, state, **options)
-    look, document = watch.look(), watch.report()
+    look, document = watch.catch_up(), watch.report()
     watch.stop()
     return look, document
 
@@ -101,9 +101,10 @@ def test_no_answer_depends_on_how_the_rows_arrive(rows, options, is_json, data):
             event("refused")
             return
         look, document = watched(Path(name), header, cut(), options, data.draw(st.booleans()))
-    if look.status.miscounts or look.progress["log"].bad_lines:
+    miscounts = look._memory.miscounts
+    if miscounts or look.health.progress["log"].bad_lines:
         event("watch said that it guessed wrongly, or could not guess")
-        assert all("--na" in said or "--decimal" in said for said in look.status.miscounts)
+        assert all("--na" in said or "--decimal" in said for said in miscounts)
     elif "window" in options and document != whole.json:
         # Only the labels that are held now decide their type, and the average.
         event("a label has left the window")

@@ -114,7 +114,7 @@ def test_each_way_of_writing_gives_the_same_counts(
     for piece in pieces[:10], pieces[10:]:
         append(live, "".join(piece))
         watch = stepped(live, tmp_path / "state", **options)
-        watch.look()
+        watch.catch_up()
         watch.stop()
     watch = stepped(live, tmp_path / "state", **options)
     assert watch.report() == whole

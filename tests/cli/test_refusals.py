@@ -1,7 +1,7 @@
 import pytest
 
-from streamprc._cli.board import panel
 from streamprc._counts.labels import MAX_CLASSES
+from streamprc._pipeline import planning
 from tests.cli.running import pairs_log, streamprc, write
 
 
@@ -97,7 +97,7 @@ def test_header_alone_is_a_log_of_no_rows(tmp_path):
 
 
 def test_segments_are_counted_up_to_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(panel, "MAX_SEGMENTS", 50)
+    monkeypatch.setattr(planning, "MAX_SEGMENTS", 50)
     rows = [f"1,1,{key}" for key in range(51)]
     log = write(tmp_path / "log.csv", "y_true,y_pred,k", *rows)
     assert "more segments than the limit" in streamprc("report", log, "--by k").refusal

@@ -89,10 +89,10 @@ def test_the_example_fires_for_the_failing_segment_alone_and_fills_the_dashboard
 
 
 def test_the_unit_and_the_sidecar_pass_flags_that_watch_takes(monkeypatch):
-    plans = []
-    monkeypatch.setattr("streamprc._cli.watch.loop.run", lambda plan, stop: plans.append(plan))
+    specs = []
+    monkeypatch.setattr("streamprc._cli.watching.run", lambda spec, *_: specs.append(spec))
     unit = (EXAMPLE / "streamprc.service").read_text().replace("\\\n", "")
     sidecar = re.findall(r"- (--\S+)", (EXAMPLE / "sidecar.yml").read_text())
     for words in shlex.split(re.search("ExecStart=(.*)", unit)[1])[1:], ["watch", "log", *sidecar]:
         assert streamprc(words).status == 0
-    assert [plan.options.wait for plan in plans] == ["30d", "30d"]
+    assert [spec.wait for spec in specs] == ["30d", "30d"]

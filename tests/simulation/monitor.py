@@ -29,7 +29,7 @@ class Monitor:
 
     def start(self):
         if not self.watcher and not self._machine.disk_is_full:
-            self.watcher = self._run(lambda: Stepped(*self._arguments, **self._options).watcher)
+            self.watcher = self._run(lambda: Stepped(*self._arguments, **self._options).monitor)
 
     def stop(self):
         if self.watcher:
@@ -38,9 +38,6 @@ class Monitor:
 
     def kill(self):
         watcher, self.watcher = self.watcher, None
-        if join := getattr(watcher, "_join", None):
-            join._journal.closed = True
-            join._journal._database.close()
         if watcher:
             with redirect_stderr(io.StringIO()):
                 watcher.close()
@@ -65,5 +62,5 @@ class Monitor:
             self._run(self.watcher.save)
             self.safe_until = began
 
-    def look(self):
-        return self.watcher.look()
+    def summary(self):
+        return self.watcher.summary()

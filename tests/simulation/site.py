@@ -89,16 +89,16 @@ class Site:
             self.labels.write([{"id": row.id, "y_true": row.y_true} for row in now])
 
     def tallies(self):
-        look = self.monitor.look()
-        state, feeds = look.standings.counts(), look.progress.values()
+        summary, progress = self.monitor.summary(), self.monitor.watcher.health.progress
+        state, feeds, join = summary.labelled.states.counts, progress.values(), summary.join
         totals = [entries.totals() for entries in state.parts.values()]
         dropped = state.moment.late + sum(feed.bad_lines for feed in feeds)
         return Tallies(
             sum(rows for rows, _ in totals),
             sum(weight for _, weight in totals) >> 64,
-            look.progress["log"].rows + look.progress["log"].bad_lines,
+            progress["log"].rows + progress["log"].bad_lines,
             sum(feed.gaps for feed in feeds),
-            dropped + (look.join.expired + look.join.orphaned if look.join else 0),
+            dropped + (join.expired + join.orphaned if join else 0),
         )
 
     # Faults
@@ -146,7 +146,7 @@ class Site:
                 list(pod.rotate())
                 self.serve(30, pod)
                 self.monitor.settle()
-                told = "y_pred" in " ".join(self.monitor.watcher.status.problems)
+                told = "y_pred" in " ".join(self.monitor.watcher.health.problems)
                 assert told == is_told, f"honest health: /healthz with the field {self.field}"
 
     def flood(self):
@@ -183,7 +183,7 @@ class Site:
         self.monitor.catch_up()
         if self.monitor.watcher:
             change = self.tallies() - before
-            told = self.monitor.watcher.status.problems or self.monitor.stderr.tell() > said
+            told = self.monitor.watcher.health.problems or self.monitor.stderr.tell() > said
             expired = self.kind == "window" and self.machine.time() % STEP < 70
             assert change.rows == 5 or expired or told or change.dropped, "honest health: silence"
 
@@ -213,7 +213,7 @@ class Site:
 
     def unpaired(self):
         """Rows whose other half was refused or lost. A new row may end their wait."""
-        join = self.monitor.look().join
+        join = self.monitor.summary().join
         return join.pending + join.unclaimed if join else 0
 
     def require_recovery(self):
@@ -240,7 +240,7 @@ class Site:
         floor, expected = self.machine.time() // STEP - WINDOW // STEP, Counter()
         for row in self.rows[first:]:
             expected[row.key] += row.w * (row.t // STEP > floor)
-        sheets = self.monitor.look().summary().labelled.segmented.reading().sheets()
+        sheets = self.monitor.summary().labelled.segmented.reading().sheets()
         assert {key: sheet.weight for key, sheet in sheets} == +expected, "progress: segments"
 
     def require_settling(self):
@@ -249,7 +249,7 @@ class Site:
         self.machine.sleep(WAIT + DAY)
         self.serve(1)
         self.monitor.settle()
-        summary = self.monitor.look().summary()
+        summary = self.monitor.summary()
         settled, join = summary.settled.sheet, summary.join
         assert (settled.n, settled.weight) == (before.rows, before.weight), "safety: settled rows"
         assert join.matched < summary.predictions.n <= join.matched + join.expired + 1, "safety"
@@ -282,14 +282,14 @@ class Site:
             self.require_whole_segments()
         self.machine.sleep(300)
         self.monitor.settle()
-        assert not self.monitor.watcher.status.problems, "honest health: it stays unwell"
+        assert not self.monitor.watcher.health.problems, "honest health: it stays unwell"
 
 
 def simulate(seed, faults=FAULTS, episodes=3):
     with (
         tempfile.TemporaryDirectory() as folder,
         Machine().running() as machine,
-        mock.patch("streamprc._cli.board.panel.MAX_SEGMENTS", MAX_SEGMENTS),
+        mock.patch("streamprc._pipeline.planning.MAX_SEGMENTS", MAX_SEGMENTS),
     ):
         site = Site(seed, Path(folder), machine, faults)
         try:

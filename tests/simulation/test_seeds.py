@@ -2,8 +2,8 @@
 
 import pytest
 
-from streamprc._cli.watch.joined import JoinedWatcher
-from streamprc._cli.watch.watcher import Watcher
+from streamprc._pipeline.monitor import Monitor
+from streamprc._pipeline.runner import Runner
 from streamprc._sources.follow.file import FileFollower
 from tests.simulation.site import simulate
 
@@ -14,7 +14,7 @@ def test_no_row_is_lost_unsaid_and_the_monitor_recovers(seed):
 
 
 def scans_labels_at_every_turn(self, now):
-    self._feeds["labels"].scan()
+    self._feeds["labels"].source.scan()
     return True
 
 
@@ -25,9 +25,9 @@ def goes_by_age(self, log, file, found):
 @pytest.mark.parametrize(
     ("faults", "owner", "name", "mistake", "finding"),
     [
-        (["flood"], JoinedWatcher, "_goes_on", scans_labels_at_every_turn, "starves"),
+        (["flood"], Monitor, "_round_goes_on", scans_labels_at_every_turn, "starves"),
         (["rotation", "stop", "clock"], FileFollower, "_is_from_before", goes_by_age, "skipped"),
-        (["clock"], Watcher, "_rewind", lambda *_: None, "rows are dropped"),
+        (["clock"], Runner, "rewind", lambda *_: None, "rows are dropped"),
     ],
 )
 def test_the_simulation_finds_a_planted_mistake(monkeypatch, faults, owner, name, mistake, finding):

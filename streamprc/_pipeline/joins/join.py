@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from streamprc._logs.rows import Rows
 from streamprc._monitor import JoinStats
@@ -65,6 +65,7 @@ class Join(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
 class StoredJoin(Join, Protocol):
     """A join that a monitor keeps in the file of --state."""
 

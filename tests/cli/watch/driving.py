@@ -7,14 +7,15 @@ import subprocess
 import sys
 import urllib.request
 from collections import Counter
+from dataclasses import replace
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from streamprc._cli.options import Options
-from streamprc._cli.render.document import to_json
-from streamprc._cli.watch.loop import open_watcher
-from streamprc._cli.watch.metrics import exposition
-from streamprc._cli.watch.plan import Plan
+from streamprc._cli.checks import watch_spec
+from streamprc._cli.flags import Flags
+from streamprc._pipeline.monitor import Monitor
+from streamprc._render.document import to_json
+from streamprc._render.metrics import to_metrics
 from tests.storage.waiting import until
 
 COMMAND = [sys.executable, "-c", "from streamprc._cli import main; main()"]
@@ -83,31 +84,32 @@ def metric(text, name, **labels):
 class Stepped:
     """Each reading first counts all that has come."""
 
-    def __init__(self, log, state=None, wait=None, default=None, **options):
+    def __init__(self, log, state=None, **options):
         logs = list(map(str, log if isinstance(log, list) else [log]))
-        if isinstance(options.get("labels"), str):
-            options["labels"] = [options["labels"]]
-        self.plan = Plan.of(
-            logs, Options(**options, wait=wait, default=default, state=state and str(state))
-        )
-        self.watcher = open_watcher(self.plan)
-        self.watcher.save()
+        for name in "labels", "id", "label_id":
+            if isinstance(options.get(name), str):
+                options[name] = [options[name]]
+        flags = Flags(**({"wait": "7d"} if "labels" in options else {}) | options)
+        state = state and str(state)
+        self.monitor = Monitor(watch_spec(logs, replace(flags, state=state)), state)
+        self.monitor.save()
 
-    def look(self):
-        while self.watcher.turn():
+    def catch_up(self):
+        while self.monitor.turn():
             pass
-        return self.watcher.look()
+        return self.monitor
 
     def report(self):
-        return json.loads(to_json(self.look().summary()))
+        return json.loads(to_json(self.catch_up().summary()))
 
     def metric(self, name, **labels):
-        return metric(exposition(self.look()).decode(), name, **labels)
+        text = to_metrics(self.catch_up().summary(), self.monitor.health).decode()
+        return metric(text, name, **labels)
 
     def stop(self):
-        self.look()
-        self.watcher.save()
-        self.watcher.close()
+        self.catch_up()
+        self.monitor.save()
+        self.monitor.close()
 
 
 class Process:

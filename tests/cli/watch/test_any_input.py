@@ -62,8 +62,8 @@ def test_no_line_stops_the_monitor(writes, options, as_json):
             for path in log, labels:
                 append(path, b"".join(spelled(line, as_json) for line in lines))
             assert watch.metric("source_up") == 1
-        report, progress = watch.report(), watch.look().progress
+        report, progress = watch.report(), watch.catch_up().health.progress
         watch.stop()
         again = Stepped(log, state, **options)
-        assert (again.report(), again.look().progress) == (report, progress)
+        assert (again.report(), again.catch_up().health.progress) == (report, progress)
         again.stop()

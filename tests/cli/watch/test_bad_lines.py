@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from streamprc._cli.watch.complaints import BURST, SECONDS_APART, Complaints
 from streamprc._counts.labels import MAX_CLASSES
 from streamprc._logs.limits import MAX_LINE
+from streamprc._pipeline.complaints import BURST, SECONDS_APART, Complaints
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs
 from tests.support import Clock
 
@@ -46,7 +46,7 @@ def test_chatter_before_the_first_row_is_bad_lines(stepped, log, together, lines
     watch = stepped(log)
     append(log, "Starting up\n" * lines)
     if not together:
-        watch.look()
+        watch.catch_up()
     append(log, GOOD)
     assert (watch.report()["n"], watch.metric("log_bad_lines_total")) == (1, lines)
 
@@ -64,7 +64,7 @@ def test_the_columns_present_stay_those_of_the_header(stepped, log, state, capsy
     append(log, header + "\n" + "7,1,1\n" * 2500)
     watch = stepped(log, state)
     for more in "\n", "8,1,1\n":
-        watch.look()
+        watch.catch_up()
         append(log, more)
     watch.stop()
     said = re.findall(r"Those present are (.*?)\. ", capsys.readouterr().err)
@@ -87,7 +87,7 @@ def test_a_line_past_the_limit_is_skipped_in_bounded_memory(stepped, log, capsys
     watch = stepped(log)
     tracemalloc.start()
     try:
-        watch.look()
+        watch.catch_up()
         assert tracemalloc.get_traced_memory()[1] < 6 * MAX_LINE
     finally:
         tracemalloc.stop()
@@ -106,7 +106,7 @@ def test_a_row_that_the_counts_refuse_spares_its_neighbours(stepped, log, capsys
     weights = [1, 9e18, 1, 9e18, 9e18, 1]
     append(log, jsonl({"y_true": 1, "y_pred": 1, "w": w} for w in weights))
     watch = stepped(log, weight="w")
-    refused = re.findall(r"line (\d+)", (watch.look(), capsys.readouterr().err)[1])
+    refused = re.findall(r"line (\d+)", (watch.catch_up(), capsys.readouterr().err)[1])
     assert refused
     assert set(refused) <= {"4", "5"}
     assert watch.report()["n"] == watch.metric("log_rows_total") == len(weights) - len(refused)
@@ -115,7 +115,7 @@ def test_a_row_that_the_counts_refuse_spares_its_neighbours(stepped, log, capsys
 def test_labels_past_the_limit_of_classes_spare_the_known_ones(stepped, log, capsys):
     append(log, "y_true,y_pred\ncat,cat\n")
     watch = stepped(log)
-    watch.look()
+    watch.catch_up()
     append(log, "".join(f"{n:x},\n" for n in range(MAX_CLASSES)) + "cat,cat\n")
     assert counts_in(watch.report()) == {"cat": (2, 0, 0)}
     assert watch.metric("log_bad_lines_total") == MAX_CLASSES

@@ -1,17 +1,16 @@
 import csv
 import io
-import json
 import time
 
 import pytest
 
 from streamprc import Error
-from streamprc._cli.board import panel
-from streamprc._cli.options import Options
-from streamprc._cli.render.document import to_json
-from streamprc._cli.report import report_on
-from streamprc._cli.watch.metrics import label_names
-from streamprc._cli.watch.plan import Plan
+from streamprc._cli.checks import watch_spec
+from streamprc._cli.flags import Flags
+from streamprc._pipeline import planning
+from streamprc.integrations._prometheus_labels import label_names
+from tests.cli.running import streamprc
+from tests.cli.test_one_answer import flags
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
 
 
@@ -46,7 +45,7 @@ def test_a_log_that_comes_in_pieces_across_restarts_reads_as_in_report(
     for start in range(0, len(text), piece := len(text) // 3 + 1):
         append(log, text[start : start + piece])
         stepped(log, state, **options).stop()
-    expected = json.loads(to_json(report_on([str(log)], Options(**options))[0]))
+    expected = streamprc("report --json", log, flags(options)).json
     assert stepped(log, state, **options).report() == expected
 
 
@@ -68,14 +67,14 @@ def test_without_times_a_window_empties_by_the_clock(stepped, log, state, monkey
     assert watch.report()["n"] == 1
     watch.stop()
     watch = stepped(log, state, window="1h", every="1h")
-    version, later = (watch.look(), watch.watcher.version)[1], time.time() + 7200
+    version, later = (watch.catch_up(), watch.monitor.version)[1], time.time() + 7200
     monkeypatch.setattr(time, "time", lambda: later)
     assert watch.report()["n"] == 0
-    assert watch.watcher.version > version
+    assert watch.monitor.version > version
 
 
 def test_a_series_keeps_its_newest_steps(stepped, log, monkeypatch):
-    monkeypatch.setattr(panel, "KEPT_STEPS", 4)
+    monkeypatch.setattr(planning, "KEPT_STEPS", 4)
     append(log, jsonl(sample_rows(100)))
     steps = stepped(log, every="10").report()["series"]
     assert [(step["start"], step["n"]) for step in steps] == [(n, 10) for n in (60, 70, 80, 90)]
@@ -85,7 +84,7 @@ def test_rows_without_a_truth_are_counted_apart(stepped, log):
     append(log, pairs((1, 1), (None, 1)))
     watch = stepped(log)
     assert watch.report()["n"] == watch.metric("log_unlabelled_rows_total") == 1
-    assert "1 row of 2 with no truth yet" in watch.look().summary().notes[0]
+    assert "1 row of 2 with no truth yet" in watch.catch_up().summary().notes[0]
 
 
 def test_a_rotated_csv_keeps_the_old_header_or_brings_its_own(stepped, log, state):
@@ -133,7 +132,15 @@ def test_metrics_have_each_segment_and_the_positive_class(stepped, log):
 
 def test_any_column_can_name_a_metric_label():
     columns = ["land", "a-b", "a b", "job", "2nd", "__x", "größe"]
-    assert label_names(columns) == ["land", "a_b", "by_a_b", "by_job", "by_2nd", "by___x", "gr__e"]
+    assert list(label_names(columns, "by_")) == [
+        "land",
+        "a_b",
+        "by_a_b",
+        "by_job",
+        "by_2nd",
+        "by___x",
+        "gr__e",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -146,18 +153,17 @@ def test_any_column_can_name_a_metric_label():
         ({"port": 70_000}, {}, "--port is 70000"),
         ({"state": "./app.log"}, {}, "LOG and --state are both"),
         ({"state": "."}, {}, "a directory"),
-        ({"logs": ["old.csv.gz"]}, {}, "Use streamprc report"),
-        ({"logs": ["-"]}, {"labels": ["-"], "id": "id"}, "LOG and --labels are both"),
+        ({"logs": ["-"]}, {"labels": ["-"], "id": ["id"]}, "LOG and --labels are both"),
         ({}, {"encoding": "utf-16"}, "watch needs one"),
         ({}, {"step": "1m"}, "--step needs --window"),
         ({}, {"window": "1h", "every": "10"}, "both be durations"),
-        ({"wait": "soon"}, {"labels": ["l"], "id": "id"}, "--wait is .soon"),
-        ({}, {"labels": ["l"], "id": "id", "every": "10"}, "only the quickest labels"),
+        ({"wait": "soon"}, {"labels": ["l"], "id": ["id"]}, "--wait is .soon"),
+        ({}, {"labels": ["l"], "id": ["id"], "every": "10"}, "only the quickest labels"),
         ({}, {"labels": ["l", "m"], "in_order": True}, "no one order"),
-        ({}, {"labels": ["l"], "id": "id", "window": "100"}, "only the quickest labels"),
+        ({}, {"labels": ["l"], "id": ["id"], "window": "100"}, "only the quickest labels"),
     ],
 )
 def test_options_that_cannot_work_are_refused(plan, options, message):
-    flags = {name: value for name, value in (plan | options).items() if name != "logs"}
+    given = {name: value for name, value in (plan | options).items() if name != "logs"}
     with pytest.raises(Error, match=message):
-        Plan.of(plan.get("logs", ["app.log"]), Options(**flags))
+        watch_spec(plan.get("logs", ["app.log"]), Flags(**given))

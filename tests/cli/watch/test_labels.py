@@ -1,9 +1,7 @@
-import re
 import time
 
 import pytest
 
-from streamprc._cli.watch.joined import JoinedWatcher
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, recount, sample_rows
 
@@ -35,29 +33,21 @@ def test_labels_are_joined_whichever_half_comes_first(joined, log, labels, state
 def test_catching_up_expires_no_prediction_whose_label_is_there(
     joined, log, labels, monkeypatch, capsys
 ):
-    monkeypatch.setattr(JoinedWatcher, "block_bytes", 500)
+    monkeypatch.setattr("streamprc._pipeline.monitor.BLOCK_BYTES", 500)
     append(log, jsonl(rows := sample_rows(300)))
     append(labels, "id,y_true\n" + truths(reversed(rows)))
     assert counts_in(joined(time="t", wait="1m").report()) == recount(rows)
     assert not capsys.readouterr().err
 
 
-def test_predictions_that_come_too_old_are_told_of_once(
-    joined, log, labels, state, monkeypatch, capsys
-):
-    monkeypatch.setattr(JoinedWatcher, "block_bytes", 2000)
-    monkeypatch.setattr("streamprc._cli.watch.complaints.SECONDS_APART", 1e9)
+def test_a_backlog_that_is_newest_first_settles_as_in_a_report(joined, log, labels, monkeypatch):
+    monkeypatch.setattr("streamprc._pipeline.monitor.BLOCK_BYTES", 2000)
     append(log, jsonl(rows := sample_rows(100)[::-1]))
     append(labels, "id,y_true\n" + truths(rows))
-    watch = joined(state, time="t", wait="49s")
-    assert (watch.report()["n"], watch.metric("join_expired_total")) == (7, 93)
-    watch.stop()
-    first, rest = capsys.readouterr().err.splitlines()
-    told = re.search(r"line 8 and (\d+) more: .* --wait 49s .* Sort the log", first)
-    assert rest == f"streamprc: {92 - int(told[1])} more dropped predictions not shown."
-    append(log, jsonl(sample_rows(1, first=-1)))
-    joined(state, time="t", wait="49s").look()
-    assert "line 101: the prediction is dropped" in capsys.readouterr().err
+    found = joined(time="t", wait="49s").report()
+    assert counts_in(found["settled"]) == recount(rows[7:])
+    flags = "--id id --time t --wait 49s"
+    assert found == streamprc("report --json", log, "--labels", labels, flags).json
 
 
 def test_only_the_first_prediction_of_an_id_counts(joined, log, labels):

@@ -5,7 +5,6 @@ import os
 import pytest
 
 from streamprc import StateError
-from streamprc._cli.watch.watcher import Watcher
 from streamprc._sources.follow import file
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
@@ -21,7 +20,7 @@ def test_new_logs_are_found_and_each_has_its_own_header(stepped, tmp_path, state
     stepped(tmp_path / "*.csv", state).stop()
     append(tmp_path / "b.csv", "y_pred;y_true\n0;1\n")
     watch = stepped(tmp_path / "*.csv", state)
-    watch.look()
+    watch.catch_up()
     append(tmp_path / "a.csv", "1,0\n")
     append(tmp_path / "b.csv", "0;1\n")
     assert counts_in(watch.report())[1] == (0, 0, 4)
@@ -46,26 +45,26 @@ def test_a_rotated_file_that_the_pattern_matches_counts_once(
     watch = stepped(tmp_path / "*", state)
     for day in range(3):
         append(log, jsonl(sample_rows(5, 10 * day)))
-        watch.look()
+        watch.catch_up()
         append(log, jsonl(sample_rows(5, 10 * day + 5)))
         if copies:
             append(tmp_path / rotated.format(day), log.read_bytes())
         if stopped:
             watch.stop()
         else:
-            watch.look()
+            watch.catch_up()
         os.truncate(log, 0) if copies else log.rename(tmp_path / rotated.format(day))
         watch = stepped(tmp_path / "*", state) if stopped else watch
     assert (watch.report()["n"], watch.metric("log_gaps_total")) == (30, 0)
 
 
 def test_a_busy_log_drowns_out_no_other(stepped, tmp_path, pods, monkeypatch):
-    monkeypatch.setattr(Watcher, "block_bytes", 500)
+    monkeypatch.setattr("streamprc._pipeline.monitor.BLOCK_BYTES", 500)
     append(tmp_path / "a.jsonl", pairs((0, 0)) * 1000)
     append(tmp_path / "b.jsonl", pairs((1, 1)))
-    watcher = stepped(pods).watcher
+    watcher = stepped(pods).monitor
     watcher.turn(), watcher.turn()
-    assert 1 in watcher.look().summary().labelled.classes
+    assert 1 in watcher.summary().labelled.classes
 
 
 def test_a_backlog_is_read_in_the_order_of_its_times(stepped, tmp_path, pods, capsys):
@@ -91,9 +90,9 @@ def test_a_backlog_is_read_in_the_order_of_its_times(stepped, tmp_path, pods, ca
 def test_the_rows_of_a_slow_log_are_not_late_without_a_word(stepped, tmp_path, pods, capsys):
     append(tmp_path / "quick.jsonl", jsonl(sample_rows(1, 1000)))
     watch = stepped(pods, time="t", window="5m")
-    watch.look()
+    watch.catch_up()
     append(tmp_path / "slow.jsonl", jsonl(sample_rows(3)))
-    assert "3 rows came too old for the window." in watch.look().health.warnings
+    assert "3 rows came too old for the window." in watch.catch_up().health.warnings
     assert "slow.jsonl, line 1 and 2 more: 3 rows came too old" in capsys.readouterr().err
 
 
@@ -115,7 +114,7 @@ def test_more_logs_than_stay_open_are_read_and_too_many_are_a_problem(
         append(tmp_path / f"{number}.jsonl", pairs((1, 1)) * 3)
     watch = stepped(pods)
     assert watch.report()["n"] == 15
-    assert "past the limit of 5" in watch.watcher.status.problems[0]
+    assert "past the limit of 5" in watch.monitor.health.problems[0]
 
 
 @pytest.mark.parametrize("joined", [False, True])
@@ -133,4 +132,4 @@ def test_models_side_by_side_share_a_label(stepped, log, labels):
     append(labels, "id,y_true\n7,1\n")
     watch = stepped(log, labels=str(labels), id="id", by=["model"])
     assert {x["key"]: x["recall"] for x in watch.report()["segments"]} == {"old": 0, "new": 1}
-    assert "Left out as repeats of an id: 1 row." in watch.look().summary().notes
+    assert "1 prediction that repeated an earlier id" in watch.catch_up().summary().notes[0]

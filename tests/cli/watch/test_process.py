@@ -44,7 +44,14 @@ def written(path):
 
 @pytest.mark.parametrize("joined", [False, True])
 def test_each_row_counts_once_through_kills_and_rotation(started, log, labels, state, joined):
-    arguments = [log, "--state", state, "--port", 0, *["--labels", labels, "--id", "id"] * joined]
+    arguments = [
+        log,
+        "--state",
+        state,
+        "--port",
+        0,
+        *["--labels", labels, "--id", "id", "--wait", "1d"] * joined,
+    ]
     watch = started(*arguments)
     watch.reaches(0)
     with service(log, labels if joined else None) as rows:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from streamprc._cli.watch.server import Routes
+from streamprc._server.routes import Routes
 from tests.browser import chromium, tab
 from tests.cli.watch.driving import PATIENCE, append, jsonl, metric, pairs
 
@@ -20,7 +20,7 @@ def asked(routes, path, method="GET"):
 
 
 def test_only_the_four_routes_answer_and_only_to_reading(stepped, log):
-    routes = Routes(stepped(log).watcher)
+    routes = Routes(stepped(log).monitor)
     for path in "/", "/metrics", "/report.json", "/healthz":
         assert asked(routes, path)[0] == 200
         assert asked(routes, path, "HEAD") == (200, "")
@@ -31,9 +31,9 @@ def test_only_the_four_routes_answer_and_only_to_reading(stepped, log):
 def test_health_fails_while_the_log_cannot_be_read(stepped, log):
     log.unlink()
     watch = stepped(log)
-    routes = Routes(watch.watcher)
+    routes = Routes(watch.monitor)
     log.mkdir()
-    watch.look()
+    watch.catch_up()
     assert asked(routes, "/healthz") == (503, f"{log} cannot be read: Is a directory.\n")
     log.rmdir()
     append(log, pairs((1, 1)))
@@ -45,7 +45,7 @@ def test_an_average_that_the_labels_do_not_allow_gets_a_note(stepped, log):
     append(log, pairs(("cat", "dog")))
     watch = stepped(log, average="binary")
     assert watch.metric("rows") == 1
-    status, body = asked(Routes(watch.watcher), "/")
+    status, body = asked(Routes(watch.monitor), "/")
     assert status == 200
     assert "Pass --pos-label" in body
 
@@ -121,13 +121,13 @@ def test_the_page_refreshes_itself_and_says_when_the_monitor_is_gone(started, lo
 
 
 def test_it_is_ready_only_once_its_backlog_is_read(stepped, log, monkeypatch):
-    monkeypatch.setattr("streamprc._cli.watch.watcher.Watcher.block_bytes", 100)
-    monkeypatch.setattr("streamprc._cli.watch.watcher.BACKLOG_ROWS", 5)
+    monkeypatch.setattr("streamprc._pipeline.monitor.BLOCK_BYTES", 100)
+    monkeypatch.setattr("streamprc._pipeline.monitor.BACKLOG_ROWS", 5)
     watch = stepped(log)
-    routes = Routes(watch.watcher)
+    routes = Routes(watch.monitor)
     for _ in range(2):
         append(log, pairs(*[(1, 1)] * 50))
-        watch.watcher.turn(), watch.watcher.turn()
+        watch.monitor.turn(), watch.monitor.turn()
         assert [asked(routes, route)[0] for route in ("/readyz", "/healthz")] == [503, 200]
         assert "A backlog is being read" in asked(routes, "/")[1]
         assert watch.metric("ready") == 1
@@ -140,7 +140,7 @@ def test_the_page_tells_of_old_rows_dead_labels_and_a_stalled_monitor(
     append(log, '{"id": 1, "y_pred": 1, "t": "2020-01-01"}\n')
     watch = stepped(log, labels=str(labels), id="id", time="t", wait="4h")
     assert watch.metric("log_age_seconds") > 1e8 > 60 > watch.metric("label_age_seconds")
-    page = asked(routes := Routes(watch.watcher), "/")[1]
+    page = asked(routes := Routes(watch.monitor), "/")[1]
     assert "Last row: 2020-01-01 UTC" in page
     assert "Last label: none yet" in page
     later = time.time() + 7200
@@ -148,6 +148,6 @@ def test_the_page_tells_of_old_rows_dead_labels_and_a_stalled_monitor(
     append(log, '{"id": 2, "y_pred": 1, "t": "2020-01-01"}\n')
     assert watch.metric("label_age_seconds") > 7000
     assert "without a label. Is their feed dead?" in asked(routes, "/")[1]
-    monkeypatch.setattr("streamprc._cli.watch.watcher.STALLED_SECONDS", 0)
+    monkeypatch.setattr("streamprc._pipeline.monitor.STALLED_SECONDS", 0)
     assert asked(routes, "/healthz")[0] == 503
     assert "The monitor is failing" in asked(routes, "/")[1]

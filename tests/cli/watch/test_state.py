@@ -8,7 +8,8 @@ import pytest
 
 import streamprc
 from streamprc import Confusion, LabelJoin, StateError
-from streamprc._cli.watch import state as state_module
+from streamprc._pipeline import resuming
+from streamprc._pipeline.saved import VERSION
 from streamprc._storage import load_with, save_with
 from tests.cli.watch.driving import append, pairs
 from tests.cli.watch.fixtures import generate as fixtures
@@ -74,8 +75,8 @@ def foreign_join(path):
         (lambda path: path.write_text("my notes"), "not streamprc state"),
         (lambda path: path.write_bytes(streamprc.dumps(Confusion())[:-3]), "truncated"),
         (lambda path: path.write_bytes(b"SQLite format 3\0" + b"x" * 999), "damaged"),
-        (lambda path: streamprc.save(Confusion(), path), "no place in a log"),
-        (foreign_join, "no place in a log"),
+        (lambda path: streamprc.save(Confusion(), path), "no position in a log"),
+        (foreign_join, "no position in a log"),
     ],
 )
 def test_a_file_that_is_no_state_is_left_alone(stepped, log, state, write, message, options):
@@ -95,7 +96,7 @@ def test_a_join_that_was_killed_before_its_first_note_starts_afresh(stepped, log
 def test_state_of_a_later_release_is_refused(stepped, log, state):
     stepped(log, state).stop()
     counts, note = load_with(state)
-    save_with(counts, state, note | {"version": state_module.VERSION + 1})
+    save_with(counts, state, note | {"version": VERSION + 1})
     with pytest.raises(StateError, match="Upgrade streamprc"):
         stepped(log, state)
 
@@ -114,19 +115,19 @@ def test_a_full_disk_is_a_problem_until_a_save_works(stepped, log, state, monkey
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("streamprc._cli.watch.pace.Pace.due", True)
+    monkeypatch.setattr("streamprc._pace.Pace.due", True)
     watch = stepped(log, state)
     append(log, pairs((1, 1)))
     with monkeypatch.context() as full:
-        full.setattr(state_module, "save_with", fail)
+        full.setattr(resuming, "save_with", fail)
         assert watch.report()["n"] == 1
-        assert "No space left" in watch.watcher.status.problems[0]
-    watch.look()
-    assert not watch.watcher.status.problems
+        assert "No space left" in watch.monitor.health.problems[0]
+    watch.catch_up()
+    assert not watch.monitor.health.problems
     assert capsys.readouterr().err.count("cannot be saved") == streamprc.load(state).n == 1
 
 
-@pytest.mark.parametrize("version", range(1, state_module.VERSION + 1))
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("joined", [False, True])
 def test_state_of_every_release_resumes_in_another_folder(stepped, version, joined):
     options = fixtures.JOINED if joined else fixtures.PLAIN
@@ -138,14 +139,14 @@ def test_state_of_every_release_resumes_in_another_folder(stepped, version, join
     else:
         shutil.copy(fixtures.FOLDER / f"plain-v{version}.json.gz", fixtures.STATE)
     resumed = stepped(fixtures.LOG, fixtures.STATE, **options)
-    assert resumed.watcher.look().progress["log"].rows == 30
+    assert resumed.monitor.health.progress["log"].rows == 30
     # Version 1 did not keep settled rows apart, so those start with the upgrade.
     lost = {"settled": None, "notes": None} if version == 1 else {}
     assert resumed.report() | lost == unbroken.report() | lost
     before = unbroken.report().get("settled", {"n": 0})["n"] * bool(lost)
     fixtures.write_logs(30)
     assert resumed.report() | lost == unbroken.report() | lost
-    assert resumed.look().progress == unbroken.look().progress
-    assert resumed.watcher._board.labelled.parts == unbroken.watcher._board.labelled.parts
+    assert resumed.catch_up().health.progress == unbroken.catch_up().health.progress
+    assert resumed.monitor.summary().labelled.report == unbroken.monitor.summary().labelled.report
     if joined:
         assert resumed.report()["settled"]["n"] == unbroken.report()["settled"]["n"] - before > 0

@@ -1,1 +1,0 @@
-"""What `report` and `watch` count, and how that becomes a summary."""

@@ -1,1 +1,0 @@
-"""A summary as text: tables for a terminal, or JSON."""

@@ -1,1 +1,0 @@
-"""`streamprc watch`: a live monitor of a growing log."""

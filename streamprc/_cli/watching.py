@@ -1,0 +1,40 @@
+"""Running a monitor until it is stopped."""
+
+import time
+from contextlib import closing, nullcontext
+
+from streamprc._cli.flags import Flags
+from streamprc._cli.stop import Stop
+from streamprc._messages import say
+from streamprc._pipeline.monitor import Monitor
+from streamprc._render.screen import Screen
+from streamprc._server.serving import LOCAL, listen, serving
+from streamprc._spec import Spec
+
+POLL_SECONDS = 0.1
+DRAIN_SECONDS = 5.0
+_LONGEST_REST = 1.0  # Scanning many files takes a tenth of the time, or else runs this often.
+
+
+def run(spec: Spec, flags: Flags, stop: Stop) -> None:
+    # First, so that a second monitor started by mistake leaves the first one's state alone.
+    listener = None if flags.port is None else listen(flags.host or LOCAL, flags.port)
+    with closing(Monitor(spec, flags.state)) as monitor:
+        monitor.save()
+        for path in monitor.missing:
+            say(f"{path} does not exist yet. Waiting for it.")
+        server = serving(monitor, listener, flags.allow_host or ()) if listener else nullcontext()
+        with server, Screen(monitor) as screen:
+            while not stop.asked and not monitor.ended:
+                began = time.monotonic()
+                busy = monitor.turn()
+                rest = min(max(POLL_SECONDS, 9 * (time.monotonic() - began)), _LONGEST_REST)
+                screen.refresh()
+                if not busy:
+                    time.sleep(rest)
+            if monitor.reads_a_pipe:  # What has left a pipe cannot be read again.
+                end, monitor.clock.is_patient = time.monotonic() + DRAIN_SECONDS, False
+                while time.monotonic() < end and monitor.turn():
+                    pass
+            monitor.save()
+    screen.print_last()

@@ -1,0 +1,104 @@
+"""One accumulator of a scoreboard, and what it takes of each row."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamprc._accumulators.base import Mergeable, core_of
+from streamprc._counts.codecs.sets import SetCodec
+from streamprc._counts.codecs.triples import TripleCodec
+from streamprc._counts.core import Core
+from streamprc._counts.state import State
+from streamprc._errors import Error
+from streamprc._kernel.entries import Ints
+from streamprc._logs.rows import BadLine, Rows
+from streamprc._logs.values.sets import as_lists
+from streamprc._pipeline.grouping import grouped
+from streamprc._pipeline.sifting import sift
+
+Select = Callable[[Rows], Rows]
+
+
+class Counter:
+    """It counts labels and keys as text, since a later row may show that 1 was a word.
+
+    `select` changes the rows first. With `tick_of`, a row's time is made from its index.
+    """
+
+    def __init__(
+        self,
+        accumulator: Mergeable,
+        select: Select = lambda rows: rows,
+        *,
+        tick_of: Callable[[Ints], Ints] | None = None,
+        may_group: bool = False,
+    ) -> None:
+        self.core, self._select, self._tick_of = core_of(accumulator), select, tick_of
+        settings = self.core.settings
+        self._may_group = may_group and settings.codec.has_few_cells and not settings.extent.rows
+        self.rows_seen = 0
+
+    @property
+    def follows_clock(self) -> bool:
+        return bool(self.core.settings.extent.step) and self._tick_of is None
+
+    def restore(self, state: State) -> None:
+        self.core = Core.of(state)
+
+    def add(self, rows: Rows, now: int) -> list[BadLine]:
+        """Gives the rows that could not be counted. Those without a time were made `now`."""
+        if not len(rows):
+            return []
+        refused = list(sift(self._prepared(rows, now), self._count, self.core))
+        self.rows_seen += len(rows)
+        return refused
+
+    def remove(self, rows: Rows) -> None:
+        rows = self._prepared(rows, 0)
+        truths, predictions = map(_listed, self._truths_and_predictions(rows))
+        keys = _listed(rows.keys) if self.core.settings.segmented else [None] * len(rows)
+        weights = [1] * len(rows) if rows.weight is None else rows.weight
+        for row in zip(keys, truths, predictions, weights, rows.time, strict=True):
+            with suppress(Error):  # It was counted before this accumulator was kept.
+                self.core.remove_row(*row)
+
+    def _prepared(self, rows: Rows, now: int) -> Rows:
+        rows, settings = self._select(rows), self.core.settings
+        if self._tick_of:
+            indexes = np.arange(self.rows_seen, self.rows_seen + len(rows), dtype=np.int64)
+            rows = replace(rows, time=self._tick_of(indexes).view("M8[us]"))
+        elif settings.extent.step:
+            rows = replace(rows, time=rows.times_or(now))
+        if settings.codec.holds_scores and (missing := np.isnan(rows.score)).any():
+            return rows.take(~missing)
+        return rows
+
+    def _count(self, rows: Rows) -> None:
+        repeats = None
+        if self._may_group and rows.weight is None and rows.time is None:
+            rows, repeats = grouped(rows)
+        columns = self._truths_and_predictions(rows)
+        self.core.add_columns(rows.keys, *columns, rows.weight, rows.time, repeats)
+
+    def _truths_and_predictions(self, rows: Rows) -> tuple[object, object]:
+        codec = self.core.settings.codec
+        if isinstance(codec, SetCodec):
+            return as_lists(rows.truth), as_lists(rows.pred)
+        if isinstance(codec, TripleCodec):
+            return rows.truth, (rows.pred, rows.against)
+        return rows.truth, rows.score if codec.holds_scores else rows.pred
+
+
+def same_text(text: str, length: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(length, np.int8), [text])
+
+
+def _listed(column: Any) -> Any:
+    if isinstance(column, np.ndarray):
+        return column
+    several = column if isinstance(column, tuple) else getattr(column, "columns", None)
+    return list(zip(*map(_listed, several), strict=True)) if several else column.to_pylist()

@@ -1,0 +1,66 @@
+"""A scoreboard counts labels and keys as text. A snapshot has them in their own types."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from streamprc._counts.codecs.pairs import unpair
+from streamprc._counts.state import State
+from streamprc._input.labels import Label
+from streamprc._logs.values.label_types import LabelTypes, typed_keys
+from streamprc._spec import Spec
+from streamprc._summary.snapshot import UNLABELLED, Accumulators, Snapshot, Totals, members
+
+
+def typed_snapshot(
+    spec: Spec, states: Accumulators[State], totals: Totals, labels_seen: Collection[str] = ()
+) -> Snapshot:
+    """`labels_seen` may have left the windows, but still decide whether labels are integers."""
+    groups = [group for group in (states.labelled, states.settled) if group]
+    history = states.history and _labelled_rows(states.history)
+    labelled = [state for group in groups for state in members(group)]
+    texts: set[Label] = {*labels_seen}.union(*(state.classes() for state in labelled))
+    types = _types(spec, texts)
+
+    def with_own_classes(state: State | None) -> State | None:
+        """It may have classes that the labelled rows in the window lack."""
+        if state is None:
+            return None
+        own = _types(spec, texts | state.classes())
+        return own.apply(state, {UNLABELLED: next(iter(own.classes), 0)})
+
+    typed = replace(
+        Accumulators(states.labelled, states.settled).map(types.apply),
+        predicted=with_own_classes(states.predicted),
+        scores=states.scores and typed_keys(states.scores),
+        scores_series=states.scores_series,
+        reference=states.reference and typed_keys(states.reference),
+        history=with_own_classes(history),
+        traffic=with_own_classes(states.traffic or states.history),
+        feeds=states.feeds,
+    )
+    return Snapshot(
+        spec, typed, totals, types.classes, pooled_as_negative=_pooled(spec, texts, types)
+    )
+
+
+def _types(spec: Spec, texts: set[Label]) -> LabelTypes:
+    return LabelTypes(texts - {UNLABELLED}, spec.pos_label, spec.score is not None)
+
+
+def _pooled(spec: Spec, texts: set[Label], types: LabelTypes) -> list[Label]:
+    """With scores there are two classes, so several truths may have become one."""
+    if spec.score is None:
+        return []
+    unpooled = LabelTypes(texts - {f"not {spec.pos_label or 1}"}, spec.pos_label, False).classes
+    negatives = [x for x in unpooled if str(x) not in map(str, types.classes)]
+    return negatives if len(unpooled) > len(types.classes) else []
+
+
+def _labelled_rows(history: State) -> State:
+    if UNLABELLED not in history.labels:
+        return history
+    has_truth = np.array([label != UNLABELLED for label in history.labels])
+    parts = {key: e.take(has_truth[unpair(e.cell)[0]]) for key, e in history.parts.items()}
+    return history._replace(parts=parts)

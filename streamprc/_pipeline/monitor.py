@@ -1,0 +1,277 @@
+"""`watch`: the runner on sources that never end. It passes over a bad line, and saves as it goes.
+
+A round starts with a scan of the sources, and its turns count what that scan saw.
+"""
+
+import time
+from copy import deepcopy
+from dataclasses import asdict, replace
+from typing import Any
+
+from streamprc._errors import StateError
+from streamprc._input.times import MICROS
+from streamprc._logs.layout import Layout
+from streamprc._logs.limits import AHEAD_SECONDS
+from streamprc._logs.values.columns import Values
+from streamprc._logs.values.memory import Memory
+from streamprc._messages import say
+from streamprc._pace import Pace
+from streamprc._pipeline.clock import TOLERATED_SECONDS, Clock
+from streamprc._pipeline.complaints import Complaints
+from streamprc._pipeline.feed import RECENT_SECONDS, Feed
+from streamprc._pipeline.reporting import read_comparisons
+from streamprc._pipeline.resuming import StateFile
+from streamprc._pipeline.runner import Runner, notes_on_reading
+from streamprc._pipeline.scoreboard import Scoreboard
+from streamprc._pipeline.spared import spared_by
+from streamprc._sources.opening import open_source
+from streamprc._sources.source import Batch
+from streamprc._spec import Spec
+from streamprc._summary.health import Health
+from streamprc._summary.live import Version
+from streamprc._summary.summary import Summary
+from streamprc._summary.wording import counted, span_text
+from streamprc._windows.extent import Extent
+
+BLOCK_BYTES = 1 << 20
+SAVE_SECONDS = 1.0
+SCAN_SECONDS = 0.5  # while there is a backlog
+STALLED_SECONDS = 120
+BACKLOG_ROWS = 50_000
+_SILENCES_IN_A_WAIT = 4
+
+
+class Monitor:
+    """One thread gives it turns, and any may ask for its `health` and its `summary`."""
+
+    def __init__(self, spec: Spec, state: str | None) -> None:
+        self._file = StateFile(state, spec)
+        self.spec = spec = self._file.spec
+        self.version, self.clock = Version(0, 0), Clock()
+        self._now = self.clock.read() or 0  # when the round began
+        note = self._file.note or {"memory": {}, "feeds": {}}
+        self._memory = Memory(**deepcopy(note["memory"]))
+        self._miscounts_told = len(self._memory.miscounts)
+        self._comparisons = read_comparisons(spec)
+        self._feeds = {"log": self._open_feed("log", spec.layout, note["feeds"])}
+        if spec.labels:
+            self._feeds["labels"] = self._open_feed("labels", spec.labels_layout, note["feeds"])
+        scoreboard = Scoreboard(spec, self._feeds["log"].refuse, endless=True)
+        sources = {name: feed.source for name, feed in self._feeds.items()}
+        self._runner = Runner(spec, sources, self._file.open(scoreboard), scoreboard, self._take)
+
+        self._saving, self._scanning = Pace(SAVE_SECONDS), Pace(SCAN_SECONDS)
+        self._saved: dict[str, Any] | None = None
+        self._save_problem = ""
+        self._late = Complaints("late row", burst=1)
+        self._late_rows, self._late_at = scoreboard.late, -float("inf")
+        self._last_batch: Batch | None = None
+        self._rows_when_idle: int | None = None
+        self._health, self._notes = Health({}), list[str]()
+        self._start_round(self._now)
+        self._publish()
+
+    def _open_feed(self, name: str, layout: Layout, saved: dict[str, Any]) -> Feed:
+        spec, record = self.spec, saved.get(name, {})
+        # A row from the future would empty the window.
+        values = Values(layout, self._memory, lambda: self._now / MICROS + AHEAD_SECONDS)
+        source = open_source(
+            spec.logs if name == "log" else spec.labels,
+            values,
+            follow=True,
+            position=record.get("position"),
+            spared=spared_by(spec, name, self._file.path),
+            block_bytes=BLOCK_BYTES,
+            lead=_harmless_lead(spec) if name == "log" else 0,
+        )
+        return Feed(name, source, values, record)
+
+    @property
+    def ended(self) -> bool:
+        return self._feeds["log"].source.ended
+
+    @property
+    def reads_a_pipe(self) -> bool:
+        return not all(feed.source.can_reread for feed in self._feeds.values())
+
+    @property
+    def missing(self) -> list[str]:
+        """The addresses that have never named anything."""
+        return [address for feed in self._feeds.values() for address in feed.status.missing]
+
+    def turn(self) -> bool:
+        """Count what has come, up to a batch. False if nothing had."""
+        busy = False
+        if (now := self.clock.read()) is not None:
+            busy = self._round_goes_on(now) and self._step()
+            if not busy:
+                self._start_round(now)
+                busy = self._step()
+        self._tell_of_late_rows()
+        for miscount in self._memory.miscounts[self._miscounts_told :]:
+            say(f"{miscount} To count those rows again, start with a new --state.")
+            self._miscounts_told += 1
+        self._publish()
+        if self._saving.due:
+            self._try_to_save()
+        return busy
+
+    def _round_goes_on(self, now: int) -> bool:
+        tolerance = TOLERATED_SECONDS * MICROS
+        if self.spec.labels:  # Were it cut short, a flood of labels could starve the predictions.
+            return now > self._now - tolerance
+        # A long backlog in one log must not keep new rows in another waiting.
+        return not self._scanning.due and abs(now - self._now) < tolerance
+
+    def _start_round(self, now: int) -> None:
+        self._now = now
+        ahead = AHEAD_SECONDS if self.spec.time else TOLERATED_SECONDS
+        if (excess := self._runner.now - now) > ahead * MICROS:
+            self._runner.rewind(now)
+            self._saved = None
+            self.clock.report(
+                f"The counts had run {span_text(excess / MICROS)} ahead of the clock, and are "
+                "moved back to it. Rows that expired meanwhile are lost."
+            )
+        with self._scanning.turn():
+            self._runner.scan()
+
+    def _step(self) -> bool:
+        if self._runner.step(self._now):
+            return True
+        self._runner.finish(self._now)
+        if not self.spec.time:
+            self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
+        self._rows_when_idle = self._rows_read()
+        return False
+
+    def _take(self, name: str, batch: Batch) -> None:
+        self._feeds[name].take(batch, has_caught_up=self._health.is_ready)
+        self._last_batch = batch
+
+    def _rows_read(self) -> int:
+        return sum(x.progress.rows + x.progress.unlabelled_rows for x in self._feeds.values())
+
+    def _tell_of_late_rows(self) -> None:
+        self._late.catch_up()
+        late = self._runner.scoreboard.late - self._late_rows
+        if late > 0 and self._last_batch and len(rows := self._last_batch.rows):
+            self._late_rows, self._late_at = self._late_rows + late, time.monotonic()
+            self._late.add(
+                f"{rows.origin.at(rows.lines[0], len(rows))}: {counted(late, 'row')} came too old "
+                f"for --window {self.spec.window}, so not counted in it.",
+                late,
+            )
+
+    def _publish(self) -> None:
+        """Other threads see progress only once its rows are counted."""
+        feeds = self._feeds.values()
+        for feed in feeds:
+            feed.review()
+        is_ready = self._rows_when_idle is not None
+        is_ready &= self._rows_read() - (self._rows_when_idle or 0) <= BACKLOG_ROWS
+        problems = [x for feed in feeds for x in feed.problems]
+        problems += filter(None, [self._save_problem])
+        lasting = [*(f"{path} does not exist." for path in self.missing), *self._memory.miscounts]
+        silence = self._feeds["log"].silence() if is_ready else None
+        health = Health(
+            {name: replace(feed.progress) for name, feed in self._feeds.items()},
+            [*problems, silence] if silence else problems,
+            [*lasting, *self._recent_troubles(is_ready)],
+            [line for feed in feeds for line in feed.bad_lines],
+            self.clock.jumps,
+            is_ready,
+        )
+        notes = [*problems, *lasting, *filter(None, [self.clock.last_jump])]
+        notes += [
+            x for feed in feeds for x in (*feed.losses(only_recent=False), *feed.status.notes)
+        ]
+        notes += notes_on_reading(self._memory, health.progress)
+        has_changed = (health.progress, health.state) != (self._health.progress, self._health.state)
+        if has_changed or notes != self._notes:
+            self.version = self.version._replace(reads=self.version.reads + 1)
+        self._health, self._notes, self._last_turn = health, notes, time.monotonic()
+
+    def _recent_troubles(self, is_ready: bool) -> list[str]:
+        found = [x for feed in self._feeds.values() for x in feed.losses(only_recent=True)]
+        past = time.monotonic() - RECENT_SECONDS
+        if self.clock.last_jump and self.clock.jumped_at > past:
+            found.append(self.clock.last_jump)
+        if self._late_at > past:
+            found.append(f"{counted(self._late_rows, 'row')} came too old for the window.")
+        if silence := self._label_silence():
+            found.append(f"Rows have come for {silence} without a label. Is their feed dead?")
+        if not is_ready:
+            found.append("A backlog is being read, so the scores are behind.")
+        return found
+
+    def _label_silence(self) -> str | None:
+        """It shows a dead feed long before the rows that lack its labels have settled."""
+        if "labels" not in self._feeds:
+            return None
+        log, labels = self._feeds["log"].progress, self._feeds["labels"].progress
+        silence = (log.read_at or 0) - (labels.read_at or labels.began)
+        if self.spec.label_time and log.newest and labels.newest_label:
+            silence = max(silence, log.newest - labels.newest_label)
+        is_long = silence * _SILENCES_IN_A_WAIT >= self.spec.wait_micros
+        return span_text(silence / MICROS) if is_long else None
+
+    @property
+    def health(self) -> Health:
+        health, stalled = self._health, time.monotonic() - self._last_turn
+        if stalled < STALLED_SECONDS:
+            return health
+        problem = f"The logs have not been looked at for {span_text(stalled)}. Does a disk hang?"
+        return replace(health, problems=[*health.problems, problem])
+
+    def summary(self) -> Summary:
+        log, notes = self._feeds["log"], self._notes
+        has_stopped = log.pauses.was_live and self._health.is_ready and log.silence()
+        snapshot = replace(
+            self._runner.snapshot(),
+            notes=notes,
+            reference=self._comparisons.reference,
+            baseline=self._comparisons.baseline,
+            silent_until=self._now if has_stopped else None,
+        )
+        return Summary(snapshot)
+
+    def _try_to_save(self) -> None:
+        """The state on disk stays sound, so a full disk need not stop the counting."""
+        try:
+            self.save()
+            self._save_problem = ""
+        except (OSError, StateError) as error:
+            problem = f"The state cannot be saved: {error}"
+            if problem != self._save_problem:
+                say(problem)
+            self._save_problem = problem
+        self._publish()
+
+    def save(self) -> None:
+        """Call it only between turns, and never after an error: a batch may be half counted."""
+        if self._file.path is None:
+            return
+        feeds = {name: feed.record() for name, feed in self._feeds.items()}
+        reading = {"feeds": feeds, "memory": asdict(self._memory)}
+        if (progress := reading | {"join": self._runner.join.stats}) != self._saved:
+            with self._saving.turn():
+                self._file.save(self._runner, reading)
+            self._saved = progress
+
+    def close(self) -> None:
+        try:
+            self._runner.close()
+        finally:
+            for feed in self._feeds.values():
+                feed.sum_up()
+            self._late.sum_up()
+            self._file.close()
+
+
+def _harmless_lead(spec: Spec) -> int:
+    """How far the times of one log may run ahead of another's before rows come too old."""
+    if not spec.time:
+        return 0
+    window = Extent.parse(spec.window, spec.step)
+    return (spec.wait_micros or window.duration - window.step) // 2

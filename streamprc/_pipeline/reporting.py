@@ -1,0 +1,162 @@
+"""`report`: the runner on sources that end. It stops at a bad line."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import NamedTuple
+
+from streamprc._counts.keys import OVERFLOW
+from streamprc._counts.labels import MAX_CLASSES
+from streamprc._errors import InputError
+from streamprc._input.times import to_datetime
+from streamprc._logs.rows import BadLine, Origin
+from streamprc._logs.values.columns import Values
+from streamprc._logs.values.memory import Memory
+from streamprc._pipeline import planning
+from streamprc._pipeline.joins.join import Event, Predicted
+from streamprc._pipeline.joins.opening import open_join
+from streamprc._pipeline.reference import read_reference
+from streamprc._pipeline.runner import Runner, join_rules, notes_on_reading
+from streamprc._pipeline.scoreboard import Scoreboard
+from streamprc._pipeline.spared import spared_by
+from streamprc._sources.opening import open_source, survey
+from streamprc._sources.source import Batch
+from streamprc._spec import Spec
+from streamprc._summary.health import Progress
+from streamprc._summary.snapshot import ReferenceRows, Snapshot
+from streamprc._summary.steps import StepSize, require_steps
+from streamprc._summary.wording import start_text
+
+# Is told the rows so far, how much has been read, and how much there is if that is known.
+ShowProgress = Callable[[int, int, int | None], None]
+
+
+class Comparisons(NamedTuple):
+    reference: ReferenceRows | None
+    baseline: Snapshot | None
+
+
+def read_comparisons(spec: Spec) -> Comparisons:
+    return Comparisons(read_reference(spec), None)
+
+
+def report(spec: Spec, show: ShowProgress = lambda *_: None) -> Snapshot:
+    reference, baseline = read_comparisons(spec)
+    return replace(count_logs(spec, show), reference=reference, baseline=baseline)
+
+
+def count_logs(spec: Spec, show: ShowProgress) -> Snapshot:
+    """When a row shows that those before it were misread, the logs are read again."""
+    memory = Memory()
+    while True:
+        with ExitStack() as opened:
+            reading = _Reading(spec, memory, opened)
+            try:
+                reading.count(show)
+            except InputError:
+                if not reading.can_reread or not (memory.revised or reading.survey()):
+                    raise
+            if not memory.revised:
+                return reading.snapshot()
+        if not reading.can_reread:
+            raise InputError(f"{memory.miscounts[0]} A pipe cannot be read again to mend that.")
+        memory.start_over()
+
+
+class _Reading:
+    """One pass over the logs. What it opens is closed with `opened`."""
+
+    def __init__(self, spec: Spec, memory: Memory, opened: ExitStack) -> None:
+        self._spec, self._memory = spec, memory
+        self._inputs = {"log": (spec.logs, Values(spec.layout, memory))}
+        if spec.labels:
+            self._inputs["labels"] = spec.labels, Values(spec.labels_layout, memory)
+        self._sources = {
+            name: opened.enter_context(
+                closing(open_source(*given, follow=False, spared=spared_by(spec, name)))
+            )
+            for name, given in self._inputs.items()
+        }
+        self._progress = {name: Progress() for name in self._inputs}
+        self._scoreboard = Scoreboard(spec, _stop, endless=False)
+        join = opened.enter_context(closing(open_join(join_rules(spec))))
+        self._runner = Runner(spec, self._sources, join, self._scoreboard, self._take, self._see)
+        self.can_reread = all(source.can_reread for source in self._sources.values())
+        self._origin, self._rows = Origin(), 0
+
+    def count(self, show: ShowProgress) -> None:
+        """It stops early if the memory is revised."""
+        while self._runner.step(0):
+            if self._memory.revised:
+                return
+            done, totals = zip(*(x.progress() for x in self._sources.values()), strict=True)
+            show(self._rows, sum(done), None if None in totals else sum(totals))
+        self._runner.finish(0)
+        self._require_room()
+
+    def _take(self, name: str, batch: Batch) -> None:
+        rows, progress = batch.rows, self._progress[name]
+        if batch.bad:
+            _stop(rows.origin, batch.bad[0])
+        self._rows += len(rows)
+        progress.other_lines += batch.other_lines
+        progress.unlabelled_rows += 0 if rows.truth is None else rows.truth.null_count
+
+    def _see(self, event: Event) -> None:
+        self._require_room()
+        if isinstance(event, Predicted):
+            self._origin = event.rows.origin
+
+    def survey(self) -> bool:
+        """Whether a later row explains one that was refused."""
+        return self._memory.undecided and any(
+            survey(*given, spared=spared_by(self._spec, name))
+            for name, given in reversed(self._inputs.items())
+        )
+
+    def _require_room(self) -> None:
+        try:
+            _require_few_steps(self._spec, self._scoreboard)
+            for excess in _excesses(self._scoreboard):
+                raise InputError(excess)
+        except InputError as error:
+            raise InputError(f"{self._origin.name}: {error}") from None
+
+    def snapshot(self) -> Snapshot:
+        notes = [note for source in self._sources.values() for note in source.status().notes]
+        notes += notes_on_reading(self._memory, self._progress)
+        return replace(self._runner.snapshot(), notes=notes)
+
+
+def _stop(origin: Origin, bad: BadLine) -> None:
+    raise InputError(f"{origin.at(bad.line)}: {bad.reason}")
+
+
+def _require_few_steps(spec: Spec, scoreboard: Scoreboard) -> None:
+    steps, totals = StepSize.of(spec), scoreboard.totals
+    times = totals.first_labelled, totals.last_labelled
+    if steps and steps.by_row:
+        rows = totals.labelled - totals.ignored
+        require_steps(-(-rows // steps.every), f"over the first {rows:,} rows")
+    elif steps and times[0] <= times[1]:
+        first, last = (end // steps.every for end in times)
+        span = "from {} to {}".format(*(start_text(to_datetime(end)) for end in times))
+        require_steps(last - first + 1, span)
+
+
+def _excesses(scoreboard: Scoreboard) -> Iterator[str]:
+    if len(scoreboard.labels_seen) > MAX_CLASSES:
+        yield (
+            f"there are more classes than the limit of {MAX_CLASSES:,}. "
+            "Check that --truth and --pred name labels, not ids."
+        )
+    labelled = scoreboard.counters.labelled
+    for flag, counter, limit in (
+        ("--by", labelled.counts, planning.MAX_SEGMENTS),
+        ("--explain", labelled.by_factor, planning.MAX_FACTOR_KEYS),
+    ):
+        if counter and counter.core.has(OVERFLOW):
+            yield (
+                f"{flag} gives more segments than the limit of {limit:,}. "
+                "Choose columns with fewer distinct values."
+            )

@@ -1,0 +1,216 @@
+"""A summary as tables. Every string goes in as `Text`, so that none is read as markup."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from streamprc._messages import printable
+from streamprc._render.chart import Chart
+from streamprc._scores.catalog import CATALOG, MAIN
+from streamprc._summary import wording
+from streamprc._summary.figures import Figure, Line
+from streamprc._summary.health import Health
+from streamprc._summary.scored import LISTED_SEGMENTS, Scored
+from streamprc._summary.summary import Headline, Summary
+from streamprc._summary.wording import amount_text
+
+MOST_CLASSES = 30
+MOST_STEPS = 36
+_FEWEST_CHARTED = 8
+_LONGEST_LABEL = 40
+_DECIMALS = 4
+_MOST_PREDICTED = 5
+_HEADS = [CATALOG[score].title for score in MAIN]
+
+
+def to_text(summary: Summary) -> str:
+    console = Console(highlight=False)
+    with console.capture() as capture:
+        console.print(render(summary))
+    return capture.get()
+
+
+def render(summary: Summary, health: Health | None = None) -> RenderableType:
+    sections = [_scope(summary, health), *map(_headline, summary.headlines)]
+    if summary.lead.n:
+        sections += [part(summary) for part in (_challenge, _curve, _classes, _series, _segments)]
+    sections += [_estimates(summary), _predictions(summary)]
+    shown = [section for section in map(list, sections) if section]
+    return Group(*[part for section in shown for part in (Text(), *section)][1:])
+
+
+def _scope(summary: Summary, health: Health | None) -> Iterator[RenderableType]:
+    lead = summary.lead
+    yield Text(printable(summary.title), "bold")
+    scores = f"{lead.average} averages"
+    if lead.average == "binary" and lead.positive is not None:
+        scores = f"for the class {wording.short_label(lead.positive, _LONGEST_LABEL)}"
+    plain = [f"{x.scope}." for x in summary.headlines if not x.kind]
+    said = [*plain, f"Scores are {scores}." * bool(lead.n or summary.estimate)]
+    yield Text(" ".join(filter(None, [*said, summary.window_text, summary.join_text])))
+    if summary.settings:
+        yield Text(printable("; ".join(f"{name}: {x}" for name, x in summary.settings)), "dim")
+    if health:
+        yield Text(" ".join(f"{name}: {text}." for name, text in health.arrivals()), "dim")
+    notes = dict.fromkeys([*(health.troubles if health else ()), *summary.notes])
+    yield from (Text(printable(note), "yellow") for note in notes)
+
+
+def _headline(headline: Headline) -> Iterator[RenderableType]:
+    if headline.kind:
+        yield Text.assemble((headline.kind.capitalize(), "bold"), f": {headline.scope}.")
+        yield Text(printable(headline.meaning), "dim")
+    table = Table.grid(padding=(0, 3))
+    for figure in headline.figures:
+        style = "dim" if headline.kind == "provisional" else "bold"
+        table.add_row(figure.title, Text(_score(figure.value), style), _interval(figure, ".3f"))
+    if headline.figures:
+        yield table
+
+
+def _interval(figure: Figure, form: str) -> Text:
+    ends = figure.bounds
+    return Text(f"95% interval {ends[0]:{form}} to {ends[1]:{form}}" if ends else "", "dim")
+
+
+def _of_rows(scored: Scored, name: str) -> str:
+    return name if scored.kind == "final" else f"{name} ({scored.kind})"
+
+
+def _challenge(summary: Summary) -> Iterator[RenderableType]:
+    if challenge := summary.lead.challenge:
+        table = _table(_of_rows(summary.lead, "score"), "champion", "challenger", "difference", "")
+        for champion, challenger, gap in challenge.scores:
+            value = "-" if math.isnan(gap.value) else f"{gap.value:+.{_DECIMALS}f}"
+            table.add_row(
+                gap.title, _score(champion), _score(challenger), value, _interval(gap, "+.3f")
+            )
+        yield Text(challenge.verdict, "bold")
+        yield table
+
+
+def _curve(summary: Summary) -> Iterator[RenderableType]:
+    if (tradeoff := summary.lead.tradeoff) is None:
+        return
+    areas, best = tradeoff.areas, tradeoff.best
+    said = f"Average precision {_score(areas['average_precision'])}, "
+    said += f"ROC AUC {_score(areas['roc_auc'])}."
+    if best:
+        said += (
+            f" F1 is best at the threshold {best.threshold}, with precision "
+            f"{_score(best.precision)} and recall {_score(best.recall)}."
+        )
+    yield Text(said)
+
+
+def _classes(summary: Summary) -> Iterator[RenderableType]:
+    report, rows = summary.lead.report, summary.lead.class_rows(MOST_CLASSES)
+    table = _table(_of_rows(summary.lead, "class"), *_HEADS, "support")
+    names = wording.told_apart((row["label"] for row in rows[:MOST_CLASSES]), _LONGEST_LABEL)
+    for row in rows[:MOST_CLASSES]:
+        scores = (_score(row[s]) for s in MAIN)
+        table.add_row(Text(names[row["label"]]), *scores, amount_text(row["support"]))
+    for average in ("micro", "macro", "weighted", "samples"):
+        values = [report.get(average, {}).get(name) for name in MAIN]
+        if values != [None] * len(values):
+            table.add_row(f"{average} avg", *map(_score, values), style="dim")
+    yield table
+    yield from _left_out(len(rows), MOST_CLASSES, "classes, lowest F1 first")
+
+
+def _series(summary: Summary) -> Iterator[RenderableType]:
+    lead = summary.lead
+    if not lead.steps:
+        return
+    yield Text(lead.step_text, "dim")
+    if lead.incident:
+        yield Text(lead.incident.text, "bold red")
+    yield from _steps(lead.steps, "" if lead.kind == "final" else f", {lead.kind}")
+
+
+def _steps(lines: Sequence[Line], kind: str) -> Iterator[RenderableType]:
+    if len(lines) >= _FEWEST_CHARTED:
+        yield Chart(lines)
+        yield Text()
+    if len(lines) > MOST_STEPS:
+        told = f"{len(lines):,} steps{kind}; a gap is an undefined score."
+        yield Text(f"{told} The JSON report lists them.", "dim")
+        return
+    first = lines[0].name
+    head = "from" + ("" if isinstance(first, int) else f" ({first.tzinfo})") + kind
+    yield _line_table(head, [wording.start_text(line.name) for line in lines], lines)
+
+
+def _key_head(summary: Summary) -> str:
+    return wording.key_text(tuple(summary.key_names), _LONGEST_LABEL) or "segment"
+
+
+def _keys(keys: Iterable[Any]) -> list[str]:
+    return list(wording.told_apart(keys, _LONGEST_LABEL).values())
+
+
+def _segments(summary: Summary) -> Iterator[RenderableType]:
+    if listed := summary.lead.segments_by_mistakes[:LISTED_SEGMENTS]:
+        lines, head = [x.line for x in listed], _of_rows(summary.lead, _key_head(summary))
+        excess = [wording.excess_text(x.excess) for x in listed]
+        yield _line_table(head, _keys(x.name for x in lines), lines, {"excess": excess})
+        count = len(summary.lead.segments_by_mistakes)
+        yield Text("Excess: mistakes beyond what the overall rate would give.", "dim")
+        yield from _left_out(count, LISTED_SEGMENTS, "segments, most excess first")
+
+
+def _estimates(summary: Summary) -> Iterator[RenderableType]:
+    if not (estimates := summary.estimates):
+        return
+    if estimates.steps and not summary.settled:
+        yield from _steps([step.line for step in estimates.steps], ", estimated")
+    if listed := estimates.worst_segments[:LISTED_SEGMENTS]:
+        lines, shifts = [x.line for x in listed], [wording.score_text(x.shift, 2) for x in listed]
+        head = f"{_key_head(summary)} (estimated)"
+        yield _line_table(head, _keys(x.name for x in lines), lines, {"shift": shifts})
+        yield from _left_out(len(estimates.segments), LISTED_SEGMENTS, "segments, lowest F1 first")
+
+
+def _predictions(summary: Summary) -> Iterator[RenderableType]:
+    if not (predictions := summary.predictions) or not predictions.n:
+        return
+    labels, rows = predictions.shares(_MOST_PREDICTED)
+    table = _table("predicted, labelled or not", *_keys(labels), "rows")
+    names = _keys(row.key for row in rows[1 : LISTED_SEGMENTS + 1])
+    for name, row in zip(["all", *names], rows, strict=False):
+        table.add_row(Text(name), *map(wording.share_text, row.shares), f"{row.n:,}")
+    yield table
+    yield from _left_out(len(rows) - 1, LISTED_SEGMENTS, "segments, largest first")
+
+
+def _line_table(
+    head: str, names: list[str], lines: Sequence[Line], more: dict[str, list[str]] | None = None
+) -> Table:
+    table = _table(head, *_HEADS, "rows", *(more or ()))
+    for name, line, *others in zip(names, lines, *(more or {}).values(), strict=True):
+        scores = [line.value(score) for score in MAIN]
+        cells = (Text(_score(score), "red" if score == 0 else "") for score in scores)
+        table.add_row(Text(name), *cells, f"{line.n:,}", *others)
+    return table
+
+
+def _left_out(count: int, most: int, what: str) -> Iterator[RenderableType]:
+    if count > most:
+        yield Text(f"{most} of {count:,} {what}. The JSON report has all.", "dim")
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(Text(first), overflow="fold")
+    for head in others:
+        table.add_column(Text(head), justify="right", no_wrap=True)
+    return table
+
+
+def _score(score: float | None) -> str:
+    return wording.score_text(score, _DECIMALS)

@@ -1,0 +1,1 @@
+"""How a monitor is reached: its routes, and the server for them."""

@@ -1,0 +1,88 @@
+"""Finding the times in which a feed of labels was silent, by the share of rows that it labelled."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprc._counts.codecs.pairs import unpair
+from streamprc._counts.state import State
+from streamprc._scores.calibration import summed
+from streamprc._scores.curves import Floats
+from streamprc._summary.snapshot import UNLABELLED
+
+_TRICKLE = 0.05  # the share of its usual labels at which a feed counts as silent
+_EVIDENCE = 7  # the log of the odds against chance, beyond those for having searched
+_LONGER_THAN_USUAL = 3
+
+
+class Silence(NamedTuple):
+    """`start` and `end` are instants of the predictions. One that still lasts has no end."""
+
+    feed: str
+    start: int
+    end: int | None
+    share_before: float
+    share_during: float
+
+
+def silences(feeds: State, names: list[str]) -> Iterator[Silence]:
+    """In `feeds`, each row's truth is the name of the feed that labelled it."""
+    entries, pane = feeds.parts[None], feeds.settings.extent.step
+    if not len(entries):
+        return
+    panes, steps = np.unique(entries.times(), return_inverse=True)
+    (sources, predictions), counts = unpair(entries.cell), entries.counts()
+    source_names = np.array(feeds.labels, object)[sources]
+    rows = np.bincount(steps, counts)
+
+    def labels(chosen: Floats) -> Floats:
+        return summed(steps, counts * chosen, len(panes))
+
+    def expected(chosen: Floats, apart: slice) -> Floats:
+        """At its rates outside some steps. A feed may label only one class of prediction."""
+        usual = counts * ((steps < apart.start) | (steps >= apart.stop))
+        given, seen = np.bincount(predictions, usual * chosen), np.bincount(predictions, usual)
+        return labels((given / np.maximum(seen, 1))[predictions])
+
+    has_label = (source_names != UNLABELLED).astype(float)
+    for name in dict.fromkeys(names):
+        own = (source_names == name).astype(float)
+        found, run = labels(own), slice(0, 0)
+        if not found.any():
+            if not has_label.all():
+                yield Silence(name, int(panes[0]) * pane, None, math.nan, 0.0)
+            continue
+        for _ in range(2):  # The silence itself lowers the first estimate of the usual rate.
+            run = _driest(found, expected(own, run))[0]
+        usual = expected(own, run)
+        # Files that follow one another in time hand over, and no label is lost.
+        lost = (expected(has_label, run) - labels(has_label))[run].sum()
+        if lost > usual[run].sum() / 2 and _is_beyond_its_pace(found, usual, run):
+            yield Silence(
+                name,
+                int(panes[run.start]) * pane,
+                int(panes[run.stop]) * pane if run.stop < len(panes) else None,
+                float(usual[run].sum() / rows[run].sum()),
+                float(found[run].sum() / rows[run].sum()),
+            )
+
+
+def _driest(found: Floats, usual: Floats) -> tuple[slice, float]:
+    """The steps that a trickle explains best, and the log of how much better than the usual."""
+    evidence = np.append(0, ((1 - _TRICKLE) * usual + found * math.log(_TRICKLE)).cumsum())
+    gains = evidence - np.minimum.accumulate(evidence)
+    stop = len(gains) - 1 - int(gains[::-1].argmax())
+    return slice(int(evidence[: stop + 1].argmin()), stop), float(gains[stop])
+
+
+def _is_beyond_its_pace(found: Floats, usual: Floats, run: slice) -> bool:
+    """Labels that come in clumps, or pause each weekend, must be missed for longer."""
+    evidence = _driest(found[run], usual[run])[1]
+    found, usual = np.delete(found, run), np.delete(usual, run)
+    if not usual.any():
+        return False
+    clump = max(float(((found - usual) ** 2).sum() / usual.sum()), 1)
+    other_pauses = _LONGER_THAN_USUAL * _driest(found, usual)[1]
+    return evidence > max(clump * (_EVIDENCE + math.log(len(found))), other_pauses)

@@ -1,0 +1,121 @@
+"""A summary and a monitor's health, as the samples that Prometheus scrapes."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+
+import streamprc.integrations._prometheus_samples as collector
+from streamprc._counts.core import Core
+from streamprc._counts.state import State
+from streamprc._counts.transforms import champion
+from streamprc._input.times import MICROS
+from streamprc._kernel.entries import FOREVER
+from streamprc._scores.catalog import MAIN
+from streamprc._summary.estimates import Estimated, Estimates
+from streamprc._summary.health import Health
+from streamprc._summary.scored import Scored
+from streamprc._summary.summary import Summary
+from streamprc.integrations._prometheus_labels import key_labels, label_names
+from streamprc.integrations._prometheus_samples import Sample, Scrape
+
+TOTAL = "total_"  # With segments the total has names of its own, so that no sum counts it twice.
+# Each name is that of a field of `Progress`, between "log_" and "_total".
+_COUNTERS = {
+    "rows": "Rows read and counted, or given to the join.",
+    "unlabelled_rows": "Rows left out because they have no truth.",
+    "unpredicted_rows": "Rows without a prediction, each of which is a miss.",
+    "bad_lines": "Lines that could not be counted.",
+    "other_lines": "Lines of a container's log that hold no row.",
+    "gaps": "Times that rows may have been lost to truncation or removal.",
+}
+_OF_ESTIMATES = {
+    **collector.with_bounds(
+        {f"estimated_{x}": f"An estimate of {x}, before labels." for x in MAIN}
+    ),
+    "estimated_rows": "Rows that the estimates are of.",
+    "flag_rate": "The share of those rows that were flagged.",
+    "shift": "How far their scores have moved from the reference's, from 0 to 1.",
+}
+_OF_SEGMENTS = collector.METRICS | _OF_ESTIMATES
+METRICS = {
+    **_OF_SEGMENTS,
+    **{TOTAL + name: f"Of all segments together. {text}" for name, text in _OF_SEGMENTS.items()},
+    **{f"log_{name}_total": text for name, text in _COUNTERS.items()},
+    "log_age_seconds": "Time since the newest row, or since the first start if there is none.",
+    "label_age_seconds": "Time since the newest label, likewise.",
+    "clock_jumps_total": "Jumps of the clock.",
+    "healthy": "1 while /healthz says ok.",
+    "ready": "1 while /readyz says ok.",
+}
+
+
+def samples(summary: Summary, health: Health) -> Iterator[Sample]:
+    names = label_names((column.strip() for column in summary.key_names), prefix="by_")
+    # Under a wait, bounds that came and went with the last label would make a rule flap.
+    has_bounds = summary.labelled.is_fair and not summary.settled
+    yield from _of_scored(summary.labelled, names, "", has_bounds)
+    if settled := summary.settled:
+        yield from _of_scored(settled, names, collector.SETTLED, settled.is_fair)
+    predictions = summary.all_predictions
+    window = _window(predictions.core)
+    yield from collector.prediction_samples(predictions.by_segment, names or None, window)
+    if summary.estimates:
+        yield from _of_estimates(summary.estimates, names)
+    if summary.join:
+        yield from collector.join_samples(summary.join)
+    yield from _of_health(health)
+
+
+def _window(core: Core) -> str:
+    return collector.named_parts(core, ())[0][0]["window"]
+
+
+def _of_scored(
+    scored: Scored, names: Sequence[str], start: str, has_bounds: bool
+) -> Iterator[Sample]:
+    yield from _of_counts(scored.states.counts, names, start, has_bounds)
+    if names:
+        yield from _of_counts(scored.both_models, (), TOTAL + start, has_bounds)
+
+
+def _of_counts(
+    state: State, names: Sequence[str], start: str, has_bounds: bool
+) -> Iterator[Sample]:
+    own, wait = champion(state), 0 if has_bounds else FOREVER
+    yield from Scrape(Core.of(own), wait=wait).samples(names, start)
+    if own is not state:
+        of_both = Scrape(Core.of(state), wait=wait).samples(names, start)
+        yield from (sample for sample in of_both if "_difference" in sample.metric)
+
+
+def _of_estimates(estimates: Estimates, names: Sequence[str]) -> Iterator[Sample]:
+    if estimates.total is None:
+        return
+    window = {"window": _window(Core(estimates.scores.settings))}
+    yield from _of_estimate(estimates.total, window, TOTAL if names else "")
+    labels = key_labels((segment.line.name for segment in estimates.segments), names)
+    for segment in estimates.segments:
+        yield from _of_estimate(segment, labels[segment.line.name] | window, "")
+
+
+def _of_estimate(estimated: Estimated, labels: dict[str, str], start: str) -> Iterator[Sample]:
+    values = {"estimated_rows": estimated.line.n, "flag_rate": estimated.flag_rate}
+    values["shift"] = estimated.shift
+    for name, value, interval in (estimated.line.figures[name] for name in MAIN):
+        low, high = interval or (math.nan, math.nan)
+        name = f"estimated_{name}"
+        values |= {name: value, f"{name}_lower": low, f"{name}_upper": high}
+    return (Sample(start + name, labels, value) for name, value in values.items())
+
+
+def _of_health(health: Health) -> Iterator[Sample]:
+    for name in _COUNTERS:
+        for file, progress in health.progress.items():
+            yield Sample(f"log_{name}_total", {"file": file}, getattr(progress, name))
+    for name, when in ("log", health.last_row), ("label", health.last_label):
+        since = health.progress["log"].began if when is None else when
+        yield Sample(f"{name}_age_seconds", {}, max(time.time() - since / MICROS, 0))
+    yield Sample("clock_jumps_total", {}, health.clock_jumps)
+    yield Sample("healthy", {}, not health.problems)
+    yield Sample("ready", {}, health.is_ready)
+    yield Sample("source_up", {}, 1)
