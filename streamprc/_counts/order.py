@@ -16,23 +16,28 @@ from streamprc._windows.steps import Steps
 from streamprc._windows.stretch import Stretch
 from streamprc._windows.window import summed
 
-# A part of a window that spans fewer panes than this is judged by the panes around it.
+# A part of a window that is shorter than this is judged by the panes or rows around it.
 _FEW_PANES = 10
+_FEW_ROWS = 500
 # Pooling fewer entries than this would cost more than keeping them.
 _MANY_ENTRIES = 2000
 
 
 def is_short(part: Stretch) -> bool:
     extent = part.time.extent
+    if extent.rows:
+        return _are_few_rows(part.length, extent.rows)
     return bool(extent.step) and 0 < part.length < _FEW_PANES and part.length != extent.length
+
+
+def _are_few_rows(rows: int, of: int) -> bool:
+    return 0 < rows < _FEW_ROWS and 4 * rows <= of
 
 
 def order_of(part: Stretch) -> Entries:
     """Empty if the window keeps no order. Hold the guard."""
     extent, length, ago = part.time.extent, part.length, part.ago
-    if extent.rows:
-        return by_position(part.source().tail(length, ago))
-    if not extent.step:
+    if not (extent.rows or extent.step):
         return EMPTY
     if is_short(part):
         length *= MOST_BLOCKS
@@ -40,15 +45,22 @@ def order_of(part: Stretch) -> Entries:
         if extent.length:
             length = min(length, extent.length)
             ago = min(ago, extent.length - length)
-    entries = part.source().tail(length, ago).heads()
+    entries = part.source().tail(length, ago)
+    if extent.rows:
+        return by_position(entries)
+    entries = entries.heads()
     return Entries(entries.cell, entries.t, entries.n)
 
 
 def order_of_step(steps: Steps, first: int, stop: int) -> tuple[Entries, bool]:
     """Of the rows or panes from `first` up to `stop`, and whether it is of those around them."""
-    is_around = steps.has_panes and stop - first < _FEW_PANES
-    reach = (stop - first) * MOST_BLOCKS // 2 if is_around else 0
-    return steps.between(first - reach, stop + reach).heads(), is_around
+    length = stop - first
+    if length < (_FEW_PANES if steps.has_panes else _FEW_ROWS):
+        reach = length * MOST_BLOCKS // 2
+        around = steps.between(first - reach, stop + reach).heads()
+        if steps.has_panes or _are_few_rows(length, len(around)):
+            return around, True
+    return steps.between(first, stop).heads(), False
 
 
 def by_position(rows: Entries) -> Entries:

@@ -13,6 +13,7 @@ from streamprc._input.coded import Coded, encode
 from streamprc._input.columns import require_length
 from streamprc._input.labels import Label, label, optional_label, require_same_kind
 from streamprc._input.rules import LabelRules
+from streamprc._monitor.burstiness import ROWS_IN_A_BLOCK, Burstiness
 from streamprc._names import public
 
 _SCORES = ("recall", "precision", "accuracy")
@@ -22,7 +23,7 @@ _NO_EVIDENCE = (0.0, 0.0, 0.0)
 # Enough labels to spare most rows their checks. Any more are checked each time.
 _REMEMBERED = 1000
 # Pickles of release 6a318fe name this module, so the class must stay importable from here.
-_VERSION = 1
+_VERSION = 2
 
 
 def _is_number(value: object) -> bool:
@@ -35,7 +36,8 @@ class Alarm:
 
     While the true score is at the floor or above, a false alarm takes `run_length` rows or more
     on average. Only the rows that the score counts are meant: for recall those that are truly
-    positive, for precision those predicted so. It assumes independent rows.
+    positive, for precision those predicted so. If mistakes come in bursts, it sees that and
+    waits for more evidence.
 
     >>> alarm = Alarm("recall", floor=0.8)
     >>> alarm.update_many([1] * 1000, [1, 1, 1, 1, 0] * 200)
@@ -71,17 +73,23 @@ class Alarm:
         self._ratios = right, tuple(k * ratio for k, ratio in zip(_ODDS, right, strict=True))
         self._lock = threading.RLock()
         self._seen: frozenset[Label] = frozenset()
-        self._evidence = _NO_EVIDENCE
+        self._start()
+
+    def _start(self) -> None:
+        self._evidence, self._bursts = _NO_EVIDENCE, Burstiness()
+        self._block_rows = self._block_mistakes = 0
 
     @property
     def fired(self) -> bool:
         """Whether the alarm has fired since it was made or reset."""
-        return sum(self._evidence) >= len(_ODDS) * self._run_length
+        slight, clear, steep = self._evidence
+        return slight + clear + steep >= len(_ODDS) * self._run_length
 
     def reset(self) -> None:
         """Forget the rows so far, and watch again."""
         with self._lock:
-            self._evidence, self._seen = _NO_EVIDENCE, frozenset()
+            self._seen = frozenset()
+            self._start()
 
     def update(self, y_true: Any, y_pred: Any) -> bool:
         """Weigh one row. Returns `fired`."""
@@ -123,15 +131,24 @@ class Alarm:
 
         At the floor each grows by 1 a row on average, so their mean cannot be expected to reach
         `run_length` in fewer rows than that. They stop there, which keeps the alarm fired.
+        Under bursts a row counts as that part of an independent one which it is worth.
         """
         slight, clear, steep = self._evidence
-        limit, ratios = len(_ODDS) * self._run_length, self._ratios
+        limit, ratios, bursts = len(_ODDS) * self._run_length, self._ratios, self._bursts
+        rows, mistakes, part = self._block_rows, self._block_mistakes, 1 / bursts.factor
         for error in errors:
-            if sum((slight, clear, steep)) >= limit:
+            if slight + clear + steep >= limit:
                 break
             a, b, c = ratios[error]
-            slight, clear, steep = (1 + slight) * a, (1 + clear) * b, (1 + steep) * c
+            slight = (part + slight) * a**part
+            clear = (part + clear) * b**part
+            steep = (part + steep) * c**part
+            rows, mistakes = rows + 1, mistakes + error
+            if rows == ROWS_IN_A_BLOCK:
+                bursts.add_block(mistakes)
+                rows, mistakes, part = 0, 0, 1 / bursts.factor
         self._evidence = slight, clear, steep
+        self._block_rows, self._block_mistakes = rows, mistakes
 
     def _admit(self, named: Iterable[tuple[str, Label | None]]) -> None:
         """Refuse labels with which the alarm would silently never fire, or always."""
@@ -163,16 +180,23 @@ class Alarm:
                 "arguments": [self._score, self._floor, self._run_length, self._pos_label],
                 "labels": sorted(self._seen),
                 "evidence": list(self._evidence),
+                "block": [self._block_rows, self._block_mistakes],
+                "bursts": self._bursts.stored(),
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] != _VERSION:
+        if state["version"] not in (1, _VERSION):
             raise StateError(
                 f"This Alarm was stored in version {quote(state['version'])} of its format, but "
-                f"this release reads version {_VERSION}. Upgrade streamprc."
+                f"this release reads up to {_VERSION}. Upgrade streamprc."
             )
         Alarm.__init__(self, *state["arguments"])
         self._seen, self._evidence = frozenset(state["labels"]), tuple(state["evidence"])
+        if state["version"] == 1:  # It measured no bursts, but any would have set it off.
+            self._bursts = Burstiness.after_calm()
+        else:
+            self._block_rows, self._block_mistakes = state["block"]
+            self._bursts = Burstiness(*state["bursts"])
 
     def __repr__(self) -> str:
         positive = "" if self._pos_label is None else f", pos_label={quote(self._pos_label)}"

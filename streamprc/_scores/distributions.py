@@ -12,6 +12,7 @@ _PRECISION = 1e-13
 _NEARLY_NORMAL = 1e5  # degrees of freedom past which a first correction of the normal is enough
 
 
+@lru_cache(maxsize=64)
 def normal_quantile(tail: float) -> float:
     from statistics import NormalDist  # slow to import, and seldom needed
 

@@ -92,19 +92,21 @@ def cautious(share: float, n: float, z: float) -> Interval:
 
 
 def _likely_top(share: float, least: float, limit: float) -> float:
-    """The chance, from `least` up, at which its divergence from `share` reaches `limit`."""
+    """The chance, from `least` up, at which its divergence from `share` reaches `limit`.
 
-    def is_within(chance: float) -> bool:
-        sides = (share, chance), (1 - share, 1 - chance)
-        return sum(seen * math.log(seen / meant) for seen, meant in sides if seen) < limit
-
-    if not 0 < least < 1 or not is_within(least):
+    The divergence is convex in -log(1 - chance), so Newton's method is safe there.
+    """
+    if not share < least < 1:
         return least
-    low, high = least, 1.0
-    while high - low > 1e-7:
-        middle = (low + high) / 2
-        low, high = (middle, high) if is_within(middle) else (low, middle)
-    return high
+    entropy = -(1 - share) * math.log1p(-share) - (share * math.log(share) if share else 0)
+    surprise = -math.log1p(-least)
+    for _ in range(5):
+        chance = -math.expm1(-surprise)
+        excess = (1 - share) * surprise - share * math.log(chance) - entropy - limit
+        if abs(excess) < 1e-6 * limit or chance <= share:
+            break
+        surprise -= excess / (1 - share / chance)
+    return max(least, -math.expm1(-surprise))
 
 
 def _of_parts(rows: Evidence, above: int, below: int, z: float) -> Interval:

@@ -50,20 +50,21 @@ def worst(
     quantiles = _Quantiles([sheet for *_, sheet in scored], name, average, _LEVEL_OF_WORST)
     sign = 1 if score.higher_is_better else -1
 
-    def better_end(sheet: Sheet) -> float:
-        z = quantiles.of(sheet)
+    def better_end(sheet: Sheet, z: float) -> float:
         try:
             ends = sheet.cautious_bounds(name, average, z)
         except InputError:
             ends = sheet.rough_bounds(name, average, z)
         return max(sign * end for end in ends)
 
-    # An interval holds its score, so a segment whose score is past the k-th end cannot get in.
+    # A segment's own bursts only widen its interval, so most need not have theirs measured.
+    least = [(better_end(x[2], quantiles.least), sign * x[1], i) for i, x in enumerate(scored)]
     ranked: list[tuple[float, float, int]] = []
-    for value, index in sorted((sign * x[1], index) for index, x in enumerate(scored)):
-        if len(ranked) == k and (not k or value > ranked[-1][0]):
+    for end, value, index in sorted(least):
+        if len(ranked) == k and (not k or (end, value, index) > ranked[-1]):
             break
-        insort(ranked, (better_end(scored[index][2]), value, index))
+        sheet = scored[index][2]
+        insort(ranked, (better_end(sheet, quantiles.of(sheet)), value, index))
         del ranked[k:]
     return [scored[index][:2] for *_, index in ranked]
 

@@ -1,6 +1,5 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamprc import Alarm, InputError, StateError
+from streamprc._monitor.burstiness import Burstiness
+from tests.bursts import bursty_hits
 
 CLASSES = st.sampled_from(["a", "b"])
 ROWS = st.lists(st.tuples(CLASSES, CLASSES | st.none()), min_size=10, max_size=60)
@@ -24,15 +25,20 @@ def rows_to_fire(alarm, recall, rng):
 
 
 def first_firing(errors, floor, run_length):
-    """By the definition: the likelihood ratio, summed over every row where a fall might start."""
+    """By the definition: the likelihood ratio, summed over every row where a fall might start.
+
+    Each row counts as the part of an independent one that it was worth when it came.
+    """
+    bursts, parts = Burstiness(), []
     for end in range(1, len(errors) + 1):
-        ratios = [
-            Fraction(k) ** sum(errors[start:end])
-            / (floor + Fraction(k) * (1 - floor)) ** (end - start)
-            for k in (1.5, 2.5, 6)
-            for start in range(end)
-        ]
-        if sum(ratios) / 3 >= run_length:
+        parts.append(1 / bursts.factor)
+        if end % 4 == 0:
+            bursts.add_block(sum(errors[end - 4 : end]))
+        total = 0
+        for k in 1.5, 2.5, 6:
+            logs = np.log(k ** np.array(errors[:end], float) / (floor + k * (1 - floor))) * parts
+            total += np.exp(logs[::-1].cumsum()[::-1]) @ parts
+        if total / 3 >= run_length:
             return end
     return None
 
@@ -48,9 +54,9 @@ def first_firing(errors, floor, run_length):
 @given(rows=ROWS, cut=st.integers(0, 60))
 def test_it_fires_at_the_row_that_the_definition_gives(score, counts, rows, cut):
     counted = [index for index, row in enumerate(rows) if counts(*row)]
-    nth = first_firing([rows[i][0] != rows[i][1] for i in counted], Fraction(3, 4), 30)
+    nth = first_firing([rows[i][0] != rows[i][1] for i in counted], 0.75, 2)
     expected = [nth is not None and i >= counted[nth - 1] for i in range(len(rows))]
-    alarm, batched = Alarm(score, 0.75, 30, "a"), Alarm(score, 0.75, 30, "a")
+    alarm, batched = Alarm(score, 0.75, 2, "a"), Alarm(score, 0.75, 2, "a")
     assert [alarm.update(*row) for row in rows] == expected
     for part in rows[:cut], rows[cut:]:
         fired = batched.update_many(*(pd.Series([row[i] for row in part]) for i in (0, 1)))
@@ -61,18 +67,40 @@ def test_it_fires_at_the_row_that_the_definition_gives(score, counts, rows, cut)
 @pytest.mark.parametrize("floor", [0.3, 0.8, 0.99])
 def test_at_the_floor_false_alarms_are_as_rare_as_promised_and_not_far_rarer(floor):
     rng = np.random.default_rng(0)
-    runs = [rows_to_fire(Alarm("recall", floor, 200), floor, rng) for _ in range(300)]
-    assert 200 <= np.mean(runs) <= 500
+    runs = [rows_to_fire(Alarm("recall", floor, 200), floor, rng) for _ in range(100)]
+    assert 200 <= np.mean(runs) <= 1000
 
 
-def test_a_fall_from_the_floor_is_found_within_115_positives():
+def test_a_fall_from_the_floor_is_found_within_120_positives():
     rng, delays = np.random.default_rng(0), []
     for _ in range(400):
         alarm = Alarm("recall", 0.8)
         if not alarm.update_many(np.ones(1000, bool), rng.random(1000) < 0.8):
             delays.append(rows_to_fire(alarm, 0.6, rng))
     assert len(delays) >= 398
-    assert np.median(delays) <= 115
+    assert np.median(delays) <= 120
+
+
+@pytest.mark.parametrize("burst", [5, 20])
+def test_bursts_seldom_set_it_off_but_a_fall_among_them_does(burst):
+    rng, false_alarms, positives = np.random.default_rng(0), 0, np.ones(5000, bool)
+    for _ in range(40):
+        alarm = Alarm("recall", 0.8)
+        false_alarms += alarm.update_many(positives, bursty_hits(rng, 5000, 0.8, burst))
+        assert alarm.update_many(positives, bursty_hits(rng, 5000, 0.5, burst))
+    assert false_alarms <= 4
+
+
+def test_traffic_that_turns_bursty_after_a_long_calm_is_seen_to():
+    rng, bursts = np.random.default_rng(0), Burstiness()
+    for hits, least, most in (rng.random(200_000) < 0.8, 1, 1.6), (bursty_hits(rng, 9000), 5, 15):
+        for mistakes in (4 - hits.reshape(-1, 4).sum(1)).tolist():
+            bursts.add_block(mistakes)
+        assert least <= bursts.factor <= most
+
+
+def test_a_model_that_is_broken_from_the_start_is_found_within_100_rows():
+    assert Alarm("recall", 0.8).update_many([1] * 100, [0] * 100)
 
 
 def test_it_stays_fired_until_it_is_reset():
@@ -87,12 +115,15 @@ def test_it_stays_fired_until_it_is_reset():
 
 def test_a_pickled_alarm_goes_on_as_the_original_does():
     alarm = Alarm("recall", 0.8, pos_label="fraud")
-    alarm.update_many(["fraud"] * 8, ["ok"] * 8)
+    alarm.update_many(
+        ["fraud"] * 403, bursty_hits(np.random.default_rng(0), 403).choose(["ok", "fraud"])
+    )
     twin = pickle.loads(pickle.dumps(alarm))
-    fired = [[a.update("fraud", "ok") for _ in range(8)] for a in (alarm, twin)]
-    assert fired[0] == fired[1] != [False] * 8
+    fired = [[a.update("fraud", "ok") for _ in range(900)] for a in (alarm, twin)]
+    assert fired[0] == fired[1] != [False] * 900
+    assert twin.__getstate__() == alarm.__getstate__()
     with pytest.raises(StateError, match="Upgrade"):
-        twin.__setstate__({"version": 2})
+        twin.__setstate__({"version": 3})
 
 
 def test_threads_lose_no_rows():

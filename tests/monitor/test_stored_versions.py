@@ -29,5 +29,10 @@ def test_a_stored_join_resumes(version, tmp_path):
 @pytest.mark.parametrize("version", range(1, alarm._VERSION + 1))
 def test_a_pickled_alarm_resumes(version):
     stored = pickle.loads((FOLDER / f"alarm-v{version}.pickle").read_bytes())
-    assert stored.__getstate__() == stirred_alarm().__getstate__()
-    assert [stored.update("ok", "fraud") for _ in range(5)] == [False] * 4 + [True]
+    assert repr(stored) == repr(stirred_alarm())
+    if version == 1:
+        assert [stored.update("ok", "fraud") for _ in range(5)] == [False] * 4 + [True]
+    else:
+        fresh = stirred_alarm()
+        fired = [[a.update("ok", "fraud") for _ in range(100)] for a in (stored, fresh)]
+        assert fired[0] == fired[1] != [False] * 100

@@ -1,10 +1,11 @@
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from streamprc import Confusion, InputError
+from streamprc import Confusion, InputError, SetConfusion, rolling
 from tests.support import close, fed
 
 # Truth in rows. The last column is abstentions.
@@ -93,3 +94,60 @@ def test_weighted_rows_are_refused_until_they_leave():
     with pytest.raises(InputError, match="unweighted"):
         m.interval("recall")
     assert fed(m, (1, 1)).interval("recall") == Confusion.from_counts(tp=2).interval("recall")
+
+
+OF_MATRIX = [
+    ("f1", "macro"),
+    ("precision", "macro"),
+    ("recall", "macro"),
+    ("balanced_accuracy",),
+    ("mcc",),
+    ("kappa",),
+]
+
+
+@pytest.mark.parametrize("score", OF_MATRIX)
+def test_the_error_of_a_matrix_score_is_that_of_its_numerical_slopes(score):
+    def read(counts):
+        return getattr(from_cells(counts), score[0])(*score[1:])
+
+    counts = np.rint(ABSTAINING * 20_000).astype(int)
+    steps = np.eye(counts.size, dtype=int).reshape(-1, *counts.shape)
+    slopes = np.array([(read(counts + step) - read(counts - step)) / 2 for step in steps])
+    radius = 1.959964 * math.sqrt(slopes**2 @ counts.ravel())
+    expected = read(counts) - radius, read(counts) + radius
+    assert from_cells(counts).interval(*score) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "right", "rows"), [([1, 1], 0.99, 200), ([30, 30, 1], 0.9, 900), ([1] * 40, 0.6, 900)]
+)
+def test_matrix_scores_are_covered_with_few_mistakes_a_rare_class_or_many(sizes, right, rows):
+    shares, labels = np.divide(sizes, sum(sizes)), range(len(sizes))
+    chances = shares[:, None] * (right * np.eye(len(sizes)) + (1 - right) * shares)
+    whole = Confusion.from_matrix(chances, labels)
+    samples = np.random.default_rng(0).multinomial(rows, chances.ravel(), size=80)
+    windows = [Confusion.from_matrix(x.reshape(chances.shape), labels) for x in samples]
+    for score in OF_MATRIX:
+        true_value, covered = getattr(whole, score[0])(*score[1:]), []
+        for m in windows:
+            with suppress(InputError):
+                low, high = m.interval(*score)
+                covered.append(low <= true_value <= high)
+        assert len(covered) >= 70
+        assert np.mean(covered) >= 0.9
+
+
+@pytest.mark.parametrize("score", OF_MATRIX)
+def test_a_very_rare_class_is_named_in_a_refusal_and_no_rows_give_nans(score):
+    with pytest.raises(InputError, match="class 'b' has only 3 of the 5 rows"):
+        Confusion.from_matrix([[500, 0], [0, 3]], ["a", "b"]).interval(*score)
+    assert all(map(math.isnan, Confusion().interval(*score)))
+
+
+def test_auto_is_the_default_average_wherever_one_is_taken():
+    m, sets = Confusion.from_counts(tp=3, fp=1, fn=2), fed(SetConfusion(), ({1, 2}, {2}))
+    assert (m.f1("auto"), m.npv("auto"), m.fbeta(2, "auto")) == (m.f1(), m.npv(), m.fbeta(2))
+    assert m.interval("f1", "auto") == m.interval("f1")
+    assert (sets.recall("auto"), sets.jaccard("auto")) == (0.5, 0.5)
+    assert rolling([1, 1], [1, 0], 2, average="auto").recall.tolist() == [1, 0.5]
