@@ -14,7 +14,7 @@ learners = {
     "Hoeffding tree": tree.HoeffdingTreeClassifier(grace_period=50),
 }
 histories = {name: Confusion(step=100) for name in learners}
-comparison, verdict = Comparison(), None
+comparison, verdict = Comparison(step=20), None  # With a step it can allow for bursts.
 
 for x, y in datasets.Bananas():
     predictions = [learner.predict_one(x) for learner in learners.values()]  # Test...

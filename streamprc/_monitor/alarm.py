@@ -22,7 +22,6 @@ _ODDS = (1.5, 2.5, 6.0)
 _NO_EVIDENCE = (0.0, 0.0, 0.0)
 # Enough labels to spare most rows their checks. Any more are checked each time.
 _REMEMBERED = 1000
-# Pickles of release 6a318fe name this module, so the class must stay importable from here.
 _VERSION = 2
 
 
