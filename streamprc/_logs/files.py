@@ -15,19 +15,16 @@ from typing import IO, Any
 
 from streamprc._errors import InputError
 from streamprc._logs.folders import folder_columns
-from streamprc._logs.formats import parquet
+from streamprc._logs.formats import documents, parquet, zipped
 from streamprc._logs.formats.blocks import parse_blocks, whole_lines
-from streamprc._logs.formats.json_lines import array_as_lines
 from streamprc._logs.formats.lines import JSON, LineReader
 from streamprc._logs.formats.text import decode, wrong_encoding
-from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_ARRAY, MAX_LINE
 from streamprc._logs.rows import Fields, Origin, Rows
 from streamprc._logs.values.columns import Values
 
-# Zip (which .xlsx is), .xls, bzip2, xz, Zstandard and Feather, none of which an encoding mends.
-_UNREAD = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|BZh.1AY|\xfd7zXZ|\(\xb5/\xfd|(?:ARROW|FEA)1\0")
-_ARRAY = re.compile(rb'\s*+\[\s*+(\{(?=\s*+["}])|\](?=\s*+\Z)|[-0-9"[]|true|false|null)')
+# .xls, bzip2, xz, Zstandard, Feather and .npy, none of which an encoding mends.
+_UNREAD = re.compile(rb"\xd0\xcf\x11\xe0|BZh.1AY|\xfd7zXZ|\(\xb5/\xfd|(?:ARROW|FEA)1\0|\x93NUMPY")
 _GZIP = b"\x1f\x8b"
 _BLOCK = MAX_LINE  # So only a line that spans blocks can be too long.
 
@@ -70,37 +67,35 @@ class Log:
         if not stream.seekable():  # A second buffer waits until it is full, so a peek is enough.
             stream = io.BufferedReader(stream)
             stack.callback(stream.detach)
-        if zipped := stream.peek().startswith(_GZIP):
+        if is_gzip := stream.peek().startswith(_GZIP):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
         start = stream.peek(len(parquet.MAGIC))
         if _UNREAD.match(start):
-            raise InputError(
-                "this is not CSV, JSON or Parquet, plain or gzipped, which are the formats "
-                "that are read. Save the log as CSV, or unpack it."
-            )
-        if not start.startswith(parquet.MAGIC):
-            pieces = decode(iter(partial(stream.read, _BLOCK), b""), self._layout.encoding)
-            first = next(pieces, b"")
-            blocks = whole_lines(chain([first], pieces))
-            if is_array := _is_array(first, self._layout):
-                self.origin = Origin(self.name, "item")
-                blocks = array_as_lines(_whole(chain([first], pieces)))
-            reader = LineReader(self._layout, JSON if is_array else None, stops=self._stops)
-            return parse_blocks(blocks, reader)
+            raise InputError(zipped.UNKNOWN_FORMAT)
+        if not start.startswith((parquet.MAGIC, zipped.MAGIC)):
+            pieces = iter(partial(stream.read, _BLOCK), b"")
+            return self._of_text(decode(pieces, self._layout.encoding))
         self.origin = Origin(self.name, "row")
-        if zipped or not stream.seekable():  # Parquet is read from its end.
+        if is_gzip or not stream.seekable():  # Both are read from their end.
             packed, stream = stream, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(packed, stream)
-        return parquet.read_parquet(stream, self._layout)
+        read = parquet.read_parquet if start.startswith(parquet.MAGIC) else zipped.read_zip
+        return read(stream, self._layout)
 
-
-def _is_array(start: bytes, layout: Layout) -> bool:
-    """Of objects; or without a header, of lists, or of the values of a lone column."""
-    if not (match := _ARRAY.match(start)):
-        return False
-    if not layout.no_header:
-        return match[1] in (b"{", b"]")
-    return match[1] == b"[" or (layout.in_order and not layout.multilabel and match[1] != b"{")
+    def _of_text(self, pieces: Iterator[bytes]) -> Iterator[Fields]:
+        layout, first = self._layout, next(pieces, b"")
+        pieces = chain([first], pieces)
+        if documents.is_array(first, layout):
+            self.origin = Origin(self.name, "item")
+            blocks = documents.array_as_lines(_whole(pieces))
+            return parse_blocks(blocks, LineReader(layout, JSON, stops=self._stops))
+        if documents.may_be_one_object(first, layout):
+            text = _whole(pieces)
+            if (records := documents.table_records(text, layout)) is not None:
+                self.origin = Origin(self.name, "row")
+                return documents.fields_of_table(records, layout)
+            pieces = (text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK))
+        return parse_blocks(whole_lines(pieces), LineReader(layout, stops=self._stops))
 
 
 def _whole(pieces: Iterator[bytes]) -> bytes:
@@ -109,7 +104,8 @@ def _whole(pieces: Iterator[bytes]) -> bytes:
         text += piece
         if len(text) > MAX_ARRAY:
             raise InputError(
-                f"a JSON array is held whole, and this is past the limit of {MAX_ARRAY >> 20} MiB. "
-                "Write one object on each line: jq -c '.[]' does."
+                f"a JSON array is held whole, as is a table, and this is past the limit of "
+                f"{MAX_ARRAY >> 20} MiB. Write one object on each line: jq -c '.[]' does for an "
+                "array, and pandas with orient='records', lines=True."
             )
     return bytes(text)

@@ -1,7 +1,9 @@
 """Which columns of a log are wanted, and how to read their values."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from streamprc._errors import InputError, quote
@@ -9,6 +11,11 @@ from streamprc._logs.paths import first_step, fold, likeness
 
 UTF8 = "utf-8"
 _MOST_LISTED = 40
+
+
+def pattern_of(name: str) -> re.Pattern[str]:
+    """What `p_*` matches, in any case."""
+    return re.compile(".*".join(map(re.escape, name.split("*"))), re.IGNORECASE)
 
 
 class Location(NamedTuple):
@@ -25,6 +32,7 @@ class Layout:
     truth: str | None = None
     pred: str | None = None
     score: str | None = None
+    probs: tuple[str, ...] = ()  # one column, a column for each class, or patterns of those
     against: str | None = None
     weight: str | None = None
     time: str | None = None
@@ -54,11 +62,12 @@ class Layout:
         roles = {role: f"--{role}" for role in ("truth", "pred", "score", "against", "weight")}
         named = {getattr(self, role): flag for role, flag in roles.items()}
         named |= {self.time: f"{prefix}time"} | dict.fromkeys(self.id, f"{prefix}id")
-        for names, flag in (self.by, "--by"), (self.factors, "--explain"):
+        probs = () if self.is_of_labels and self.truth else self.probs
+        for names, flag in (probs, "--probs"), (self.by, "--by"), (self.factors, "--explain"):
             named |= {name: flag for name in names if name not in named}
         return {name: flag for name, flag in named.items() if name is not None}
 
-    @property
+    @cached_property
     def categories(self) -> set[str | None]:
         """The columns that are read as labels or keys."""
         return {self.truth, self.pred} | ({*self.by, *self.factors} - self.bins.keys())
@@ -67,20 +76,52 @@ class Layout:
     def required(self) -> set[str]:
         return self.flags().keys() - self.optional
 
-    @property
+    @cached_property
     def numeric(self) -> set[str | None]:
         """The columns that are read only as numbers."""
         rival = {self.against} if self.score else set()
-        return {self.score, self.weight, *rival, *self.bins} - {
-            *self.categories,
+        numbers = {self.score, self.weight, *rival, *self.probs, *self.bins}
+        return numbers - {*self.categories, self.time, *self.id}
+
+    @cached_property
+    def coded(self) -> set[str | None]:
+        """The columns that are read only as labels or keys."""
+        return self.categories - {
+            self.score,
+            self.weight,
             self.time,
             *self.id,
+            *self.probs,
+            *self.bins,
         }
 
     @property
-    def coded(self) -> set[str | None]:
-        """The columns that are read only as labels or keys."""
-        return self.categories - {self.score, self.weight, self.time, *self.id, *self.bins}
+    def has_pattern(self) -> bool:
+        return any("*" in name for name in self.probs)
+
+    @property
+    def nested_probs(self) -> str | None:
+        """The column that may hold a list or an object of probabilities."""
+        is_alone = len(self.probs) == 1 and self.probs[0] in self.numeric
+        return self.probs[0] if is_alone and not self.is_of_labels else None
+
+    def resolved(self, present: Sequence[str]) -> "Layout":
+        """With the columns that a pattern matches. Labels that lack the truth may be one-hot."""
+        if not self.probs:
+            return self
+        taken = {fold(name) for name in replace(self, probs=()).flags()}
+        free = [name.strip() for name in present if fold(name) not in taken]
+        probs: list[str] = []
+        for name in self.probs:
+            matches = filter(pattern_of(name).fullmatch, free) if "*" in name else ()
+            probs += list(matches) or [name]
+        is_one_hot = (
+            self.is_of_labels
+            and not first_step(self.truth or "", present)
+            and all(first_step(name, present) for name in probs)
+        )
+        truth = None if is_one_hot else self.truth
+        return replace(self, truth=truth, probs=tuple(dict.fromkeys(probs)))
 
     def given(self, names: Collection[str]) -> "Layout":
         """For a file whose folders stand in for the columns of these names."""
@@ -112,7 +153,9 @@ class Layout:
         if any(fold(path).endswith(f"[0].{fold(name)}") for path in present for name in missing):
             remedy += " If the rows are the items of that list, save it as a JSON array."
         elif missing.keys() & self.id:
-            remedy += " To match labels by their position, pass --in-order in place of --id."
+            remedy += (
+                " If both files list the same rows in one order, pass --in-order in place of --id."
+            )
         elif list(missing) == [self.truth] and not self.is_of_labels:
             remedy += (
                 " If the truth is in another file, pass --labels FILE, with --id or --in-order."

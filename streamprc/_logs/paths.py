@@ -1,11 +1,12 @@
 """Paths such as `output.label` and `probs[1]`, through objects, lists and text that holds JSON."""
 
+import base64
 import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -14,11 +15,14 @@ import msgspec
 Record = dict[str, Any]  # a JSON object
 
 ABSENT: Any = object()
+# The keys of a payload in SageMaker's capture, of which one says how the other is written.
+ENCODED = frozenset(["data", "encoding"])
 INDEX = re.compile(r"\[(-?[0-9]{1,9})\]")
 _STEP = re.compile(r"(?<=.)(?:\.(?=.)|\[-?[0-9]{1,9}\])")
 _MOST_LISTED, _DEEPEST_LISTED, _ROWS_LISTED = 200, 6, 20
 
 
+@lru_cache(1 << 14)
 def fold(name: str) -> str:
     """`Y True` is `y_true`."""
     return unicodedata.normalize("NFC", "_".join(name.casefold().split()))
@@ -64,6 +68,18 @@ def opened(value: Any) -> Any:
     return value
 
 
+def _unencoded(payload: Any) -> Any:
+    """With its data as text, if it says that they are in base64."""
+    if type(payload) is not dict or str(payload.get("encoding")).upper() != "BASE64":
+        return payload
+    if not isinstance(data := payload.get("data"), str):
+        return payload
+    try:
+        return payload | {"data": base64.b64decode("".join(data.split()), validate=True).decode()}
+    except ValueError:
+        return payload | {"data": payload}  # An object is refused, where its text would be a class.
+
+
 class Level:
     """A column of JSON values. Paths that share a start share the work of getting there."""
 
@@ -84,9 +100,10 @@ class Level:
         """What lies under a null is null."""
         if step not in self._below:
             if isinstance(step, str):
+                is_payload = step == "data" and "encoding" in self.keys
                 values = [
                     x.get(step, ABSENT) if type(x) is dict else x if x is None else ABSENT
-                    for x in self._opened
+                    for x in (map(_unencoded, self._opened) if is_payload else self._opened)
                 ]
             else:
                 least = step + 1 if step >= 0 else -step

@@ -14,6 +14,8 @@ from streamprc._logs.paths import spellings
 
 Mask = NDArray[np.bool_]
 Lines = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Columns = dict[str, Any]  # some of those of `Rows`, by name
 
 
 class BadLine(NamedTuple):
@@ -39,6 +41,10 @@ class Refusal(NamedTuple):
     reason: Callable[[int], str]
 
 
+def refuse(rows: Mask, reason: str) -> Refusal:
+    return Refusal(rows, lambda _: reason)
+
+
 def refuse_codes(codes: NDArray[Any], reasons: Mapping[int, str]) -> list[Refusal]:
     """Refuse the rows that hold certain distinct values."""
     if not reasons:
@@ -51,13 +57,14 @@ class Fields:
     """The wanted columns, unchecked, as Arrow arrays of any type."""
 
     columns: Mapping[str, pa.Array]
-    lines: Lines
+    lines: Lines  # A line that holds a batch is there once for each of its rows.
     bad: list[BadLine] = field(default_factory=list)
     separator: str | None = None
     # In JSON: the rows that lack each wanted key, and if any do, the keys that are there.
     absent: Mapping[str, Mask] = field(default_factory=dict)
     present: Sequence[str] = ()
     others: Sequence[int] = ()  # lines of a container's log that hold no row
+    facts: Mapping[str, str] = field(default_factory=dict)  # for the notes, by way of `Memory`
     origin: Origin = Origin()  # noqa: RUF009  It cannot be changed.
 
     @classmethod
@@ -103,7 +110,7 @@ class Rows:
     keys: pa.Array | pa.Table = None  # a table if --by has several columns
     ids: pa.Array = None
     against: pa.Array = None  # a challenger's predictions
-    probs: Any = None  # float64, with a column for each class
+    probs: Any = None  # float64, with a column for each of `Classes.names`; all NaN where missing
     factors: pa.Table = None  # the columns of --explain
     feed: Any = None  # int16: which --labels gave the truth, or -1
     origin: Origin = Origin()  # noqa: RUF009  It cannot be changed.

@@ -1,6 +1,7 @@
 """Reading a log from bytes, as plain lists."""
 
 import io
+import json
 
 import pytest
 
@@ -50,3 +51,7 @@ def third_column(*values, separator="\t"):
     """A log whose column x holds the values."""
     rows = [("y_true", "y_pred", "x"), *(("1", "1", value) for value in values)]
     return "".join(separator.join(row) + "\n" for row in rows)
+
+
+def jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records)

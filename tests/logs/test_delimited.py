@@ -156,7 +156,7 @@ def test_other_formats_are_not_taken_for_a_wrong_encoding():
         message = refusal(other)
         assert "not CSV, JSON or Parquet" in message
         assert "encoding" not in message
-    assert "save it as CSV, JSON Lines or Parquet" in refusal(b"\x93NUMPY\1\0")
+    assert "not CSV, JSON or Parquet" in refusal(b"\x93NUMPY\1\0")
 
 
 @pytest.mark.parametrize("cut", [5, 20, -3])

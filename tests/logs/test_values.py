@@ -181,3 +181,33 @@ def test_every_bad_line_of_a_block_is_reported_and_the_rest_kept():
     assert [line for line, _ in bad] == [11, 12, 13, 15, 16]
     assert rows.lines.tolist() == [10, 17]
     assert rows.truth.to_pylist() == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("25.03.24 14:30 UTC", "%d.%m.%y %H:%M %Z"),
+        ("25.03.24 10:30 EDT", "%d.%m.%y %H:%M %Z"),
+        ("25.03.24 09:30 EST", "%d.%m.%y %H:%M %Z"),
+        ("Mon Mar 25 15:30 Europe/Paris 2024", "%a %b %d %H:%M %Z %Y"),
+        ("25.03.24 16:30 GMT+0200", "%d.%m.%y %H:%M %Z%z"),
+        ("25.03.24 14:30 UTC", "%d.%m.%y %H:%M UTC"),
+        ("2024-03-25T14:30:00Z", "%Y-%m-%dT%H:%M:%SZ"),
+        ("25.03.24 16:30+02:00", "%d.%m.%y %H:%M+02:00"),
+        ("25.03.24 10:30", "%d.%m.%y %H:%M"),
+    ],
+)
+def test_zone_that_is_written_is_never_dropped(text, form):
+    assert times(text, time_format=form, tz="America/New_York") == [MOMENT]
+
+
+def test_abbreviation_of_a_zone_needs_the_zone():
+    for tz in None, "Europe/Paris":
+        message = refusal(third_column("25 9:30 CST"), time="x", time_format="%d %H:%M %Z", tz=tz)
+        assert "'CST' may be one of several zones" in message
+
+
+@pytest.mark.parametrize("clock", ["14:30 UTC", "2:30 PM UTC", "16:30+02:00", "14:30:00Z"])
+def test_format_that_is_advised_reads_the_zone(clock):
+    form = refusal(third_column(f"25/03/24 {clock}"), time="x").split("--time-format '")[1]
+    assert times(f"25/03/24 {clock}", time_format=form.split("'")[0], tz="Asia/Tokyo") == [MOMENT]

@@ -19,8 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamprc._logs.formats.header import Header
-from streamprc._logs.formats.json_values import arrays
-from streamprc._logs.layout import Layout
+from streamprc._logs.formats.json_values import fields_of_values
 from streamprc._logs.limits import MAX_LINE
 from streamprc._logs.paths import Level, paths_in
 from streamprc._logs.rows import BadLine, Fields, Lines, Parsed, as_mask
@@ -41,7 +40,8 @@ class _Quote(Enum):
 class Delimited:
     """If it `stops`, it reads no further than the first bad line."""
 
-    def __init__(self, layout: Layout, header: Header, stops: bool) -> None:
+    def __init__(self, header: Header, stops: bool) -> None:
+        layout = header.layout
         csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
         self._layout, self._header, self._stops = layout, header, stops
         self._wanted = sorted({found.column for found in header.locations.values()})
@@ -86,13 +86,13 @@ class Delimited:
         nested = {x.column: texts[x.column].to_pylist() for x in locations.values() if x.rest}
         levels = {column: Level([x or None for x in values]) for column, values in nested.items()}
         picked = {name: levels[x.column].pick(x.rest) for name, x in locations.items() if x.rest}
-        inner, absent = arrays(picked, self._layout)
+        fields = fields_of_values(picked, self._layout, lines, columns)
         present = [
             path
-            for column, name in enumerate(self._names if absent else ())
+            for column, name in enumerate(self._names if fields.absent else ())
             for path in paths_in(nested.get(column, [None]), name)
         ]
-        return Fields(columns | inner, lines, bad, separator, absent, present)
+        return replace(fields, bad=bad, separator=separator, present=present)
 
     def _by_arrow(self, data: bytes) -> dict[int, pa.Array] | None:
         if b'"' in data and self._has_quotes:

@@ -21,6 +21,7 @@ _MOST_LINES_IN_A_HEADER = 20
 class Header:
     separator: str
     names: list[str]
+    layout: Layout  # as these names resolve it
     locations: dict[str, Location]  # of the wanted columns
     is_quoted: bool = False
 
@@ -35,6 +36,8 @@ def headings(lines: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
             closing = next((n for n, text in enumerate(following, 1) if text.count(b'"') % 2), 0)
             line += b"".join(islice(lines, closing))
             del following[:closing]
+        if line.startswith(b"#"):  # What follows a comment is the first line that is none.
+            following = [text for text in following if not text.startswith(b"#")] or following
         yield line, next(filter(bytes.strip, following), b"")
 
 
@@ -43,7 +46,6 @@ class HeaderSearch:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._starts = {x: {fold(head) for head, _ in cuts(x)} for x in layout.required}
         self._closest: list[str] = []
         self._closeness = (0, 0, 0)
         self._lines, self._holds_json = 0, False
@@ -55,7 +57,12 @@ class HeaderSearch:
 
     def _missing(self, names: list[str]) -> list[str]:
         folded = set(map(fold, names))
-        return [name for name, starts in self._starts.items() if starts.isdisjoint(folded)]
+        required = self._layout.resolved(names).required
+        return [x for x in required if folded.isdisjoint(fold(head) for head, _ in cuts(x))]
+
+    def _header(self, separator: str, names: list[str], *, is_quoted: bool = False) -> Header:
+        layout = self._layout.resolved(names)
+        return Header(separator, names, layout, layout.locate(names), is_quoted)
 
     def consider(self, line: str, following: str = "") -> Header | None:
         if not line.strip():
@@ -66,10 +73,11 @@ class HeaderSearch:
             names = _split(line, separator)
             names = names[separator == " " and names[:1] == ["#"] :]  # as NumPy writes it
             if not (missing := self._missing(names)):
-                return Header(separator, names, self._layout.locate(names), line.startswith('"'))
+                return self._header(separator, names, is_quoted=line.startswith('"'))
             # Numbers do not count, or any row would beat a header that leaves a column unnamed.
             words = sum(1 for name in names if name.strip()[:1] not in "0123456789+-.")
-            closeness = len(self._starts) - len(missing), words, len(names) if any(names) else 0
+            found = len(self._layout.resolved(names).required) - len(missing)
+            closeness = found, words, len(names) if any(names) else 0
             if closeness > self._closeness and (separator != " " or not self._lines):
                 self._closest, self._closeness = names, closeness
         self._lines += 1
@@ -101,7 +109,7 @@ class HeaderSearch:
         names = [str(number) for number in range(1, width + 1)]
         if missing := self._missing(names):
             raise InputError(layout.lacking(names, missing))
-        return Header(separator, names, layout.locate(names))
+        return self._header(separator, names)
 
     def give_up(self) -> None:
         """Raise what is missing, unless every line so far was blank."""

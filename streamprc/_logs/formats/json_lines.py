@@ -1,7 +1,5 @@
 """JSON Lines as fields. Arrow's own reader fails on mixed types and on keys that come late."""
 
-import json
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,15 +9,13 @@ import numpy as np
 
 from streamprc._errors import InputError
 from streamprc._logs.formats.containers import is_wrapped, unwrapped
-from streamprc._logs.formats.json_values import arrays
+from streamprc._logs.formats.json_values import fields_of_records, fields_of_values
 from streamprc._logs.formats.shape import Shape
 from streamprc._logs.layout import Layout
-from streamprc._logs.paths import ABSENT, Level, decoded, first_step, paths_in
+from streamprc._logs.paths import ABSENT, Level, Record, decoded, paths_in
 from streamprc._logs.rows import BadLine, Fields, Parsed
 
-_OBJECTS = msgspec.json.Decoder(dict[str, Any])
-_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
-_ITEMS_IN_A_BLOCK = 20_000
+_OBJECTS = msgspec.json.Decoder(Record)
 
 
 class JsonLines:
@@ -27,7 +23,6 @@ class JsonLines:
 
     def __init__(self, layout: Layout, stops: bool) -> None:
         self._layout, self._stops = layout, stops
-        self._names = list(layout.flags())
         self._is_wrapped = False
         self._shape: Shape | None = None
 
@@ -37,20 +32,19 @@ class JsonLines:
             self._is_wrapped = self._is_wrapped or is_wrapped(first)
             if self._is_wrapped:
                 return self._unwrap(data.split(b"\n")[:-1], line, final)
-            with suppress(
-                ValueError, IndexError
-            ):  # Nor can msgspec match a key that needs escapes.
+            # msgspec cannot match a key that needs escapes, which is a ValueError too.
+            with suppress(ValueError, IndexError):
                 self._shape = Shape(self._layout, _object(first))
         lines = np.arange(line, line + count)
         with suppress(msgspec.MsgspecError, RecursionError, IndexError):
             if self._shape and len(records := self._shape.decoder.decode_lines(data)) == count:
-                columns, absent = arrays(self._shape.pick(records), self._layout)
-                if not absent:
-                    return Parsed(Fields(columns, lines), count)
+                fields = fields_of_values(self._shape.pick(records), self._layout, lines)
+                if not fields.absent:
+                    return Parsed(fields, count)
         self._shape = None
         with suppress(msgspec.MsgspecError, RecursionError):
             if len(records := _OBJECTS.decode_lines(data)) == count:
-                return Parsed(self._fields(records, lines, []), count)
+                return Parsed(fields_of_records(records, self._layout, lines), count)
         return Parsed(self._by_line(data.split(b"\n")[:-1], line), count)
 
     def _by_line(self, texts: list[bytes], line: int) -> Fields:
@@ -64,23 +58,16 @@ class JsonLines:
                 bad.append(BadLine(number, str(error)))
                 if self._stops:
                     break
-        return self._fields(records, numbers, bad)
+        fields = fields_of_records(records, self._layout, np.array(numbers, np.int64))
+        return replace(fields, bad=bad)
 
-    def _record(self, text: bytes) -> dict[str, Any]:
+    def _record(self, text: bytes) -> Record:
         """Without a header, the items of a list are numbered columns."""
         if not self._layout.no_header:
             return _object(text)
         value = _value(text)
         items = value if type(value) is list and not self._layout.multilabel else [value]
         return {str(number): item for number, item in enumerate(items, 1)}
-
-    def _fields(self, records: list[dict[str, Any]], lines: Any, bad: list[BadLine]) -> Fields:
-        top = Level(records)
-        columns, absent = arrays({name: top.named(name) for name in self._names}, self._layout)
-        shown = paths_in(records) if absent else []
-        begun = {step[0] for path in shown if (step := first_step(path, top.keys))}
-        present = [*shown, *(key for key in top.keys if key not in begun)]
-        return Fields(columns, np.array(lines, np.int64), bad, absent=absent, present=present)
 
     def _unwrap(self, texts: list[bytes], line: int, final: bool) -> Parsed:
         """A service prints much else, so a line is a row only if it has a truth or a prediction."""
@@ -89,11 +76,15 @@ class JsonLines:
         records = [x.record for x in printed if not x.problem]
         lines = np.array([line + x.first for x in printed if not x.problem], np.int64)
         layout, top, is_row = self._layout, Level(records), np.zeros(len(records), bool)
-        for name in filter(None, (layout.truth, layout.pred, layout.score)):
+        probs = layout.resolved(top.keys).probs
+        for name in filter(None, (layout.truth, layout.pred, layout.score, *probs)):
             is_row |= np.fromiter((value is not ABSENT for value in top.named(name)), bool)
-        fields = self._fields([records[i] for i in np.flatnonzero(is_row)], lines[is_row], bad)
+        fields = fields_of_records(
+            [records[i] for i in np.flatnonzero(is_row)], layout, lines[is_row]
+        )
         present = fields.present or paths_in([x["log"] for x in records if type(x["log"]) is dict])
-        fields = replace(fields, others=lines[~is_row].tolist(), present=present or top.keys)
+        others = lines[~is_row].tolist()
+        fields = replace(fields, bad=bad, others=others, present=present or top.keys)
         return Parsed(fields, read, b"".join(text + b"\n" for text in texts[read:]))
 
 
@@ -102,30 +93,16 @@ def _value(text: bytes) -> Any:
         return decoded(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"this is not JSON ({_problem(error)}). JSON Lines has one whole object on each line."
+            f"this is not JSON ({json_problem(error)}). "
+            "JSON Lines has one whole object on each line."
         ) from None
 
 
-def _object(text: bytes) -> dict[str, Any]:
+def _object(text: bytes) -> Record:
     if not isinstance(record := _value(text), dict):
         raise InputError("this is not a JSON object. JSON Lines has one object on each line.")
     return record
 
 
-def _problem(error: Exception) -> str:
+def json_problem(error: Exception) -> str:
     return getattr(error, "msg", "it is nested too deeply, or a number is too long")
-
-
-def array_as_lines(text: bytes) -> Iterator[bytes]:
-    """Blocks of JSON Lines."""
-    try:
-        try:
-            items = list(map(bytes, _ITEMS.decode(text)))
-        except msgspec.MsgspecError:
-            items = [json.dumps(item).encode() for item in decoded(text)]
-    except (ValueError, RecursionError) as error:
-        place = f", at line {error.lineno:,}" if isinstance(error, json.JSONDecodeError) else ""
-        raise InputError(f"this JSON array cannot be read ({_problem(error)}{place}).") from None
-    for start in range(0, len(items), _ITEMS_IN_A_BLOCK):
-        block = items[start : start + _ITEMS_IN_A_BLOCK]
-        yield b"".join(item.translate(None, b"\r\n") + b"\n" for item in block)

@@ -1,35 +1,79 @@
-"""Columns of JSON values as Arrow arrays."""
+"""Columns of JSON values as fields."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from streamprc._logs.formats.batched import batch_sizes, deciding_columns, spread
 from streamprc._logs.layout import Layout
-from streamprc._logs.paths import ABSENT
-from streamprc._logs.rows import Mask
+from streamprc._logs.paths import ABSENT, Level, Record, first_step, paths_in
+from streamprc._logs.rows import Fields, Lines
 from streamprc._logs.values.labels import NESTED
+from streamprc._logs.values.memory import BATCHES
+from streamprc._logs.values.vectors import LISTS, OBJECTS
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
-def arrays(
-    picked: Mapping[str, list[Any]], layout: Layout
-) -> tuple[dict[str, Any], dict[str, Mask]]:
-    """An array for each column; and for each that is ABSENT from some rows, which those are."""
-    columns, absent = {}, {}
+def fields_of_records(records: Sequence[Record], layout: Layout, lines: Lines) -> Fields:
+    """Each record may spell a key in its own way, or lack it."""
+    top = Level(list(records))
+    layout = layout.resolved(top.keys)
+    fields = fields_of_values({name: top.named(name) for name in layout.flags()}, layout, lines)
+    if not fields.absent:
+        return fields
+    shown = paths_in(records)
+    begun = {step[0] for path in shown if (step := first_step(path, top.keys))}
+    return replace(fields, present=[*shown, *(key for key in top.keys if key not in begun)])
+
+
+def fields_of_values(
+    picked: Mapping[str, list[Any]],
+    layout: Layout,
+    lines: Lines,
+    ready: Mapping[str, pa.Array] | None = None,
+    *,
+    batches: bool = True,
+) -> Fields:
+    """`picked` has a value, or ABSENT, for each line. The columns that are `ready` are Arrow's.
+
+    With `batches`, a line may hold several rows.
+    """
+    columns, absent, facts = dict(ready or {}), {}, {}
+    kinds = {name: set(map(type, values)) for name, values in picked.items()}
+    deciding = deciding_columns(layout) if batches else []
+    if all(name in picked for name in deciding) and any(list in kinds[x] for x in deciding):
+        sizes = batch_sizes(picked, layout)
+        if any(size is not None for size in sizes):
+            owners = np.arange(len(lines)).repeat([1 if n is None else n for n in sizes])
+            picked = {name: spread(values, sizes) for name, values in picked.items()}
+            kinds = {name: set(map(type, values)) for name, values in picked.items()}
+            columns = {name: column.take(owners) for name, column in columns.items()}
+            lines, facts = lines[owners], {BATCHES: "lists"}
     for name, values in picked.items():
-        if object in (kinds := set(map(type, values))):
+        if object in kinds[name]:
             absent[name] = np.fromiter((value is ABSENT for value in values), bool)
             values = [None if value is ABSENT else value for value in values]
-        columns[name] = _array(values, kinds - {object, type(None)}, name in layout.numeric)
-    return columns, absent
+        held = kinds[name] - {object, type(None)}
+        nested = _probabilities(values, held) if name == layout.nested_probs else None
+        columns[name] = _array(values, held, name in layout.numeric) if nested is None else nested
+    return Fields(columns, lines, absent=absent, facts=facts)
 
 
-def _array(values: list[Any], kinds: set[type], numeric: bool) -> Any:
+def _probabilities(values: list[Any], kinds: set[type]) -> pa.Array | None:
+    """None unless they are all lists of numbers, or all objects of numbers."""
+    if kinds in ({list}, {dict}):
+        with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
+            return pa.array(values, LISTS if list in kinds else OBJECTS)
+    return None
+
+
+def _array(values: list[Any], kinds: set[type], numeric: bool) -> pa.Array:
     """Of the values' one type, or else of their text.
 
     If they are `numeric`, true numbers stay apart from text, whose decimal mark may be in doubt.

@@ -1,4 +1,4 @@
-"""Blocks of whole lines, of CSV or of JSON, as rows."""
+"""Blocks of whole lines, of CSV, JSON or SVM-light, as rows."""
 
 import io
 import re
@@ -8,6 +8,7 @@ from streamprc._logs.formats.containers import CRI_LINE, is_wrapped
 from streamprc._logs.formats.delimited import Delimited
 from streamprc._logs.formats.header import HeaderSearch, headings
 from streamprc._logs.formats.json_lines import JsonLines
+from streamprc._logs.formats.svmlight import SVMLIGHT, SvmLight, is_svmlight
 from streamprc._logs.formats.text import decode, has_bad_bytes, wrong_encoding
 from streamprc._logs.layout import Layout
 from streamprc._logs.paths import opened
@@ -29,7 +30,7 @@ class LineReader:
         self.layout = layout
         self.stops = stops
         self._search = HeaderSearch(layout)
-        self._format: Delimited | JsonLines | None = None
+        self._format: Delimited | JsonLines | SvmLight | None = None
         if header is not None:
             self.consider(header)
 
@@ -104,13 +105,15 @@ class LineReader:
         is_array = "".join((text[:80] + following[:80]).split()).startswith("[{") and text.strip()
         if self._is_json(text):
             self.header, self._format = JSON, JsonLines(self.layout, self.stops)
+        elif is_svmlight(self.layout, text, following):
+            self.header, self._format = SVMLIGHT, SvmLight(self.layout)
         elif is_array and not self.layout.no_header:
             raise InputError(
                 "this is a JSON array, which only report reads, and only from a file that holds "
                 "nothing else. Write one object on each line."
             )
         elif header := self._search.consider(text, following.rstrip("\r\n")):
-            self.header, self._format = text, Delimited(self.layout, header, self.stops)
+            self.header, self._format = text, Delimited(header, self.stops)
 
     def _is_json(self, text: str) -> bool:
         if self.layout.no_header:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from streamprc._logs.layout import Layout
-from streamprc._logs.paths import INDEX, Level, first_step
+from streamprc._logs.paths import ENCODED, INDEX, Level, Record, first_step
 
 Steps = tuple[str | int, ...]
 _END, _ITEM = object(), object()  # in a tree of keys: a path ends here; any item of a list
@@ -15,7 +15,9 @@ _END, _ITEM = object(), object()  # in a tree of keys: a path ends here; any ite
 class Shape:
     """Raises `ValueError` if the sample lacks a column, or one path ends where another goes on."""
 
-    def __init__(self, layout: Layout, sample: dict[str, Any]) -> None:
+    def __init__(self, layout: Layout, sample: Record) -> None:
+        if layout.has_pattern:  # Any line may bring a further key that matches it.
+            raise ValueError(layout.probs)
         self._tree: dict[Any, Any] = {}
         self._ways = {name: _steps_to(sample, name) for name in layout.flags()}
         for steps, _ in self._ways.values():
@@ -45,6 +47,8 @@ def _steps_to(value: Any, name: str) -> tuple[Steps, str]:
     steps: list[str | int] = []
     rest = f".{name}"
     while True:
+        if steps and type(value) is dict and value.keys() >= ENCODED:
+            return tuple(steps), rest
         if type(value) is dict and rest[:1] == "." and (step := first_step(rest[1:], list(value))):
             steps.append(step[0])
             rest = step[1]

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from heapq import merge
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._input.weights import usable_weights
 from streamprc._logs.layout import Layout
-from streamprc._logs.rows import BadLine, Fields, Refusal, Rows, as_mask
+from streamprc._logs.rows import BadLine, Columns, Fields, Floats, Refusal, Rows, as_mask, refuse
+from streamprc._logs.values.classes import Classes
 from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.ids import id_texts, joined_ids
 from streamprc._logs.values.keys import Categories, Ranges
@@ -27,6 +28,7 @@ from streamprc._logs.values.labels import (
 from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.numbers import Numbers
 from streamprc._logs.values.positive import Positive
+from streamprc._logs.values.probabilities import ProbabilityColumns, thresholded
 from streamprc._logs.values.sets import set_text
 from streamprc._logs.values.times import Times
 
@@ -44,6 +46,8 @@ class Values:
         numeric = filter(None, [layout.score, layout.weight, layout.score and layout.against])
         self._is_ignored = _among(layout.ignore)
         self._positive = Positive(layout.pos_label or "1", memory)
+        self.classes = Classes(layout, memory)
+        self._probabilities = ProbabilityColumns(layout, memory, self.classes)
         self.other_lines = 0
         self._numbers = {name: Numbers(name, layout, memory) for name in numeric}
         self._key_columns: dict[str, Ranges | Categories] = {}
@@ -67,10 +71,12 @@ class Values:
     def survey(self, fields: Fields) -> None:
         """Only learn what may explain a value that was refused."""
         layout, columns = self.layout, fields.columns
-        if layout.truth is not None and not layout.multilabel:
+        if layout.truth is not None and layout.truth in columns and not layout.multilabel:
             self._learn_fractions(_texts(fields, layout.truth))
         if layout.time is not None:
             self._times.learn(columns[layout.time])
+        if layout.probs and not layout.is_of_labels:
+            self._probabilities.learn(fields)
         for name, numbers in self._numbers.items():
             numbers.learn(columns[name], fields.separator)
 
@@ -78,9 +84,12 @@ class Values:
         """The good rows, and the bad lines in order."""
         refusals = self._absences(fields)
         self.other_lines += len(fields.others)
-        columns: dict[str, Any] = {}
+        self.memory.facts.update(fields.facts)
+        columns: Columns = {}
         for read in (self._labels, self._score, self._weight, self._time, self._keys, self._ids):
             columns |= read(fields, refusals)
+        if self.layout.probs and not self.layout.is_of_labels:
+            columns |= self._probs(fields, columns.get("truth"), refusals)
         rows = Rows(fields.lines, **columns, origin=fields.origin)
         refusals = [refusal for refusal in refusals if refusal.rows.any()]
         if not refusals:
@@ -104,7 +113,7 @@ class Values:
             Refusal(fields.absent[name], lambda _: reason) for name in fields.absent.keys() & needed
         ]
 
-    def _labels(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _labels(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         layout = self.layout
         roles = {
             "truth": layout.truth,
@@ -114,7 +123,9 @@ class Values:
         names = {role: name for role, name in roles.items() if name}
         if layout.multilabel:
             return {role: self._sets(fields, name, refusals) for role, name in names.items()}
-        columns = {role: _texts(fields, name) for role, name in names.items()}
+        columns = {role: _texts(fields, name) for role, name in names.items() if role != "truth"}
+        if layout.truth:
+            columns = {"truth": self._truths(fields, layout.truth, refusals)} | columns
         for role, column in columns.items():
             if layout.na is not None:
                 column.replace(_among(layout.na), None)
@@ -124,12 +135,13 @@ class Values:
                 self._learn_fractions(column)
             elif not self.memory.facts.get("fractional labels"):
                 column.convert(self._not_a_score)
-        binary = layout.threshold is not None and layout.pos_label is None
+        is_scored = layout.threshold is not None and not layout.probs
+        binary = is_scored and layout.pos_label is None
         among_words = not binary and self._among_words(columns.values())
         if layout.na is None and not among_words:
             for column in columns.values():
                 column.convert(self._not_a_gap)
-        if layout.threshold is not None and "truth" in columns:
+        if is_scored and "truth" in columns:
             if not among_words:
                 columns["truth"].convert(self._as_boolean)
             columns["truth"].convert(self._positive.respelled)
@@ -139,7 +151,35 @@ class Values:
             refusals += column.refusals()
         return {role: column.texts() for role, column in columns.items()}
 
-    def _sets(self, fields: Fields, name: str, refusals: list[Refusal]) -> Any:
+    def _truths(self, fields: Fields, name: str, refusals: list[Refusal]) -> Distinct:
+        if self.layout.probs:
+            return self._probabilities.truths(fields, name, refusals)
+        return _texts(fields, name)
+
+    def _probs(self, fields: Fields, truth: pa.Array | None, refusals: list[Refusal]) -> Columns:
+        columns = self._probabilities.read(fields, refusals)
+        if name := self.layout.against:
+            columns["against"] = self._challenger(fields, name, refusals)
+        if self.layout.ignore:
+            predicted = Distinct.of(columns["pred"], "")
+            predicted.replace(self._is_ignored, None)
+            columns["pred"] = predicted.texts()
+        if truth is not None:
+            matched = self.classes.matched(truth)
+            refusals += matched.refusals()
+            columns["truth"] = matched.texts()
+        return columns | {"probs": self.classes.widened(columns["probs"])}
+
+    def _challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
+        if (predicted := self._probabilities.challenger(fields, name, refusals)) is not None:
+            return predicted
+        labels = _texts(fields, name)
+        labels.convert(self._not_a_score)
+        labels.convert(self.classes.spelled)
+        refusals += labels.refusals()
+        return labels.texts()
+
+    def _sets(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
         column = Distinct.of(fields.columns[name], name)
         column.convert(lambda value: set_text(value, self.layout, self._is_ignored))
         refusals += column.refusals()
@@ -192,30 +232,28 @@ class Values:
         self.memory.rely("text labels", False)
         return None
 
-    def _floats(self, fields: Fields, name: str, refusals: list[Refusal]) -> Any:
+    def _floats(self, fields: Fields, name: str, refusals: list[Refusal]) -> NDArray[np.float64]:
         numbers, refused = self._numbers[name].read(fields.columns[name], fields.separator)
         refusals += refused
         return numbers
 
-    def _score(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _score(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         if self.layout.score is None:
             return {}
         scores, predicted = self._thresholded(fields, self.layout.score, refusals)
         rival = self.layout.against and self._thresholded(fields, self.layout.against, refusals)
         return {"score": scores, "pred": predicted, "against": rival[1] if rival else None}
 
-    def _thresholded(self, fields: Fields, name: str, refusals: list[Refusal]) -> tuple[Any, Any]:
-        scores = self._floats(fields, name, refusals)
-        refusals.append(Refusal(np.isinf(scores), lambda _: f"{name} is infinite, not a score."))
-        if fields.columns[name].type == pa.float32():  # As NumPy and ScoreCurve compare it.
+    def _thresholded(
+        self, fields: Fields, name: str, refusals: list[Refusal]
+    ) -> tuple[Floats, pa.Array]:
+        scores: Floats = self._floats(fields, name, refusals)
+        if fields.columns[name].type == pa.float32():
             scores = scores.astype(np.float32)
-        positive = self.layout.pos_label or "1"
-        with np.errstate(over="ignore"):
-            above = scores >= scores.dtype.type(self.layout.threshold)
-        codes = pa.array(above.view(np.int8), mask=np.isnan(scores))
-        return scores, pa.DictionaryArray.from_arrays(codes, [rest_of(positive), positive])
+        classes = rest_of(self._positive.label), self._positive.label
+        return scores, thresholded(scores, self.layout.threshold or 0.0, classes)
 
-    def _weight(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _weight(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         if (name := self.layout.weight) is None:
             return {}
         weights = self._floats(fields, name, refusals)
@@ -227,7 +265,7 @@ class Values:
         refusals.append(Refusal(~usable_weights(weights), reason))
         return {"weight": weights}
 
-    def _time(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _time(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         if (name := self.layout.time) is None:
             return {}
         micros, refused = self._times.read(fields.columns[name])
@@ -243,7 +281,7 @@ class Values:
             refusals.append(Refusal(micros > self._latest() * MICROS, reason))
         return {"time": micros.view("M8[us]")}
 
-    def _keys(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _keys(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         texts, columns = {}, {}
         for name, column in self._key_columns.items():
             texts[name], refused = column.read(fields)
@@ -255,7 +293,7 @@ class Values:
             columns["factors"] = pa.table([texts[name] for name in factors], names=list(factors))
         return columns
 
-    def _ids(self, fields: Fields, refusals: list[Refusal]) -> dict[str, Any]:
+    def _ids(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         parts = [id_texts(fields.columns[name]) for name in self.layout.id]
         refusals += map(_without_id, self.layout.id, parts)
         return {"ids": joined_ids(parts)} if parts else {}
@@ -263,7 +301,7 @@ class Values:
 
 def _without_id(name: str, ids: pa.Array) -> Refusal:
     reason = f"{name} holds no id. With --labels, every row needs one."
-    return Refusal(as_mask(ids.is_null()), lambda _: reason)
+    return refuse(as_mask(ids.is_null()), reason)
 
 
 def _texts(fields: Fields, name: str) -> Distinct:

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 import dateutil.parser
 
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 
 _LONGEST = 100
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?(?:[T, ]+(.*))?")
@@ -17,6 +18,9 @@ _SPREADSHEET = re.compile(r"[0-9]{1,2}-[a-zA-Z]{3}-[0-9]{2}\b")
 _APACHE = re.compile(r"(?<=/[0-9]{4}):")
 # dateutil takes GMT+2 as POSIX does, for two hours behind.
 _UTC_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[-+][0-9])")
+_UTC_NAMES = "UTC", "GMT", "UT", "Z"
+_ZONE_NAME = re.compile(r"[A-Za-z][A-Za-z_]*(?:/[-+\w]+)*")
+_OFFSET = re.compile(r"[-+][0-9]{2}:?[0-9]{2}$")
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
 
 
@@ -48,7 +52,42 @@ def read_date(text: str, day_first: bool | None) -> datetime:
         pass
     raise InputError(
         "which is not a time that can be read safely. Give its format, such as "
-        "--time-format '%d/%m/%Y %H:%M', and its zone with --tz."
+        "--time-format '%d/%m/%Y %H:%M', with %Z where it names a zone, and that zone with --tz."
+    )
+
+
+def read_formatted(text: str, form: str, tz: tzinfo | None) -> datetime:
+    """As `strptime`, but that drops a zone unless %z reads it."""
+    if "%Z" in form:
+        for name in _ZONE_NAME.findall(text):
+            with suppress(ValueError):
+                clock = datetime.strptime(text, form.replace("%Z", name))
+                break
+        else:
+            raise ValueError
+        return clock if clock.tzinfo else _in_named_zone(clock, name, tz)
+    clock = datetime.strptime(text, form)
+    if clock.tzinfo:
+        return clock
+    literal = re.sub("%.", " ", form)
+    if offset := _OFFSET.search(literal):
+        return clock.replace(tzinfo=datetime.strptime(offset[0], "%z").tzinfo)
+    return clock.replace(tzinfo=UTC) if {*_ZONE_NAME.findall(literal)} & {*_UTC_NAMES} else clock
+
+
+def _in_named_zone(clock: datetime, name: str, tz: tzinfo | None) -> datetime:
+    """An abbreviation stands for several zones, so it must be one that `tz` uses."""
+    if name.upper() in _UTC_NAMES:
+        return clock.replace(tzinfo=UTC)
+    if "/" in name:
+        with suppress(KeyError, ValueError, OSError):
+            return clock.replace(tzinfo=ZoneInfo(name))
+    for local in clock, datetime(clock.year, 1, 1), datetime(clock.year, 7, 1):
+        if tz and tz.tzname(local) == name.upper() and (offset := tz.utcoffset(local)) is not None:
+            return clock.replace(tzinfo=timezone(offset))
+    raise InputError(
+        f"and {quote(name)} may be one of several zones. Pass --tz with the zone that goes by that "
+        "name, such as America/New_York for EST."
     )
 
 
@@ -96,8 +135,14 @@ def _unclear_order(match: re.Match[str]) -> ValueError:
 def _clock_format(clock: str | None) -> str:
     if not clock:
         return ""
-    seconds = ":%S" * (clock.count(":") > 1) + ".%f" * ("." in clock)
-    return f" %I:%M{seconds} %p" if clock.upper().endswith("M") else f" %H:%M{seconds}"
+    seconds = ":%S" * bool(re.match(r"[0-9]+:[0-9]+:", clock)) + ".%f" * ("." in clock)
+    noon = re.search(r"(?i) ?[AP]M\b", clock)
+    form = f" %I:%M{seconds}{noon[0][:-2]}%p" if noon else f" %H:%M{seconds}"
+    if zone := re.search(
+        r"( ?)(?:([-+][0-9:]+)|[A-Za-z][\w/]*)$", clock[noon.end() if noon else 0 :]
+    ):
+        form += zone[1] + ("%z" if zone[2] else "%Z")
+    return form
 
 
 def _spelled_out(text: str) -> datetime:

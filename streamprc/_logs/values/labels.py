@@ -15,6 +15,7 @@ IGNORED = "\0ignored"  # stands for any truth that is to be left out
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(?:[.,]0+)?")
 _BOOLEANS = {"true": 1, "false": 0, "-0.0": 0}
 _BOOLEAN_LETTERS = {"t": 1, "T": 1, "f": 0, "F": 0}
+_DECIMAL = re.compile(r"[:,\[] ?-?[0-9]+\.[0-9]*[1-9]")
 # What NumPy's savetxt makes of a small whole number.
 _SAVED = re.compile(r"-?[0-9]\.[0-9]+e\+0[0-9]")
 _FRACTION = re.compile(r"[-+]?(?:[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE]-[0-9]+)")
@@ -27,10 +28,7 @@ def is_nested(value: object) -> bool:
 def label_text(value: object) -> str | None:
     """A value unpadded and with its accents composed; None if that leaves nothing."""
     if is_nested(value):
-        raise InputError(
-            "but a row has one label. Name one by a path, such as COL[0] or COL.name. If a row has "
-            "several, pass --multilabel. If this is a whole column, write a line for each row."
-        )
+        raise InputError(f"but a row has one label. {_remedy(str(value).removeprefix(NESTED))}")
     if value is None or value != value:
         return None
     if isinstance(value, float) and value.is_integer():
@@ -39,6 +37,20 @@ def label_text(value: object) -> str | None:
     if len(text) > MAX_LABEL:
         raise InputError(f"longer than the limit of {MAX_LABEL:,} characters. Check the column.")
     return unicodedata.normalize("NFC", text) or None
+
+
+def _remedy(nested: str) -> str:
+    """Only what may be right for a list or an object such as this."""
+    if re.match(r'\{"0": .*, "1": ', nested) and not _DECIMAL.search(nested):
+        return "If this is a column of a pandas table, write it with orient='records', lines=True."
+    path = "COL.name" if nested.startswith("{") else "COL[0]"
+    remedy = f"Name one by a path, such as {path}."
+    if _DECIMAL.search(nested):
+        return f"If these are the probabilities of the classes, name it with --probs. {remedy}"
+    return (
+        f"{remedy} If the line is one row that has several labels, pass --multilabel. If it is a "
+        "batch of rows, its truths, predictions and ids must be lists of one length."
+    )
 
 
 def integer(text: str) -> int | None:

@@ -25,7 +25,7 @@ def reading_notes(memory: Memory, other_lines: int = 0) -> Iterator[str]:
     if BATCHES in facts:
         yield (
             "Lists of one length on a line are read as a batch, with a row for each item. Only if "
-            "such a line is one row that has several labels, pass --multilabel."
+            "such a line is one row, pass --multilabel for its labels or --probs if it is one-hot."
         )
     if sheet := facts.get(FIRST_SHEET):
         yield f"Only the first sheet of the workbook, {quote(sheet)}, is read."

@@ -15,7 +15,7 @@ from streamprc._errors import InputError
 from streamprc._logs.layout import Layout
 from streamprc._logs.rows import Refusal, as_mask
 from streamprc._logs.values.distinct import Distinct
-from streamprc._logs.values.labels import GAPS
+from streamprc._logs.values.labels import GAPS, is_nested
 from streamprc._logs.values.memory import CURRENCIES, Memory
 
 _EITHER = re.compile("[.,]")
@@ -48,7 +48,7 @@ class Numbers:
     ) -> tuple[NDArray[np.float64], list[Refusal]]:
         """Floats, NaN where there is none."""
         self.learn(column, separator)
-        typed, texts = _parts(column)
+        typed, texts = numbers_and_texts(column)
         numbers, refusals = (_floats(typed), []) if texts is None else self._of_texts(texts)
         if typed is not None and texts is not None:
             numbers = np.where(as_mask(typed.is_valid()), _floats(typed), numbers)
@@ -58,7 +58,7 @@ class Numbers:
 
     def learn(self, column: pa.Array, separator: str | None) -> None:
         """Note the marks that the column shows, which may bear on the rows before."""
-        texts, facts = _parts(column)[1], self._memory.facts
+        texts, facts = numbers_and_texts(column)[1], self._memory.facts
         if self._given or texts is None:
             return
         shown = set(facts.get(self._fact, ""))
@@ -100,6 +100,11 @@ class Numbers:
         return distinct.numbers(np.float64, np.nan), distinct.refusals()
 
     def _number(self, written: str) -> float | None:
+        if is_nested(written) or written.lstrip().startswith(("[", "{")):
+            raise InputError(
+                "which is not a number. Name one by a path, such as COL[1] or COL.name. If these "
+                "are the probabilities of the classes, pass --probs in place of --score."
+            )
         text = _tidy(written)
         if not text or text in self._gaps:
             return None
@@ -125,7 +130,7 @@ class Numbers:
         return float(Decimal(plain).scaleb(-2)) if text.endswith("%") else float(plain)
 
 
-def _parts(column: pa.Array) -> tuple[Any, Any]:
+def numbers_and_texts(column: pa.Array) -> tuple[Any, Any]:
     """A column's true numbers, which leave nothing to guess, and its text. Either may be None."""
     if pa.types.is_struct(column.type):
         return column.field(0), column.field(1)

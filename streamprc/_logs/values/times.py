@@ -15,7 +15,7 @@ from streamprc._errors import InputError, quote
 from streamprc._input.times import FIRST_DATE, LAST_DATE, MICROS, instant
 from streamprc._logs.layout import Layout
 from streamprc._logs.rows import Refusal
-from streamprc._logs.values.dates import read_date, shows_day_first
+from streamprc._logs.values.dates import read_date, read_formatted, shows_day_first
 from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.memory import REPEATED_HOUR, Memory
 
@@ -137,7 +137,9 @@ class Times:
                 if self._format.lower() == SPREADSHEET:
                     seconds = round(float(text.replace(",", ".")) * 86_400)
                     return _SPREADSHEET_EPOCH + timedelta(seconds=seconds)
-                return datetime.strptime(text, self._format)
+                return read_formatted(text, self._format, self._tz)
+            except InputError:
+                raise
             except (ValueError, OverflowError, re.error):
                 raise InputError(
                     f"which does not fit --time-format {quote(self._format)}."

@@ -1,0 +1,44 @@
+"""A list or an object with a number for each class, in JSON or as Python prints it."""
+
+import ast
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from streamprc._errors import InputError
+from streamprc._logs.paths import decoded
+from streamprc._logs.values.labels import NESTED
+
+Vector = list[float] | dict[str, float]
+
+LISTS, OBJECTS = pa.list_(pa.float64()), pa.map_(pa.string(), pa.float64())
+VECTOR_START = re.compile(r"^\s*[\x00\[{(]")  # A null byte starts NESTED.
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+
+
+def read_vector(text: str) -> Vector:
+    found = _parsed(text.removeprefix(NESTED).strip())
+    with suppress(TypeError, ValueError, KeyError, OverflowError):
+        if isinstance(found, dict):
+            return {str(name): float(number) for name, number in found.items()}
+        if found and isinstance(found[0], dict):  # as Hugging Face's pipelines give them
+            return {str(item["label"]): float(item["score"]) for item in found}
+        if isinstance(found, list | tuple):
+            return list(map(float, found))
+    raise InputError("which is not a list or an object with a number for each class.")
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return decoded(text)
+    if text[:1] + text[-1:] == "[]" and "," not in text:  # NumPy prints no commas.
+        return text[1:-1].split()
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(_NUMPY_SCALAR.sub(r"\1", text))
+    return None
