@@ -109,7 +109,7 @@ class Accumulator(Mergeable):
     ) -> Series[Self]:
         """A snapshot for each step of `every`, or for the `window` that ends with that step.
 
-        "day", "week" (from Monday) and "month" follow the calendar in the zone `tz`.
+        "hour", "day", "week" (from Monday) and "month" follow the calendar in the zone `tz`.
 
         >>> from streamprc import Confusion
         >>> m = Confusion(step="1h")

@@ -11,7 +11,7 @@ import numpy as np
 from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._errors import InputError
-from streamprc._input.calendar import LONGEST_DAYS, calendar_unit, zone
+from streamprc._input.calendar import LONGEST, calendar_unit, zone
 from streamprc._input.durations import duration
 from streamprc._input.times import instant
 from streamprc._kernel.entries import Ints
@@ -64,7 +64,7 @@ class StepSize:
             return None
         unit = calendar_unit(spec.every)
         text = f"a calendar {unit}" if unit else length_text(spec.every)
-        every = f"{LONGEST_DAYS[unit]}d" if unit else spec.every
+        every = LONGEST[unit] if unit else spec.every
         lengths = every, spec.window or every
         step, window = (x if isinstance(x, int) else duration(x, "--every") for x in lengths)
         rolls = spec.window is not None and (window != step or unit is not None)

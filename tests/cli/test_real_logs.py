@@ -236,7 +236,7 @@ def test_a_lone_column_keeps_each_value_whole_and_in_its_place(
     [
         (f'{TIME} {{"y_true": 1, "y_pred": 1}}', "", "JSON after a prefix"),
         ('{"data": [{"y_true": 1, "y_pred": 1}]}', "", "save it as a JSON array"),
-        ('{"y_true": [1, 0], "y_pred": [1, 0]}', "", "write a line for each row"),
+        ('{"y_true": [1, 0], "y_pred": [1, 0]}', "", "read as a batch"),
         ("y_true,y_pred\n1,1", "--no-header", "leave out --no-header"),
         ("y_true,y_pred\na;b,a\n,", "--label-separator ;", "Passed over: 1 line"),
         ("ts y_true y_pred\n2024-03-25 10:00:00 1 1", "", "the row has 4 fields"),

@@ -211,3 +211,9 @@ def test_abbreviation_of_a_zone_needs_the_zone():
 def test_format_that_is_advised_reads_the_zone(clock):
     form = refusal(third_column(f"25/03/24 {clock}"), time="x").split("--time-format '")[1]
     assert times(f"25/03/24 {clock}", time_format=form.split("'")[0], tz="Asia/Tokyo") == [MOMENT]
+
+
+def test_two_indicators_are_no_set_unless_other_rows_are_sets():
+    text = '{"y_true": [1, 0], "y_pred": [0, 1]}\n'
+    assert "a row of indicators" in refusal(text, multilabel=True)
+    assert len(pairs(text + '{"y_true": [2], "y_pred": []}\n', multilabel=True)) == 2

@@ -29,7 +29,7 @@ from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.numbers import Numbers
 from streamprc._logs.values.positive import Positive
 from streamprc._logs.values.probabilities import ProbabilityColumns, thresholded
-from streamprc._logs.values.sets import set_text
+from streamprc._logs.values.sets import BOTH_FLAGS, may_be_indicators, set_text
 from streamprc._logs.values.times import Times
 
 _MOST_KEYS = 1_000
@@ -73,6 +73,8 @@ class Values:
         layout, columns = self.layout, fields.columns
         if layout.truth is not None and layout.truth in columns and not layout.multilabel:
             self._learn_fractions(_texts(fields, layout.truth))
+        if layout.multilabel:
+            self._learn_sets(fields)
         if layout.time is not None:
             self._times.learn(columns[layout.time])
         if layout.probs and not layout.is_of_labels:
@@ -122,6 +124,7 @@ class Values:
         }
         names = {role: name for role, name in roles.items() if name}
         if layout.multilabel:
+            self._learn_sets(fields)
             return {role: self._sets(fields, name, refusals) for role, name in names.items()}
         columns = {role: _texts(fields, name) for role, name in names.items() if role != "truth"}
         if layout.truth:
@@ -181,9 +184,30 @@ class Values:
 
     def _sets(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
         column = Distinct.of(fields.columns[name], name)
-        column.convert(lambda value: set_text(value, self.layout, self._is_ignored))
+        if not self.memory.facts.get("sets"):
+            column.convert(self._not_indicators)
+        column.convert(self._set_text)
         refusals += column.refusals()
         return column.texts()
+
+    def _set_text(self, value: object) -> str | None:
+        return set_text(value, self.layout, self._is_ignored)
+
+    def _learn_sets(self, fields: Fields) -> None:
+        """Any set but that of 0 and 1 shows that lists name labels."""
+        for name in filter(None, [self.layout.truth, self.layout.pred]):
+            if not self.memory.facts.get("sets"):
+                column = Distinct.of(fields.columns[name], name)
+                column.convert(self._set_text)
+                if set(column.values) - {None, BOTH_FLAGS}:
+                    self.memory.facts["sets"] = True
+                    self.memory.revise("sets", True)
+
+    def _not_indicators(self, value: object) -> object:
+        if may_be_indicators(value):
+            self.memory.rely("sets", None)
+            raise InputError("which looks like a row of indicators. List the labels that are set.")
+        return value
 
     def _learn_fractions(self, truths: Distinct) -> None:
         if any(map(is_fraction, filter(None, truths.values))):

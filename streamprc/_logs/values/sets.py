@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,8 @@ from streamprc._errors import InputError
 from streamprc._logs.layout import Layout
 from streamprc._logs.values.labels import GAPS, NESTED, integer, is_fraction, label_text
 
+BOTH_FLAGS = json.dumps(["0", "1"])
+_ONE_THEN_ZERO = re.compile(r"\[1(?:\.0*)?[, ]+0(?:\.0*)?\]")
 _EMPTY = "set()", "{}", "()"
 
 
@@ -31,6 +34,11 @@ def set_text(value: object, layout: Layout, is_ignored: Callable[[str], bool]) -
     if is_flags or (labels and {*labels} <= {"True", "False"}):
         raise InputError("which looks like a row of indicators. List the labels that are set.")
     return json.dumps(sorted({_plain(label) for label in labels if not is_ignored(label)}))
+
+
+def may_be_indicators(value: object) -> bool:
+    """As a set, [1, 0] would be the same as [0, 1], and so would always be right."""
+    return bool(_ONE_THEN_ZERO.fullmatch(str(value).removeprefix(NESTED).strip()))
 
 
 def _plain(label: str) -> str:
