@@ -82,8 +82,9 @@ def macro(ratio: Ratio, *, of_truths: bool = False) -> Linearise:
 def kappa(cells: Cells) -> Linear:
     tp, true, claimed = cells.margins()
     n, chance = true.sum(), true @ claimed
-    if not (room := n * n - chance):
+    if true.max() == n:  # With one true class it is 0 or undefined, whatever the model does.
         return _undefined(cells)
+    room = n * n - chance
     value = (tp.sum() * n - chance) / room
     of_chance = claimed[cells.truth] + true[cells.predicted]
     of_excess = (cells.truth == cells.predicted) * n + tp.sum() - of_chance
