@@ -241,7 +241,7 @@ def test_closing_drops_what_came_after_the_commit(watch, monkeypatch):
 
 
 def test_a_commit_that_found_the_disk_full_can_be_tried_again(watch):
-    watch.join._database.execute("PRAGMA max_page_count = 10")
+    watch.join._database.execute("PRAGMA max_page_count = 12")
     watch.predict([(id_, 0) for id_ in range(2000)])
     with pytest.raises(StateError, match="has room"):
         watch.join.commit(None)

@@ -94,9 +94,10 @@ class Database:
             raise self.failure(error) from None
         return stack
 
-    def open(self, cache_kib: int = _CACHE_KIB) -> bool:
+    def open(self, cache_kib: int = _CACHE_KIB, page_bytes: int = 4096) -> bool:
         """Take the file for this process, and tell if it is new. A foreign one is left alone."""
         self.execute("PRAGMA locking_mode = EXCLUSIVE")
+        self.execute(f"PRAGMA page_size = {page_bytes}")  # Only a new file takes it.
         self.execute("BEGIN EXCLUSIVE")
         application, version, tables = self.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) "

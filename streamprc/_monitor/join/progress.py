@@ -30,31 +30,40 @@ class Progress:
         self._newest: list[int] = list(facts.get("newest", ()))  # the greatest times, in order
         self._latest: deque[int] = deque(facts.get("latest", ()), _FEW + 1)  # as they came
         self._rows: int = facts.get("rows", 0)
+        # A row at a time costs only this. They are sorted in when they are needed.
+        self._unsorted: list[int] = []
+        self.see = self._unsorted.append
 
     def facts(self) -> dict[str, Any]:
-        newest, latest = self._newest[-_KEPT:], list(self._latest)
+        newest, latest = self._sorted()[:], list(self._latest)
         return {"now": self.now, "newest": newest, "latest": latest, "rows": self._rows}
 
-    def see(self, time: int) -> None:
-        self._rows += 1
-        self._latest.append(time)
-        if len(newest := self._newest) > 2 * _KEPT:
-            del newest[:-_KEPT]
-        insort(newest, time)
+    def _sorted(self) -> list[int]:
+        newest, times = self._newest, self._unsorted
+        self._rows += len(times)
+        self._latest.extend(times)
+        if len(times) == 1:
+            insort(newest, times[0])
+        elif times:
+            newest += times
+            newest.sort()
+        times.clear()
+        del newest[:-_KEPT]
+        return newest
 
     def see_many(self, times: NDArray[np.int64]) -> None:
+        newest = self._sorted()
         self._rows += len(times)
         self._latest.extend(times[-_FEW - 1 :].tolist())
         if len(times) > _KEPT:
             times = np.partition(times, -_KEPT)[-_KEPT:]
-        self._newest = sorted(self._newest + times.tolist())[-_KEPT:]
+        self._newest = sorted(newest + times.tolist())[-_KEPT:]
 
     @property
     def ahead(self) -> int:
         """How many rows are doubted."""
-        newest = self._newest
-        oldest = max(len(newest) - _KEPT, 0)
-        start = max(bisect_right(newest, self.now), oldest + _FEWEST_OTHERS)
+        newest = self._sorted()
+        start = max(bisect_right(newest, self.now), _FEWEST_OTHERS)
         for first in range(start, len(newest)) if self._wait else ():
             before = newest[first - 1]
             if (gap := newest[first] - max(before, self.now)) <= self.usual_gap:
@@ -64,7 +73,7 @@ class Progress:
                     return rows
             elif (
                 rows * _ROWS_FOR_EACH_DOUBTED <= self._rows
-                and gap > max(self._wait, before - newest[oldest])
+                and gap > max(self._wait, before - newest[0])
                 and min(self._latest) <= before
             ):
                 return rows
@@ -73,7 +82,8 @@ class Progress:
     @property
     def believed(self) -> int:
         """The newest time that is not doubted."""
-        return self._newest[-1 - self.ahead] if self._newest else NEVER
+        ahead = self.ahead
+        return self._newest[-1 - ahead] if self._newest else NEVER
 
     def advance(self, now: int) -> None:
         self.now = max(self.now, now)
@@ -82,4 +92,4 @@ class Progress:
         self.advance(self.believed)
 
     def rewind(self, now: int) -> None:
-        self.now, self._newest = now, [min(time, now) for time in self._newest]
+        self.now, self._newest = now, [min(time, now) for time in self._sorted()]

@@ -193,7 +193,7 @@ def _news(labels: Table) -> Table:
 
 
 def _read_part(
-    pieces: Iterable[Table], schema: Any, without_repeats: Callable[[Table], Table]
+    pieces: Iterable[Table], schema: pa.Schema, without_repeats: Callable[[Table], Table]
 ) -> Table:
     """An id that repeats without end would make its part outgrow memory, so repeats go early."""
     tables, size, limit = [], 0, SPOOL_BYTES

@@ -22,6 +22,7 @@ from streamprc._pipeline.joins.stored import MonitorJoin
 __all__ = ["JoinFile", "JoinRules", "open_join", "open_stored_join", "read_stored_join"]
 
 _CACHE_KIB = 8 * 1024
+_PAGE_BYTES = 16 * 1024  # A chunk of rows takes several.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def open_stored_join(rules: JoinRules, path: str | None, layout: Layout) -> Stor
     """`layout` is the log's. An older file stays as it is until the first commit."""
     database = Database(path, temporary_file=True)
     try:
-        if database.open(_CACHE_KIB):
+        if database.open(_CACHE_KIB, _PAGE_BYTES):
             database.commit({})
         facts = database.facts()
         database.upgrade()

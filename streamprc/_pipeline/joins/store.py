@@ -1,6 +1,9 @@
 """The predictions, or the labels, that a monitor holds: on disk, and found by id."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -30,7 +33,7 @@ class Store:
     A chunk is an Arrow stream, in one of the blocks from `base` on.
     """
 
-    def __init__(self, blocks: Blocks, base: int, schema: Any, facts: dict[str, Any]) -> None:
+    def __init__(self, blocks: Blocks, base: int, schema: pa.Schema, facts: dict[str, Any]) -> None:
         self._blocks, self._base = blocks, base
         self._empty = schema.append(pa.field("number", pa.int64())).empty_table()
         self._index = Index(blocks, base + _INDEX_OFFSET, [Run(*x) for x in facts.get("runs", [])])
@@ -55,7 +58,7 @@ class Store:
         self._rows += len(table)
         for chunk, rows in by_chunk(table):
             earlier = [self.read([chunk])] if chunk * CHUNK_ROWS < first else []
-            self.write(chunk, concatenated([*earlier, rows]).combine_chunks())
+            self.write(chunk, concatenated([*earlier, rows]))
         return table
 
     def find(self, some: Table) -> Table:
@@ -68,15 +71,17 @@ class Store:
 
     def read(self, chunks: Sequence[int]) -> Table:
         blocks = self._blocks.read([self._base + chunk for chunk in chunks])
-        tables = [pa.ipc.open_stream(block).read_all() for block in blocks]
+        alike = groupby(map(_batch_in, blocks), key=itemgetter(0))
+        tables = [pa.Table.from_batches([batch for _, batch in some]) for _, some in alike]
         return concatenated(tables) if tables else self._empty
 
     def write(self, chunk: int, table: Table) -> None:
         """In place of the rows that the chunk has."""
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        self._blocks.write(self._base + chunk, sink.getvalue().to_pybytes() if len(table) else None)
+        stream = None
+        if len(table):
+            (batch,) = table.combine_chunks().to_batches()
+            stream = b"".join([batch.schema.serialize(), batch.serialize()])
+        self._blocks.write(self._base + chunk, stream)
 
     def remove(self, numbers: Integers) -> None:
         """The rows of these numbers, which are in order."""
@@ -105,6 +110,18 @@ class Store:
     @property
     def chunks(self) -> range:
         return range(self.first_chunk, -(-self.next_number // CHUNK_ROWS))
+
+
+def _batch_in(stream: bytes) -> tuple[bytes, pa.RecordBatch]:
+    """After its schema's bytes. Arrow's own reader would parse those anew for every chunk."""
+    schema = stream[: 8 + int.from_bytes(stream[4:8], "little")]
+    message = pa.ipc.read_message(pa.BufferReader(pa.py_buffer(stream)[len(schema) :]))
+    return schema, pa.ipc.read_record_batch(message, _schema_in(schema))
+
+
+@lru_cache(maxsize=16)
+def _schema_in(data: bytes) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(data))
 
 
 def by_chunk(table: Table) -> Iterator[tuple[int, Table]]:
