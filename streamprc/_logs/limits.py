@@ -5,7 +5,6 @@ MAX_LINES_ABOVE_HEADER = 1_000
 MAX_LABEL = 10_000  # characters in a label or a segment's key
 MAX_NUMBERS = 1_000  # different ones in a column of --by or --explain that --bins does not cut
 AHEAD_SECONDS = 300  # how far a row's time may be past the clock
-MAX_LOGS = 1_000  # that one pattern or flag may have followed at a time, rotated files aside
 MAX_ARRAY = 256 << 20  # bytes in a JSON array or table, which is held whole
 MAX_WORKBOOK = 256 << 20  # bytes in a workbook, once inflated
 MAX_NPZ = 2 << 30  # bytes in the wanted arrays of an .npz file, once inflated

@@ -14,6 +14,8 @@ def batch_of(
 ) -> Batch:
     """`rows` and `bad` are what `Values.read` made of the fields."""
     keyless = []
-    if (absent := fields.absent.get(layout.pred or layout.score or "")) is not None:
-        keyless = np.intersect1d(rows.lines, fields.lines[absent], assume_unique=True).tolist()
+    if (
+        absent := fields.absent.get(layout.pred or layout.score or layout.nested_probs or "")
+    ) is not None:
+        keyless = np.intersect1d(rows.lines, fields.lines[absent]).tolist()
     return Batch(address, rows, bad, len(fields.others), keyless, fields.present)

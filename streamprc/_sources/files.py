@@ -14,7 +14,9 @@ from streamprc._errors import InputError
 from streamprc._logs.files import Log
 from streamprc._logs.rows import Fields, Origin
 from streamprc._sources.batches import batch_of
-from streamprc._sources.folders import STDIN, logs_at, shown
+from streamprc._sources.copies import Copies, without_copies
+from streamprc._sources.folders import STDIN, logs_at, refuse_tables, set_aside_notes, shown
+from streamprc._sources.rotation import oldest_first
 from streamprc._sources.source import Batch, Request, SourceStatus
 
 
@@ -36,12 +38,7 @@ class Files:
 
     def __init__(self, request: Request) -> None:
         self._values = request.values
-        self._files = [
-            _File(address, path, _size(path))
-            for address in request.addresses
-            for path in logs_at(address)
-            if path == address or not request.spared(os.path.realpath(path))
-        ]
+        self._files, self._notes = _files_to_read(request)
         self.can_reread = all(file.size is not None for file in self._files)
         self._total = sum(file.size or 0 for file in self._files) if self.can_reread else None
         self._bytes_read, self.ended = 0, False
@@ -84,7 +81,7 @@ class Files:
         """They are read in one run."""
 
     def status(self) -> SourceStatus:
-        return SourceStatus()
+        return SourceStatus(notes=list(self._notes))
 
     def progress(self) -> tuple[int, int | None]:
         return self._bytes_read, self._total
@@ -92,6 +89,28 @@ class Files:
     def close(self) -> None:
         self.ended = True
         self._blocks.close()
+
+
+def _files_to_read(request: Request) -> tuple[list[_File], list[str]]:
+    """Each file once, in order, and notes on those that are left out."""
+    files: dict[str, _File] = {}
+    set_aside, repeated = [], []
+    for address in request.addresses:
+        found = logs_at(address)
+        set_aside += found.set_aside
+        for real, path in found.files.items():
+            if path in files and path == address == files[path].address:
+                repeated.append(f"{shown(path)} is named more than once, and is counted once.")
+            if path == address or not request.spared(real):
+                files.setdefault(path, _File(address, path, _size(path)))
+    if len(files) > 1:  # A shell may have expanded a pattern.
+        refuse_tables(map(os.path.realpath, request.addresses))
+    of_labels = request.values.layout.is_of_labels
+    paths, copies = oldest_first(files), Copies()
+    if not request.values.layout.in_order:  # There, a file's rows belong to its turn.
+        paths, copies = without_copies(paths, of_labels=of_labels)
+    notes = [*repeated[:1], *copies.notes(of_labels=of_labels), *set_aside_notes(set_aside)]
+    return [files[path] for path in paths], notes
 
 
 def _ahead(blocks: Generator[_Block, None, None]) -> Generator[_Block, None, None]:

@@ -33,7 +33,9 @@ _KINDS = {
     FILES: _Kind(
         open=lambda request: FollowedFiles(request) if request.follow else Files(request),
         survey=lambda request: Files(request).survey(),
-        name=lambda path: os.path.basename(shown(os.path.normpath(path))),
+        name=lambda path: os.path.basename(
+            shown(path) if path == STDIN else os.path.normpath(path)
+        ),
     ),
 }
 
@@ -88,10 +90,10 @@ def title(addresses: Sequence[str]) -> str:
 
 def local_files(addresses: Sequence[str]) -> list[str]:
     """The files that would be read. An address that names none is refused when it is opened."""
-    found = []
+    found: list[str] = []
     for address in _by_kind(addresses).get(FILES, ()):
         with suppress(InputError):
-            found += logs_at(address) if address != STDIN else []
+            found += logs_at(address).files.values() if address != STDIN else []
     return found
 
 

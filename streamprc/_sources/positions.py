@@ -29,10 +29,13 @@ def moved(position: Position | None, carry: Callable[[str], str]) -> Position:
     if not (old := position["sources"].get(FILES)):
         return position
     logs = {carry(log): facts for log, facts in old["logs"].items()}
-    files = [file | {"log": carry(file["log"])} for file in old["files"]]
-    return position | {
-        "sources": position["sources"] | {FILES: old | {"logs": logs, "files": files}}
-    }
+    new = old | {"logs": logs, "had_files": list(map(carry, old.get("had_files", ())))}
+    for name in "files", "gone":
+        new[name] = [
+            file | {key: carry(file[key]) for key in ("log", "path") if file.get(key)}
+            for file in old.get(name, ())
+        ]
+    return position | {"sources": position["sources"] | {FILES: new}}
 
 
 def _from_version_1(log: str, feed: dict[str, Any]) -> Position | None:

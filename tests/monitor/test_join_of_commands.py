@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
+from streamprc._pipeline.joins.notes import join_notes
 
 from streamprc import Confusion, InputError, JoinStats, LabelJoin, StateError
 from streamprc._logs.layout import Layout
 from streamprc._logs.rows import COLUMNS, Rows
 from streamprc._pipeline.joins import blocks, bulk, store, stored
 from streamprc._pipeline.joins.join import Paired, Predicted, Settled
-from streamprc._pipeline.joins.notes import join_notes
 from streamprc._pipeline.joins.opening import (
     JoinRules,
     open_join,

@@ -29,7 +29,7 @@ class Log:
                 text += ",".join(row) + "\n"
             text += (",".join(map(str, row.values())) if self._as_csv else json.dumps(row)) + "\n"
         data = self._rest + text.encode()
-        cut = len(data) - 5 * bool(torn and rows)
+        cut = data.rindex(b",") if torn and rows else len(data)
         self._append(data[:cut])
         self._rest = data[cut:]
 

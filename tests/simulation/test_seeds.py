@@ -4,7 +4,7 @@ import pytest
 
 from streamprc._pipeline.monitor import Monitor
 from streamprc._pipeline.runner import Runner
-from streamprc._sources.follow.file import FileFollower
+from streamprc._sources.follow.follower import FileFollower
 from tests.simulation.site import simulate
 
 
@@ -18,15 +18,16 @@ def scans_labels_at_every_turn(self, now):
     return True
 
 
-def goes_by_age(self, log, file, found):
-    return file.role < 2 and any(file.modified <= c.place["modified"] for c in self._cursors[log])
+def goes_by_age(self, entry, *_):
+    known = self._cursors.get(entry.log, ())
+    return entry.role < 2 and any(entry.modified <= x.record["modified"] for x in known)
 
 
 @pytest.mark.parametrize(
     ("faults", "owner", "name", "mistake", "finding"),
     [
         (["flood"], Monitor, "_round_goes_on", scans_labels_at_every_turn, "starves"),
-        (["rotation", "stop", "clock"], FileFollower, "_is_from_before", goes_by_age, "skipped"),
+        (["rotation", "stop", "clock"], FileFollower, "_is_old", goes_by_age, "skipped"),
         (["clock"], Runner, "rewind", lambda *_: None, "rows are dropped"),
     ],
 )

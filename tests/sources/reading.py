@@ -11,7 +11,7 @@ from streamprc._sources.opening import open_source
 
 
 def values(**layout):
-    return Values(Layout(**{"truth": "y_true", "id": "id"} | layout), Memory())
+    return Values(Layout(**{"truth": "y_true", "id": ("id",)} | layout), Memory())
 
 
 def rows(first, count):

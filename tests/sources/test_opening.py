@@ -34,7 +34,7 @@ def test_logs_that_are_all_empty_are_refused(tmp_path):
 
 def test_a_bad_line_keeps_its_number_across_a_restart(tmp_path):
     log = write(tmp_path / "a.jsonl", rows(7, 1) + "oops\n")
-    (following := Following(log, id=None, in_order=True)).read()
+    (following := Following(log, id=(), in_order=True)).read()
     following.restart()
     write(log, rows(8, 1), mode="ab")
     assert following.read() == [0, 2]
@@ -43,7 +43,7 @@ def test_a_bad_line_keeps_its_number_across_a_restart(tmp_path):
 def test_a_survey_finds_the_row_that_explains_a_refusal(tmp_path):
     first = write(tmp_path / "1.csv", "y_true,y_pred\n1,0.5\n")
     later = write(tmp_path / "2.csv", "y_true,y_pred\n0.5,0.5\n")
-    read = values(id=None, pred="y_pred")
+    read = values(id=(), pred="y_pred")
     assert open_source([str(first)], read, follow=False).read().bad
     assert not survey([str(first)], read)
     assert survey([str(first), str(later)], read)

@@ -35,11 +35,15 @@ class Consumed(NamedTuple):
 class BlockReader:
     def __init__(self, values: Values, header: str | None, address: str, path: str) -> None:
         self._values, self._address, self._origin = values, address, Origin(shown(path))
-        self._folders = folder_columns(path)
+        self._path, self._folders = path, folder_columns(path)
         self._layout = values.layout.given(self._folders)
         self.lines = LineReader(self._layout, header)
         self.waiting_since: float | None = None
         self._search: LineReader | None = None  # has seen this file from its first line
+
+    def rename(self, path: str) -> None:
+        if path != self._path:
+            self._path, self._origin = path, Origin(shown(path))
 
     def read(self, block: Block, until: int = FOREVER) -> Consumed:
         """It stops at the first row whose time is past `until`."""
@@ -48,11 +52,26 @@ class BlockReader:
             return Consumed(b"", self._refusal([BadLine(block.line, reason)]))
         if not block.data:
             return Consumed(b"", self._refusal([]))
+        if block.unended and not self._is_whole_row(block):
+            return Consumed(b"")
         is_new = self.lines.header and block.line == 1 and not self._layout.no_header
         consumed = Consumed(self._renew_header(block) if is_new else b"")
         if self.lines.header is None:
             consumed = self._seek_header(block)
         return consumed if consumed.data else self._rows(block, until)
+
+    def _is_whole_row(self, block: Block) -> bool:
+        """A last line that would be refused is more likely half written, so it waits."""
+        header = self.lines.header
+        if header is None and not (self._layout.no_header or block.data.lstrip()[:1] == b"{"):
+            return False
+        trial = LineReader(self._layout, header)
+        with suppress(InputError):
+            text, undecoded = trial.decode(block.data, block.line)
+            fields = trial.parse(text, block.line, final=True).fields
+            bad = self._values.read(fields.filled(self._layout, self._folders))[1]
+            return not undecoded and next(bad, None) is None
+        return False
 
     def _refusal(self, bad: list[BadLine]) -> Batch:
         rows, _ = self._values.read(Fields.of_none(self._layout, []))

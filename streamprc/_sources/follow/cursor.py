@@ -1,62 +1,94 @@
-"""The place in one file, whatever becomes of its name."""
+"""How far one file has been read, whatever becomes of its name."""
 
+import io
 import os
+import sys
 import time
+import zlib
+from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any, Self
+from enum import IntEnum
+from typing import IO, Any, cast
 
-from streamprc._sources.follow.lines import Follower
-from streamprc._sources.follow.marks import (
-    DAMAGED,
-    Mark,
-    digest,
-    is_packed,
-    open_log,
-    read_at,
-    read_opening,
-    unpacked_size,
-)
-from streamprc._sources.follow.names import Sighting
+from streamprc._sources import content
+from streamprc._sources.content import DAMAGED, Mark, digest, is_gzip, read_at
+from streamprc._sources.folders import shown
+from streamprc._sources.follow.lines import Block, Follower
+from streamprc._sources.follow.listing import Entry, MovedError
 
 # A service with several workers writes to both files for a moment.
 QUIET_SECONDS = 0.5
+IDLE_SECONDS = 300  # A file that has not changed for so long is taken to be finished.
+_UNENDED_SECONDS = 10  # how long half a line may wait before that is told
+_BUFFER_BYTES = 4096  # A writer that buffers stops at a multiple of this, in the middle of a line.
+_CHUNK_BYTES = 1 << 20
+_NOT_LINES = content.PARQUET + b"\x15", content.GZIP, b"PK\x03\x04"
 
-Place = dict[str, Any]  # It is stored, as docs/format.md says, and never changed in place.
-_START: Place = {
+Record = dict[str, Any]  # It is stored, as docs/format.md says, and never changed in place.
+_NEW_FILE: Record = {
+    "path": "",
     "inode": 0,
     "size": 0,
     "modified": 0,
+    "idle": False,
     "opening": [0, digest(b""), False],
+    "fingerprint": None,
+    "whole": False,
+    "replaces": False,
+    "reread": False,
+    "checksum": None,
+    "unchecked": False,
+}
+_UNREAD: Record = {
     "offset": 0,
     "digest": Mark().digest(),
     "lines": 0,
     "skipping": False,
+    "unended": False,
     "header": None,
     "finished": False,
+    "copied": 0,
 }
 
 
-class MovedError(Exception):
-    """The file is no longer what it was at the last scan."""
+class Silence(IntEnum):
+    """How long a file has gone without a change."""
 
-
-class DamagedError(Exception):
-    """The rest of an archive cannot be read."""
+    NONE = 0
+    QUIET = 1
+    IDLE = 2
 
 
 class Cursor(Follower):
-    """It reads no further than `goal`, up to which a scan has seen that the file is the same."""
+    """It reads no further than `goal`, up to which a scan has seen that the file is the same.
 
-    def __init__(self, longest_line: int, place: Place) -> None:
-        self.place = place = _START | place
-        super().__init__(place["log"], longest_line)
-        self._lines, self._skipping = place["lines"], place["skipping"]
-        self.header, self.ended = place["header"], place["finished"]
-        self.seen: Sighting | None = None
+    `lost` is told whenever rows may be gone for good.
+    """
+
+    def __init__(self, longest_line: int, record: Record, lost: Callable[[str], None]) -> None:
+        self.record = record = _NEW_FILE | _UNREAD | record
+        super().__init__(record["path"] or record["log"], longest_line)
+        self._lost = lost
+        self._lines, self._skipping = record["lines"], record["skipping"]
+        self.header, self.ended = record["header"], record["finished"]
+        self.entry: Entry | None = None  # None while the file has no known name
         self.goal = 0
         self.closing = False  # whether the file will get no more
+        self.has_grown = False  # whether it was seen to be written to
+        self._exhausted_at: tuple[int, Silence, bool] | None = None
         self._file: IO[bytes] | None = None
         self._mark, self._data = Mark(), b""
+
+    def update(self, **changes: Any) -> None:
+        self.record = self.record | changes
+
+    @property
+    def log(self) -> str:
+        return str(self.record["log"])
+
+    @property
+    def offset(self) -> int:
+        return int(self.record["offset"])
 
     @property
     def is_held(self) -> bool:
@@ -66,18 +98,47 @@ class Cursor(Follower):
     @property
     def is_distinct(self) -> bool:
         """Less than two lines, such as a header, could start any file."""
-        return bool(self.place["opening"][2] or self._lines > 1)
+        return bool(self.record["opening"][2] or self._lines > 1)
+
+    @property
+    def age(self) -> float:
+        """The seconds since the file changed."""
+        return abs(time.time() - int(self.record["modified"]) / 1e9)
+
+    @property
+    def silence(self) -> Silence:
+        if (age := self.age) < QUIET_SECONDS:
+            return Silence.NONE
+        return Silence.QUIET if age < IDLE_SECONDS else Silence.IDLE
+
+    @property
+    def is_waiting_for_newline(self) -> bool:
+        is_stuck = self._exhausted_at is not None and not (self.is_read or self.has_more)
+        return is_stuck and self.age > _UNENDED_SECONDS
+
+    @property
+    def is_read(self) -> bool:
+        """Whether nothing is left of what the file held when it was last seen."""
+        is_plain = not (is_gzip(self.name) or self.record["whole"])
+        return self.ended or (is_plain and self.offset >= self.record["size"])
 
     @property
     def has_more(self) -> bool:
-        return (self.closing or self.place["offset"] < self.goal) and not self.ended
+        """Whether a `peek` could find anything that the last one did not."""
+        if self.ended or self._exhausted_at == self._situation:
+            return False
+        return self.closing or self.offset < self.goal
+
+    def aim_at_end(self) -> None:
+        is_plain = not (is_gzip(self.name) or self.record["whole"])
+        self.goal = self.record["size"] if is_plain else sys.maxsize
+
+    def wait_for_change(self) -> None:
+        self._exhausted_at = self._situation
 
     @property
-    def is_quiet(self) -> bool:
-        return bool(abs(time.time() - self.place["modified"] / 1e9) >= QUIET_SECONDS)
-
-    def note(self, **changes: Any) -> None:
-        self.place = self.place | changes
+    def _situation(self) -> tuple[int, Silence, bool]:
+        return self.goal, self.silence, self.closing
 
     def release(self) -> None:
         """Let go of the file, though lines of the last block may yet be taken."""
@@ -91,132 +152,236 @@ class Cursor(Follower):
 
     # Knowing the file
 
-    def is_unchanged(self, seen: Sighting) -> bool:
-        return all(
-            self.place[name] == getattr(seen, name) for name in ("inode", "size", "modified")
-        )
+    def is_unchanged(self, entry: Entry) -> bool:
+        record = self.record
+        known = record["inode"], record["size"], record["modified"]
+        return known == (entry.inode, entry.size, entry.modified)
 
-    def starts(self, opening: bytes) -> bool:
-        size, known, _ = self.place["opening"]
-        return bool(len(opening) >= size and digest(opening[:size]) == known)
+    def opens(self, start: bytes) -> bool:
+        """Whether a file that starts so has this one's first lines."""
+        size, known, _ = self.record["opening"]
+        return bool(len(start) >= size and digest(start[:size]) == known)
 
-    def is_in(self, seen: Sighting) -> bool:
+    def is_in(self, entry: Entry) -> bool:
         """Whether that file holds what has been read, and all that a file still open holds."""
-        if self._is_whole_in(seen):
-            return True
-        with open_log(seen.path) as file, suppress(*DAMAGED):
-            if not self._matches(file):
+        with entry.open() as file, suppress(*DAMAGED):
+            if self._is_archived_in(entry, file):
+                return True
+            if not self.matches(file):
                 return False
-            if self._file and seen.inode != self.place["inode"] and self.is_intact():
+            if self._file and entry.inode != self.record["inode"] and self.is_intact():
                 size = os.fstat(self._file.fileno()).st_size
-                return is_packed(self.name) or Mark.read(self._file, size) == Mark.read(file, size)
+                return is_gzip(self.name) or Mark.read(self._file, size) == Mark.read(file, size)
             return True
         return False
 
-    def _is_whole_in(self, seen: Sighting) -> bool:
+    def _is_archived_in(self, entry: Entry, file: IO[bytes]) -> bool:
         """Whether it is an archive of this finished file. That is known without unpacking it."""
-        if not (self.ended and is_packed(seen.path)):
+        if not (self.ended and is_gzip(entry.path) and self.opens(content.read_start(file))):
             return False
-        with open_log(seen.path) as file:
-            if not self.starts(read_opening(file)[0]):
-                return False
-        size, offset = int(self.place["size"]), int(self.place["offset"])
-        return seen.size == size or unpacked_size(seen.path) == offset % (1 << 32) > 0
+        is_as_long = content.length_of(file) == self.offset % (1 << 32) > 0
+        return is_as_long or entry.size == int(self.record["size"])
 
-    def _matches(self, file: IO[bytes]) -> bool:
-        offset, size = self.place["offset"], self.place["opening"][0]
-        if offset < size and not self.starts(read_at(file, 0, size)):
+    def matches(self, file: IO[bytes]) -> bool:
+        size = self.record["opening"][0]
+        if self.offset < size and not self.opens(read_at(file, 0, size)):
             return False
-        if (mark := Mark.read(file, offset)).digest() != self.place["digest"]:
+        if (mark := Mark.read(file, self.offset)).digest() != self.record["digest"]:
             return False
         self._mark = mark
         return True
 
     def is_intact(self) -> bool:
         """Whether its file is open, and has not been truncated."""
-        return self._file is not None and (is_packed(self.name) or self._matches(self._file))
+        return self._file is not None and (is_gzip(self.name) or self.matches(self._file))
 
-    def move_to(self, seen: Sighting) -> None:
-        if not self.is_unchanged(seen):
-            if seen.inode != self.place["inode"]:
+    def move_to(self, entry: Entry) -> None:
+        record = self.record
+        if not self.is_unchanged(entry) or not record["path"]:
+            if entry.inode != record["inode"]:
                 self.close()
-            grown = is_packed(seen.path) or seen.size > self.place["offset"]
-            self.ended = self.ended and (not grown or self._is_whole_in(seen))
-            if not self.place["opening"][2]:
-                self._learn_opening(seen)
-            self.note(inode=seen.inode, size=seen.size, modified=seen.modified, finished=self.ended)
-        self.seen, self.name = seen, seen.path
+            self.has_grown |= entry.inode == record["inode"] and entry.size > record["size"]
+            is_new = not self.is_unchanged(entry)
+            may_have_grown = is_new and (is_gzip(entry.path) or entry.size > self.offset)
+            may_have_grown = may_have_grown and self.ended and not record["whole"]
+            if may_have_grown or self._has_more_to_learn():
+                with entry.open() as file:
+                    self._learn(file)
+                    self.ended &= not may_have_grown or self._is_archived_in(entry, file)
+            self.update(inode=entry.inode, size=entry.size, modified=entry.modified)
+            self.update(finished=self.ended, idle=False)
+            self._exhausted_at = None
+        if entry.path != record["path"] or entry.log not in ("", record["log"]):
+            self.update(path=entry.path, log=entry.log or record["log"])
+        self.entry, self.name = entry, entry.path
 
-    def _learn_opening(self, seen: Sighting) -> None:
-        with suppress(OSError), open_log(seen.path) as file:
-            opening, whole = read_opening(file)
-            if os.fstat(file.fileno()).st_ino == seen.inode and self.starts(opening):
-                self.note(opening=[len(opening), digest(opening), whole])
+    def _has_more_to_learn(self) -> bool:
+        record = self.record
+        is_short = record["size"] < content.START_BYTES or not record["path"]
+        return bool(not record["fingerprint"] and (is_short or record["whole"]))
+
+    def _learn(self, file: IO[bytes]) -> None:
+        if self.opens(start := content.read_start(file)):
+            opening, is_all_there = content.opening_of(start)
+            whole = start.startswith(_NOT_LINES)
+            self.update(
+                opening=[len(opening), digest(opening), is_all_there],
+                whole=whole,
+                fingerprint=content.fingerprint_of_whole(file, start)
+                if whole
+                else content.fingerprint(start),
+            )
 
     def lose_name(self) -> None:
         """The file is only open now."""
         assert self._file is not None
-        status, self.seen = os.fstat(self._file.fileno()), None
-        self.note(size=status.st_size, modified=status.st_mtime_ns)
+        status, self.entry = os.fstat(self._file.fileno()), None
+        self.update(size=status.st_size, modified=status.st_mtime_ns)
 
-    def leave_out(self, seen: Sighting) -> Self:
+    def leave_out(self) -> None:
         """Take what the file holds now as read."""
-        self.move_to(seen)
-        with suppress(OSError), open_log(seen.path) as file:
-            if not is_packed(seen.path):
-                self.note(offset=seen.size, digest=Mark.read(file, seen.size).digest())
-        self._finish()
-        return self
+        if not is_gzip(self.name):
+            with suppress(OSError, MovedError):
+                self.mark_end()
+        self.finish()
+
+    def mark_end(self) -> None:
+        """From now on, know the file by its first and last bytes."""
+        file = self.hold()
+        size = content.length_of(file) if is_gzip(self.name) else self.record["size"]
+        self.update(offset=size, digest=Mark.read(file, size).digest())
+
+    def is_rewritten(self) -> bool:
+        """Whether any byte that has been read has changed since. It reads them all again."""
+        assert self.entry is not None
+        checksum, left = 0, self.offset
+        with self.entry.open() as file, suppress(*DAMAGED):
+            while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
+                checksum, left = zlib.crc32(chunk, checksum), left - len(chunk)
+        if self.record["checksum"] is None:  # An earlier release kept none.
+            self.update(checksum=checksum)
+        return bool(checksum != self.record["checksum"])
+
+    def start_again(self) -> None:
+        self.close()
+        self.update(**_UNREAD, checksum=0, reread=True, replaces=True)
+        self._lines, self._skipping, self.header, self.ended = 0, False, None, False
+        self._mark, self._exhausted_at = Mark(), None
 
     # Reading it
 
     def hold(self) -> IO[bytes]:
         if self._file is None:
-            try:
-                self._file = file = open_log(self.name)
-            except FileNotFoundError:
-                raise MovedError from None
+            if self.entry is None:
+                raise MovedError
+            self._file = file = self.entry.open()
+            self._data = b""
             with suppress(*DAMAGED):
-                if os.fstat(file.fileno()).st_ino != self.place["inode"] or not self._matches(file):
+                if not self.matches(file):
                     self.close()
                     raise MovedError
         return self._file
 
+    def open_again(self) -> IO[bytes]:
+        """A buffered stream of its own. It works for a file that has lost its name too."""
+        if self.entry is not None:
+            return io.BufferedReader(cast("io.RawIOBase", self.entry.open()))
+        file = self.hold()
+        file.seek(0)
+        return io.BufferedReader(io.BytesIO(file.read()))
+
+    def peek(self, size: int) -> Block | None:
+        if (left := self.record["copied"] - self.offset) > 0:
+            return self._pass_copied(min(left, _CHUNK_BYTES))
+        if self.record["unended"] and not self._pass_late_newline():
+            return None
+        return super().peek(size)
+
+    def take(self, data: bytes) -> None:
+        if data and not data.endswith((b"\n", b"\r")):
+            self._lines += b"\r" not in data
+            self.update(unended=True)
+        super().take(data)
+
+    def take_rows(self, count: int) -> None:
+        """A file that is read whole has its rows counted as its lines."""
+        self._lines = count
+        self.update(lines=count)
+
+    def _pass_copied(self, size: int) -> Block | None:
+        """These bytes were counted in another file."""
+        if not (data := self._ahead(size)[0]):
+            return None
+        self._lines += data.count(b"\n")
+        self._pass(len(data))
+        return Block(b"", self._lines, False)
+
+    def _pass_late_newline(self) -> bool:
+        """The last line was taken without one. False if nothing has come since."""
+        data, last = self._ahead(2)
+        if data in (b"", b"\r"):
+            return last
+        self.update(unended=False)
+        if data.startswith((b"\n", b"\r")):
+            self._pass(2 if data == b"\r\n" else 1)
+        elif not (data.startswith(b"{") and self._mark.tail.endswith(b"}")):
+            self._skipping = True
+            self._pass(0)
+            self._lost(
+                f"{shown(self.name)}, line {self._lines:,}: the line was counted as the last of "
+                "its file, but then went on. The rest of it is left out."
+            )
+        return True
+
+    def _may_be_whole(self, line: bytes) -> bool:
+        """A JSON object shows where it ends. A row of CSV could yet get another digit."""
+        if self.offset + len(line) < self.record["size"]:
+            return False
+        if line.lstrip().startswith(b"{"):
+            return self.silence >= Silence.QUIET and line.rstrip().endswith(b"}")
+        return self.silence is Silence.IDLE and self.record["size"] % _BUFFER_BYTES > 0
+
     def _ahead(self, size: int) -> tuple[bytes, bool]:
-        file, offset = self.hold(), self.place["offset"]
-        allowed = max(min(size, self.goal - offset), 0)
-        if is_packed(self.name):
+        file = self.hold()
+        allowed = max(min(size, self.goal - self.offset), 0)
+        if is_gzip(self.name):
             return self._unpack(file, allowed)
-        self._data = read_at(file, offset, allowed)
-        if not self._matches(file):  # Asked last, so that no truncation slips in after.
+        self._data = read_at(file, self.offset, allowed)
+        if not self.matches(file):  # Asked last, so that no truncation slips in after.
             raise MovedError
         return self._data, self.closing and len(self._data) < size
 
-    def _unpack(self, file: IO[bytes], size: int) -> tuple[bytes, bool]:
+    def _unpack(self, file: IO[bytes], allowed: int) -> tuple[bytes, bool]:
         """What is read is kept until it is passed, since going back would start from the top."""
         try:
-            self._data += file.read(max(size - len(self._data), 0))
+            while len(self._data) < allowed and (more := file.read1(allowed - len(self._data))):  # type: ignore[attr-defined]
+                self._data += more
         except DAMAGED as error:
-            if not self.is_quiet:  # It is still being written.
-                self.close()
-                return b"", False
-            self._finish()
-            raise DamagedError(
-                f"{self.name} is damaged after line {self._lines:,}: {error}."
-            ) from None
-        return self._data[:size], len(self._data) < size
+            if b"\n" in self._data:  # The lines before the damage are good.
+                data = self._data[: self._data.rindex(b"\n") + 1]
+                self.release()
+                return data, False
+            self.close()
+            if self.silence >= (Silence.IDLE if isinstance(error, EOFError) else Silence.QUIET):
+                self.finish()
+                self._lost(f"{shown(self.name)} is damaged after line {self._lines:,}: {error}.")
+            return b"", False
+        return self._data[:allowed], len(self._data) < allowed
 
     def _pass(self, size: int) -> None:
-        self._mark, self._data = self._mark.after(self._data[:size]), self._data[size:]
-        self.note(
-            offset=self.place["offset"] + size,
+        data, self._data = self._data[:size], self._data[size:]
+        self._mark = self._mark.after(data)
+        checksum = self.record["checksum"]
+        self.update(
+            offset=self.offset + size,
             digest=self._mark.digest(),
             lines=self._lines,
             skipping=self._skipping,
             header=self.header,
+            checksum=None if checksum is None else zlib.crc32(data, checksum),
         )
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
         self.close()
         self.ended = True
-        self.note(finished=True)
+        self.update(finished=True, reread=False)

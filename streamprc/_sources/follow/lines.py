@@ -10,6 +10,7 @@ class Block(NamedTuple):
     line: int  # the number of its first line, from 1 in each file
     last: bool  # whether its file ends with it, for good
     too_long: bool = False  # said once of each such line
+    unended: bool = False  # a last line that has no newline, and may not be whole
 
 
 class Follower:
@@ -22,7 +23,7 @@ class Follower:
         self.name = name
         self.longest_line = longest_line
         self.ended = False
-        self.header: str | None = None  # its reader's, which is stored with the place
+        self.header: str | None = None  # its reader's, which is stored with the position
         self._lines = 0
         self._skipping = False
 
@@ -33,7 +34,11 @@ class Follower:
     def _pass(self, size: int) -> None:
         raise NotImplementedError
 
-    def _finish(self) -> None:
+    def _may_be_whole(self, line: bytes) -> bool:
+        """Whether to offer a line that has no newline, though more could be written."""
+        return False
+
+    def finish(self) -> None:
         self.ended = True
 
     def close(self) -> None:
@@ -47,7 +52,7 @@ class Follower:
             if not data:
                 if not last:
                     break
-                self._finish()
+                self.finish()
             elif self._skipping:
                 if data == b"\r" and not last:
                     break
@@ -66,6 +71,8 @@ class Follower:
                 self._lines, self._skipping = self._lines + 1, True
                 self._pass(0)
                 return Block(b"", self._lines, False, too_long=True)
+            elif self._may_be_whole(data):
+                return Block(data, self._lines + 1, True, unended=True)
             else:
                 break
         return None

@@ -49,7 +49,7 @@ class PipeFollower(Follower):
             self._seen -= size
             self._room.notify()
 
-    def _finish(self) -> None:
-        super()._finish()
+    def finish(self) -> None:
+        super().finish()
         if self._error:
             raise self._error

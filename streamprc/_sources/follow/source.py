@@ -1,107 +1,189 @@
 """Followed files and pipes as batches. The logs take turns, a block at a time."""
 
+import heapq
+import io
 import os
-from dataclasses import dataclass, field
-from fnmatch import fnmatch
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
 from streamprc._kernel.entries import FOREVER, NEVER
 from streamprc._logs.limits import MAX_LINE
-from streamprc._sources.follow.blocks import BlockReader
+from streamprc._sources.folders import STDIN, is_pipe, shown
+from streamprc._sources.follow.blocks import BlockReader, Consumed
+from streamprc._sources.follow.cursor import Cursor, Silence
+from streamprc._sources.follow.follower import FileFollower
 from streamprc._sources.follow.lines import Block, Follower
-from streamprc._sources.follow.logs import Logs
+from streamprc._sources.follow.listing import unreadable
+from streamprc._sources.follow.pipe import PipeFollower
+from streamprc._sources.follow.whole import WholeReader
 from streamprc._sources.source import Batch, Request, SourceStatus
 
 _SMALLEST_BLOCK = 1 << 12
+_MOST_OPEN_WHOLE = 16  # files such as Parquet, each with many rows in memory
 
 
-@dataclass(order=True)
+@dataclass
 class _Log:
-    """The least has the next turn."""
-
+    name: str
     time: int = NEVER  # of its newest row, or of the one that waits
-    turn: int = 0
-    block: int = field(default=FOREVER, compare=False)
-    file: Follower | None = field(default=None, compare=False)
-    reader: BlockReader | None = field(default=None, compare=False)
+    turn: int = 1  # when it last had one
+    spent: int = 0  # bytes read in this turn
+    block: int = FOREVER
+    file: Follower | None = None
+    reader: BlockReader | None = None
 
 
 class FollowedFiles:
     def __init__(self, request: Request) -> None:
-        self._request = request
+        self._request, layout = request, request.values.layout
+        paths = [path for path in request.addresses if not is_pipe(path)]
+        for path in filter(os.path.isfile, paths):
+            open(path, "rb").close()  # At the start, a file that cannot be read is a mistake.
         self._gaps: list[str] = []
-        self._source = Logs(request.addresses, request.position, self._gaps.append, request.spared)
+        exports = layout.is_of_labels and not layout.in_order
+        self._files = FileFollower(
+            paths, MAX_LINE, request.position, self._gaps.append, request.spared, exports=exports
+        )
+        self._has_files = bool(paths)
+        self._pipes = {path: _pipe(path) for path in request.addresses if path not in paths}
+        self._ready_pipes: set[str] = set()
+        self._pipe_problems: list[str] = []
         self._logs: dict[str, _Log] = {}
-        self._turns = count(1)
+        self._wholes: dict[Cursor, WholeReader] = {}  # the one last used is last
+        self._turns = count(2)
+        self._queued: object = None  # what `_waiting` was made from
+        self._waiting: list[tuple[int, int, int, str]] = []  # a heap, whose least is next
         self._bytes_read = 0
 
     def scan(self) -> None:
-        self._source.scan()
-        known = {*self._source.pipes, *self._source.files.logs}
-        self._logs = {name: log for name, log in self._logs.items() if name in known}
+        self._files.scan()
+        self._ready_pipes = set(self._pipes)
+        for pipe in self._pipes.values():
+            pipe.scan()
+        if len(self._logs) > len(self._pipes) + len(self._files.logs):
+            known = {*self._pipes, *self._files.logs}
+            self._logs = {name: log for name, log in self._logs.items() if name in known}
 
     def read(self) -> Batch | None:
-        while ready := self._source.ready():
-            logs = {
-                name: self._logs.get(name) or self._logs.setdefault(name, _Log()) for name in ready
-            }
-            name = min(logs, key=logs.__getitem__)
-            log, lead = logs.pop(name), self._request.lead
-            until = min(other.time + lead for other in logs.values()) if lead and logs else FOREVER
-            waiting = log.file is ready[name] and log.reader and log.reader.waiting_since
-            size = MAX_LINE if waiting else min(log.block, self._request.block_bytes)
-            block = self._source.peek(name, size)
-            if block and (batch := self._consume(name, ready[name], block, until)):
+        while self._line_up():
+            *_, order, name = heapq.heappop(self._waiting)
+            lead = self._request.lead
+            until = self._waiting[0][0] + lead if lead and self._waiting else FOREVER
+            batch = self._read(self._logs[name], until)
+            self._enqueue(name, order)
+            if batch:
                 return batch
         return None
 
-    def _consume(self, name: str, file: Follower, block: Block, until: int) -> Batch | None:
-        log = self._logs[name]
-        if log.file is not file or log.reader is None:
-            log.file = file
-            log.reader = BlockReader(
-                self._request.values, file.header, self._address(name), file.name
-            )
-        data, batch, next_time = log.reader.read(block, until)
-        log.turn, log.block = next(self._turns), min(2 * log.block, FOREVER)
+    def _line_up(self) -> bool:
+        if (ready := self._files.ready()) is not self._queued:
+            self._queued, self._waiting = ready, []
+            for order, name in enumerate([*ready, *self._pipes]):
+                self._enqueue(name, order)
+        return bool(self._waiting)
+
+    def _enqueue(self, name: str, order: int) -> None:
+        """Finished files go first and one by one, as in a report, unless their times decide."""
+        file = self._pipes[name] if name in self._ready_pipes else self._files.first_file(name)
+        if file is not None:
+            log = self._logs.get(name) or self._logs.setdefault(name, _Log(name))
+            is_finished = isinstance(file, Cursor) and file.silence is Silence.IDLE
+            heapq.heappush(self._waiting, (log.time, 0 if is_finished else log.turn, order, name))
+
+    def _read(self, log: _Log, until: int) -> Batch | None:
+        cursor = self._files.first_file(log.name)
+        reread = bool(cursor and cursor.record["reread"])
+        if cursor and cursor.record["whole"]:
+            consumed = self._files.attempt(log.name, lambda _: self._whole(cursor).read(until))
+        else:
+            consumed = self._read_lines(log, cursor or self._pipes[log.name], until)
+        if consumed is None:
+            return None
+        data, batch, next_time = consumed
+        self._bytes_read += len(data)
+        log.spent, log.block = log.spent + len(data), min(2 * log.block, FOREVER)
+        if not data or 2 * log.spent >= self._request.block_bytes:
+            log.turn, log.spent = next(self._turns), 0
         if next_time is not None:  # What is left was parsed in vain.
             log.time, log.block = next_time, max(2 * len(data), _SMALLEST_BLOCK)
         elif batch and len(batch.rows) and self._request.lead:
             log.time = int(batch.rows.micros.max())
-        self._source.take(name, data, log.reader.lines.header)
-        self._bytes_read += len(data)
-        if not data and batch is None:  # It waits for a quote to close.
-            self._source.pass_over(name)
-        return batch
+        return replace(batch, reread=True) if batch and reread else batch
 
-    def _address(self, log: str) -> str:
-        addresses = self._request.addresses
-        for address in addresses:
-            whole = os.path.abspath(address)
-            inside = log.startswith(os.path.join(whole, ""))
-            if log in (address, whole) or inside or fnmatch(log, whole.replace("**/", "*")):
-                return address
-        return addresses[0]
+    def _whole(self, cursor: Cursor) -> WholeReader:
+        address = self._files.address_of(cursor.log)
+        reader = self._wholes.pop(cursor, None)
+        self._wholes[cursor] = reader = reader or WholeReader(
+            self._request.values, cursor, address, self._gaps.append
+        )
+        if len(self._wholes) > _MOST_OPEN_WHOLE:
+            self._wholes.pop(next(iter(self._wholes))).close()
+        return reader
+
+    def _read_lines(self, log: _Log, file: Follower, until: int) -> Consumed | None:
+        is_pipe = log.name in self._pipes
+        waits_for_quote = log.file is file and log.reader and log.reader.waiting_since
+        size = MAX_LINE if waits_for_quote else min(log.block, self._request.block_bytes)
+        block = self._peek_at_pipe(log.name, size) if is_pipe else self._files.peek(log.name, size)
+        if block is None:
+            return None
+        if log.file is not file or not log.reader or log.reader.lines.header != file.header:
+            address = log.name if is_pipe else self._files.address_of(log.name)
+            log.file = file
+            log.reader = BlockReader(self._request.values, file.header, address, file.name)
+        log.reader.rename(file.name)
+        consumed = log.reader.read(block, until)
+        if is_pipe:
+            file.header = log.reader.lines.header
+            file.take(consumed.data)
+        else:
+            self._files.take(log.name, consumed.data, log.reader.lines.header)
+        if not consumed.data and consumed.batch is None:  # Its last record is not whole yet.
+            self._ready_pipes.discard(log.name)
+            self._files.pass_over(log.name, until_changed=block.unended)
+            return None
+        return consumed
+
+    def _peek_at_pipe(self, name: str, size: int) -> Block | None:
+        try:
+            if block := self._pipes[name].peek(size):
+                return block
+        except OSError as error:
+            self._pipe_problems.append(unreadable(error, shown(name)))
+        self._ready_pipes.remove(name)
+        return None
 
     def position(self) -> Any:
-        return self._source.files.position()
+        """A pipe cannot be read again, so only the files have one."""
+        return self._files.position()
 
     def status(self) -> SourceStatus:
-        gaps = self._gaps.copy()
+        gaps, files = self._gaps.copy(), self._files
         self._gaps.clear()
-        return SourceStatus(self._source.problems, self._source.files.missing, gaps=gaps)
+        problems = [*self._pipe_problems, *files.problems, *files.presence.problems]
+        return SourceStatus(
+            list(dict.fromkeys(problems)), files.presence.missing, files.notes(), gaps
+        )
 
     @property
     def ended(self) -> bool:
-        return self._source.ended
+        return not self._has_files and all(pipe.ended for pipe in self._pipes.values())
 
     @property
     def can_reread(self) -> bool:
-        return not self._source.pipes
+        return not self._pipes
 
     def progress(self) -> tuple[int, int | None]:
         return self._bytes_read, None
 
     def close(self) -> None:
-        self._source.files.close()
+        for reader in self._wholes.values():
+            reader.close()
+        self._files.close()
+
+
+def _pipe(path: str) -> PipeFollower:
+    opened = partial(io.FileIO, 0, closefd=False) if path == STDIN else partial(io.FileIO, path)
+    return PipeFollower(path, MAX_LINE, opened)

@@ -1,137 +1,211 @@
-"""Where each file of a log has gone since the last scan, and which files are new.
+"""Where each known file has gone since the last scan, and which files are new.
 
-A file is known by its inode and its content together, or else by its content. Names and times
-decide only the order of reading.
+A file is known by its inode and its content together, or else by its content and a name that
+fits. A listing that was made while names moved may lack files, so it settles only what is sure.
 """
 
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import os
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
-from streamprc._sources.folders import is_scratch
+from streamprc._logs.folders import folder_columns
+from streamprc._sources import content, rotation
+from streamprc._sources.content import Mark, is_gzip
 from streamprc._sources.follow.cursor import Cursor
-from streamprc._sources.follow.marks import Mark, is_packed, open_log, read_opening
-from streamprc._sources.follow.names import Role, Sighting, is_namesake
+from streamprc._sources.follow.listing import Entry, MovedError, Role, unreadable
 
 COPY_SECONDS = 2  # how long logrotate may take from a copy to the truncation
 
 
-@dataclass
 class Trace:
-    """What became of one log's cursors. Making it changes nothing."""
+    """What became of the cursors. Making it changes none of them."""
 
-    found: dict[Cursor, Sighting] = field(default_factory=dict)
-    proven: bool = False  # whether some file that is still there is surely one that was known
-    removed: list[Cursor] = field(default_factory=list)  # They can still be read, being open.
-    lost: list[Cursor] = field(default_factory=list)
-    forgotten: bool = False  # whether a finished file is gone
-    short_copies: list[Sighting] = field(default_factory=list)  # They hold only what was read.
-    new: list[Sighting] = field(default_factory=list)
+    def __init__(self, cursors: Sequence[Cursor], entries: Sequence[Entry]) -> None:
+        self.found: dict[Cursor, Entry] = {}
+        self.removed: list[Cursor] = []  # They can still be read, being open.
+        self.lost: list[Cursor] = []
+        self.undecided: set[Cursor] = set()
+        self.is_final = True  # False if a later scan must look again, though nothing changes
+        self.problems: list[str] = []
+        self._free = {entry.path: entry for entry in entries}
+        self._start = cache(Entry.start)
+        self._by_inode: dict[int, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._by_inode[entry.inode].append(entry)
+        self._index: dict[Hashable, list[Entry]] | None = None
+        self._by_content: list[Cursor] = []
+        for cursor in filter(self._is_sure, cursors):
+            self._try(self._find_by_inode, cursor)
+        for cursor in sorted(cursors, key=_vagueness):
+            if cursor not in self.undecided:
+                self._try(self._find, cursor)
 
+    @property
+    def absent(self) -> list[Cursor]:
+        """Those whose fate would be misjudged if the listing lacked a file."""
+        return [*self.removed, *self.lost, *self._by_content]
 
-def trace(cursors: list[Cursor], files: list[Sighting], taken: set[str]) -> Trace:
-    """Both lists are oldest first. The paths in `taken` are another log's."""
-    result, opening = Trace(), cache(_opening)
-    free = {f.path: f for f in sorted(files, key=_likelihood) if not is_scratch(f.path)}
-    by_inode = {file.inode: file for file in free.values()}
+    def doubt_absences(self, sure: Container[Cursor]) -> None:
+        """Leave to a later scan whatever rests on a file's not being in the listing."""
+        self.undecided.update(cursor for cursor in self.absent if cursor not in sure)
+        self.found = {x: entry for x, entry in self.found.items() if x not in self.undecided}
+        self.removed = [cursor for cursor in self.removed if cursor in sure]
+        self.lost = [cursor for cursor in self.lost if cursor in sure]
+        self.is_final = False
 
-    def claim_by_inode(cursor: Cursor) -> None:
-        file = by_inode.get(cursor.place["inode"])
-        if file and file.path in free and _is_still_in(cursor, file):
-            result.found[cursor] = free.pop(file.path)
+    def _try(self, find: Callable[[Cursor], None], cursor: Cursor) -> None:
+        try:
+            find(cursor)
+        except (MovedError, OSError) as error:
+            self.problems += [unreadable(error, cursor.log)] if isinstance(error, OSError) else []
+            self.undecided.add(cursor)
+            self.found.pop(cursor, None)
+            self.is_final = False
+            for entry in [*self._by_inode[cursor.record["inode"]], *self._related(cursor)]:
+                self._free.pop(entry.path, None)
 
-    def is_sure(cursor: Cursor) -> bool:
-        file = by_inode.get(cursor.place["inode"])
-        return cursor.is_distinct or cursor.is_held or bool(file and cursor.is_unchanged(file))
+    def _is_sure(self, cursor: Cursor) -> bool:
+        entries = self._by_inode[cursor.record["inode"]]
+        return cursor.is_distinct or cursor.is_held or any(map(cursor.is_unchanged, entries))
 
-    for cursor in filter(is_sure, cursors):
-        claim_by_inode(cursor)
-    for path in taken.intersection(free):
-        del free[path]
-    for cursor in sorted(cursors, key=_vagueness):
-        if not is_sure(cursor) and _may_have_become(cursor, by_inode.get(cursor.place["inode"])):
-            claim_by_inode(cursor)
-        own = result.found.get(cursor)
-        # A new log may have been given the inode that compressing this one freed.
+    def _find_by_inode(self, cursor: Cursor) -> None:
+        for entry in self._by_inode[cursor.record["inode"]]:
+            if entry.path in self._free and _is_still_in(cursor, entry):
+                self.found[cursor] = self._free.pop(entry.path)
+                return
+
+    def _find(self, cursor: Cursor) -> None:
+        if not self._is_sure(cursor):
+            self._find_by_inode(cursor)
+        own = self.found.get(cursor)
         if own and (cursor.is_held or own.role is not Role.LIVE or cursor.is_unchanged(own)):
-            continue
-        for file in _heirs(cursor, free, archives_only=own is not None):
-            if cursor.starts(opening(file)) and cursor.is_in(file):
-                result.found[cursor] = free.pop(file.path)
-                free |= {own.path: own} if own else {}
-                break
-        else:
-            result.forgotten |= cursor.ended and not own
-            if not own and not cursor.ended:
-                (result.removed if cursor.is_intact() else result.lost).append(cursor)
-    result.proven = any(c.is_distinct or c.is_held for c in result.found)
-    result.new = sorted(f for f in free.values() if f.role is Role.LIVE or (f.role and f.size))
-    for cursor in result.lost:
-        for file in result.new if cursor.place["opening"][2] else ():
-            shorter = file.role is Role.ROTATED and file.size < cursor.place["offset"]
-            if shorter and cursor.starts(opening(file)):
-                result.new.remove(file)
-                result.short_copies.append(file)
-                break
-    live = next((file for file in result.found.values() if file.role is Role.LIVE), None)
-    if live and result.new and is_copy(result.new[-1], live):
-        result.new.pop()  # The truncation is yet to come.
-    elif cursors and not live and len(result.new) > 1:
-        copy, live = result.new[-2:]
-        if live.role is Role.LIVE and is_fresh(copy) and is_copy(copy, live):
-            del result.new[-2:]  # A moment will show if it is that, or only has the same rows.
-    return result
+            return
+        # A new log may have been given the inode that compressing this one freed.
+        for entry in self._candidates(cursor, archives_only=own is not None):
+            if cursor.opens(self._start(entry)) and cursor.is_in(entry):
+                self.found[cursor] = self._free.pop(entry.path)
+                self._free |= {own.path: own} if own else {}
+                self._by_content.append(cursor)
+                return
+        if not own:
+            (self.removed if not cursor.ended and cursor.is_intact() else self.lost).append(cursor)
+
+    def _keys_of(self, entry: Entry) -> Iterator[Hashable]:
+        name = os.path.basename(entry.path)
+        yield from [entry.log, (name, entry.modified), *rotation.stems(name)]
+        with suppress(MovedError, OSError):
+            if entry.role and (fingerprint := content.fingerprint(self._start(entry))):
+                yield fingerprint
+
+    def _related(self, cursor: Cursor) -> list[Entry]:
+        """The free files that have its log, a name like its log's, or its fingerprint."""
+        if self._index is None:
+            self._index = defaultdict(list)
+            for entry in self._free.values():
+                for key in self._keys_of(entry):
+                    self._index[key].append(entry)
+        record, name = cursor.record, os.path.basename(cursor.name)
+        stem = os.path.splitext(os.path.basename(os.path.realpath(cursor.log)))[0]
+        keys = cursor.log, (name, record["modified"]), stem, record["fingerprint"]
+        related = {entry for key in keys for entry in self._index.get(key, ())}
+        return [entry for entry in related if entry.path in self._free]
+
+    def _candidates(self, cursor: Cursor, *, archives_only: bool) -> Iterator[Entry]:
+        for entry in sorted(self._related(cursor), key=lambda x: (_unlikeliness(cursor, x), x)):
+            if (archives_only and not is_gzip(entry.path)) or not _may_have_become(cursor, entry):
+                continue
+            if entry.role is Role.LIVE and entry.log == cursor.log:
+                if (
+                    (not cursor.ended and (cursor.is_distinct or cursor.is_intact()))
+                    or is_gzip(entry.path)
+                    or cursor.record["whole"]
+                ):
+                    yield entry
+            elif entry.size and (entry.role or cursor.is_distinct or is_gzip(entry.path)):
+                yield entry
+
+    def new_files(self) -> list[Entry]:
+        """Oldest first, without a copy that logrotate has made and whose truncation is to come."""
+        new = [x for x in self._free.values() if x.role is Role.LIVE or (x.role and x.size)]
+        if not new:
+            return new
+        known = {x.log: x for x in self.found.values() if x.role is Role.LIVE}
+        live = known | {x.log: x for x in new if x.role is Role.LIVE}
+        newest = {x.log: x for x in sorted(new) if x.role is Role.ROTATED}
+        followed = {cursor.log for cursor in [*self.found, *self.lost, *self.removed]}
+        by_stem = {os.path.splitext(os.path.basename(x.path))[0]: x for x in known.values()}
+        early = set()
+        for entry in new:
+            if entry is newest.get(entry.log) and entry.log in followed:
+                originals = [live[entry.log]] if entry.log in live else []
+            else:
+                named = map(by_stem.get, rotation.stems(os.path.basename(entry.path)))
+                originals = [x for x in named if x and _is_rotated_name(x.log, entry)]
+            is_fresh = entry.age < COPY_SECONDS
+            for original in originals:
+                is_sure = entry.role is Role.ROTATED and original.log in known
+                if (is_sure or is_fresh) and _is_copy(entry, original):
+                    early.add(entry)
+                    # A moment will show if it is a copy, or only has the same rows.
+                    self.is_final &= is_sure
+                    if original.log not in known:
+                        early.add(original)
+        return sorted(set(new) - early)
+
+    def short_copies(self, new: Iterable[Entry]) -> set[Entry]:
+        """Those that logrotate copied before the last rows were written, which have been read."""
+        rotated, short = [entry for entry in new if entry.role is Role.ROTATED], set()
+        for cursor in (x for x in self.lost if x.record["opening"][2] and not x.ended):
+            for entry in rotated:
+                with suppress(MovedError, OSError):
+                    is_shorter = entry.log == cursor.log and entry.size < cursor.offset
+                    if is_shorter and not is_gzip(entry.path) and cursor.opens(self._start(entry)):
+                        short.add(entry)
+                        break
+        return short
+
+
+def _is_rotated_name(log: str, entry: Entry) -> bool:
+    return entry.role is Role.LIVE and rotation.is_named_after(log, entry.path)
 
 
 def _vagueness(cursor: Cursor) -> tuple[int, ...]:
     """One that knows little of its file would fit another's too, so it chooses last."""
-    return () if cursor.is_distinct else (-cursor.place["opening"][0], cursor.ended)
+    return () if cursor.is_distinct else (-cursor.record["opening"][0], cursor.ended)
 
 
-def _may_have_become(cursor: Cursor, file: Sighting | None) -> bool:
-    """A file without rows could start any other, and inodes are reused. That leaves its name."""
-    return file is not None and bool(
-        file.role or cursor.is_distinct or is_namesake(cursor.place["log"], file.path)
-    )
-
-
-def _is_still_in(cursor: Cursor, file: Sighting) -> bool:
-    if cursor.is_unchanged(file) and (cursor.ended or (cursor.seen and file.role is not Role.LIVE)):
-        return True
-    return cursor.is_intact() if cursor.is_held else cursor.is_in(file)
-
-
-def _opening(file: Sighting) -> bytes:
-    with open_log(file.path) as opened:
-        return read_opening(opened)[0]
-
-
-def _likelihood(file: Sighting) -> tuple[bool, bool]:
+def _unlikeliness(cursor: Cursor, entry: Entry) -> tuple[bool, bool]:
     """A spare copy beside a log does not make its replacement a rotation, but an archive does."""
-    return file.role is Role.KIN and not is_packed(file.path), file.role is Role.LIVE
+    is_own = entry.log == cursor.log
+    return not is_own and not is_gzip(entry.path), is_own and entry.role is Role.LIVE
 
 
-def _heirs(cursor: Cursor, free: dict[str, Sighting], *, archives_only: bool) -> Iterator[Sighting]:
-    for file in free.values():
-        if (archives_only and not is_packed(file.path)) or not _may_have_become(cursor, file):
-            continue
-        if file.role is Role.LIVE:
-            if not cursor.ended and (cursor.is_distinct or cursor.is_intact()):
-                yield file
-        elif file.size and (file.role or cursor.is_distinct or is_packed(file.path)):
-            yield file
+def _may_have_become(cursor: Cursor, entry: Entry) -> bool:
+    """Other logs may hold the same few rows, and inodes are reused. That leaves the name."""
+    if entry.log == cursor.log or rotation.is_named_after(cursor.log, entry.path):
+        return True
+    if cursor.record["fingerprint"] or not entry.role:
+        is_alike = folder_columns(entry.path) == folder_columns(cursor.name)
+        return cursor.is_distinct and is_alike
+    moved = os.path.basename(entry.path), entry.modified
+    return moved == (os.path.basename(cursor.name), cursor.record["modified"])
 
 
-def is_fresh(file: Sighting) -> bool:
-    return abs(time.time() - file.modified / 1e9) < COPY_SECONDS
+def _is_still_in(cursor: Cursor, entry: Entry) -> bool:
+    if cursor.is_held:
+        return cursor.is_intact()
+    if cursor.is_unchanged(entry):
+        return bool(cursor.ended or cursor.entry or cursor.record["idle"]) or cursor.is_in(entry)
+    return _may_have_become(cursor, entry) and cursor.is_in(entry)
 
 
-def is_copy(file: Sighting, live: Sighting) -> bool:
-    """Whether it holds the start of the live file, and nothing else."""
-    with open_log(file.path) as copy, open_log(live.path) as original:
-        if is_packed(file.path):
-            return read_opening(original)[0].startswith(read_opening(copy)[0])
-        return file.size <= live.size and Mark.read(copy, file.size) == Mark.read(
-            original, file.size
-        )
+def _is_copy(entry: Entry, original: Entry) -> bool:
+    """Whether it holds the start of the original, and nothing else."""
+    with suppress(MovedError, OSError), entry.open() as copy, original.open() as whole:
+        if is_gzip(entry.path) or is_gzip(original.path):
+            return content.read_start(whole).startswith(content.read_start(copy))
+        size = entry.size
+        return 0 < size <= original.size and Mark.read(copy, size) == Mark.read(whole, size)
+    return False

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from streamprc import StateError
-from streamprc._sources.follow import file
+from streamprc._sources.follow import follower
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
 
@@ -105,16 +105,12 @@ def test_a_pattern_leaves_out_the_labels_and_the_state(stepped, tmp_path, log, l
     assert watch.metric("log_bad_lines_total", file="log") == 0
 
 
-def test_more_logs_than_stay_open_are_read_and_too_many_are_a_problem(
-    stepped, tmp_path, pods, monkeypatch
-):
-    monkeypatch.setattr(file, "MOST_HELD", 2)
-    monkeypatch.setattr(file, "MAX_LOGS", 5)
+def test_more_logs_than_stay_open_are_read(stepped, tmp_path, pods, monkeypatch):
+    monkeypatch.setattr(follower, "MOST_HELD", 2)
     for number in range(6):
         append(tmp_path / f"{number}.jsonl", pairs((1, 1)) * 3)
     watch = stepped(pods)
-    assert watch.report()["n"] == 15
-    assert "past the limit of 5" in watch.monitor.health.problems[0]
+    assert watch.report()["n"] == 18
 
 
 @pytest.mark.parametrize("joined", [False, True])

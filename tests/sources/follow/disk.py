@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 
-from streamprc._sources.follow.file import FileFollower
+from streamprc._sources.follow.follower import FileFollower
 
 LONGEST, BLOCK = 64, 24
 
@@ -90,7 +90,10 @@ class Reader:
     def take_block(self):
         """Of what the last scan saw."""
         while ready := self.follower.ready():
-            if block := self.follower.peek(log := min(ready), BLOCK):
+            block = self.follower.peek(log := min(ready), BLOCK)
+            if block and block.unended:  # It stands for a line that is no whole row.
+                self.follower.pass_over(log, until_changed=True)
+            elif block:
                 self.lines += block.data.splitlines()
                 self.follower.take(log, block.data, None)
                 return block

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from streamprc._sources.follow import cursor, marks, names
+from streamprc._sources import content
+from streamprc._sources.follow import cursor, listing
 from tests.sources.follow.disk import Reader, Service
 
 
@@ -270,7 +271,7 @@ def test_truncation_without_a_copy_is_reported(service, reader, stopped, refill)
     assert reader.read() == service.written
     assert len(reader.lost) == 1
     assert "after line 3 are gone for good" in reader.lost[0]
-    assert "written again are counted again" in reader.lost[0]
+    assert "in another order are counted again" in reader.lost[0]
 
 
 @pytest.mark.parametrize("rows", [0, 3])
@@ -333,9 +334,9 @@ def test_a_file_that_cannot_be_opened_for_a_while_loses_nothing(
     service.write(2)
     rotate(service)
     service.write(2)
-    monkeypatch.setattr(marks, "_open_shared", refuse)
+    monkeypatch.setattr(content, "_open_shared", refuse)
     reader.read()
-    assert "cannot be read: Permission denied" in "".join(reader.follower.problems.values())
+    assert "cannot be read: Permission denied" in "".join(reader.follower.problems)
     monkeypatch.undo()
     reader.stop()
     assert_each_once(service, reader)
@@ -402,7 +403,7 @@ def test_catching_up_looks_at_each_file_a_few_times(service, reader, monkeypatch
         service.write(2)
         service.path.rename(f"{service.path}-2024{day:04}")
     service.write()
-    looks, sight = [], names._sight
-    monkeypatch.setattr(names, "_sight", lambda *x: looks.append(x) or sight(*x))
+    looks, sight = [], listing._entry
+    monkeypatch.setattr(listing, "_entry", lambda *x: looks.append(x) or sight(*x))
     assert_each_once(service, reader)
     assert len(looks) < 5 * 100

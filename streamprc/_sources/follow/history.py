@@ -1,0 +1,160 @@
+"""The files that have been read, present or gone, so that their rows are known in any other."""
+
+import heapq
+import os
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+
+from streamprc._logs.folders import folder_columns
+from streamprc._sources import content
+from streamprc._sources.content import Mark, is_gzip
+from streamprc._sources.copies import MOST_COMPARED, Copies, pairs_among
+from streamprc._sources.follow.cursor import Cursor, Silence
+from streamprc._sources.follow.listing import Entry, MovedError
+
+REMEMBERED = 1_000  # files that are gone; or as many as there have been at once, if that is more
+COPYING_SECONDS = 60  # how long a file that starts like one that is gone may take to reach its end
+
+
+class History:
+    def __init__(self, gone: Iterable[Cursor], capacity: int) -> None:
+        self.gone = dict.fromkeys(gone)  # oldest first
+        self.capacity = capacity
+        self._by_fingerprint: dict[str, list[Cursor]] = {}
+        self._by_stamp: dict[tuple[int, int], list[Cursor]] = {}
+        self._different: dict[Cursor, set[Cursor]] = defaultdict(set)
+        self._behind: dict[Cursor, tuple[Cursor, int]] = {}  # a copy's original, and its goal
+        self._waiting_since: dict[Cursor, float] = {}
+        self.index(())
+
+    def remember(self, cursor: Cursor) -> None:
+        cursor.close()
+        cursor.entry = None
+        for facts in self._different, self._behind, self._waiting_since:
+            facts.pop(cursor, None)
+        if cursor.offset or cursor.ended:
+            self.gone[cursor] = None
+
+    def index(self, present: Iterable[Cursor]) -> None:
+        present = list(present)
+        self.capacity = max(self.capacity, REMEMBERED, len(present))
+        self.gone = dict.fromkeys(list(self.gone)[-self.capacity :])
+        self._by_fingerprint, self._by_stamp = {}, {}
+        for cursor in self.gone:
+            stamp = cursor.record["size"], cursor.record["modified"]
+            self._by_stamp.setdefault(stamp, []).append(cursor)
+        for cursor in [*self.gone, *present]:
+            self.add(cursor)
+
+    def add(self, cursor: Cursor) -> None:
+        if fingerprint := cursor.record["fingerprint"]:
+            self._by_fingerprint.setdefault(fingerprint, []).append(cursor)
+
+    def recall(self, entry: Entry) -> Cursor | None:
+        """That of a file which was moved away, and has come back unchanged."""
+        for cursor in self._by_stamp.get((entry.size, entry.modified), ()):
+            same_name = os.path.basename(cursor.name) == os.path.basename(entry.path)
+            is_same = cursor.is_unchanged(entry) or same_name
+            if cursor in self.gone and is_same and cursor.is_in(entry):
+                del self.gone[cursor]
+                return cursor
+        return None
+
+    def alike(self, cursor: Cursor) -> list[Cursor]:
+        """The other files that start with its rows."""
+        group = self._by_fingerprint.get(cursor.record["fingerprint"], ())
+        return [other for other in group if other is not cursor]
+
+    def is_kept_elsewhere(self, cursor: Cursor) -> bool:
+        """Whether a file that has vanished lives on in a copy."""
+        for other in self.alike(cursor)[-MOST_COMPARED:]:
+            with suppress(MovedError, OSError):
+                if other.entry and cursor.is_in(other.entry):
+                    return True
+        return False
+
+    def skip_what_was_counted(self, cursor: Cursor) -> bool:
+        """Have a cursor pass over rows that were read in another file. False if it must wait."""
+        if cursor.record["copied"] > cursor.offset or not cursor.entry:
+            return True
+        if behind := self._behind.get(cursor):
+            original, goal = behind
+            if original.entry and original.has_more and original.offset < goal:
+                return False
+            del self._behind[cursor]
+        ahead = [
+            other
+            for other in self.alike(cursor)
+            if other.offset > cursor.offset and other not in self._different.get(cursor, ())
+        ]
+        size = cursor.record["size"]
+        likeliest = heapq.nlargest(
+            MOST_COMPARED, ahead, key=lambda x: (size in (x.offset, x.record["size"]), x.offset)
+        )
+        for other in likeliest:
+            shared = _shared_bytes(cursor.entry, other)
+            if shared is None and self._may_still_be_copied(cursor):
+                return False
+            if not shared:
+                self._different[cursor].add(other)
+            elif other.entry and other.has_more and shared == other.offset:
+                self._behind[cursor] = other, other.goal
+                return False
+            else:
+                _skip(cursor, other, shared)
+                break
+        return True
+
+    def _may_still_be_copied(self, cursor: Cursor) -> bool:
+        since = self._waiting_since.setdefault(cursor, time.monotonic())
+        return cursor.silence < Silence.IDLE and time.monotonic() - since < COPYING_SECONDS
+
+    def copies(self, present: Iterable[Cursor]) -> Copies:
+        groups: dict[Hashable, list[Cursor]] = defaultdict(list)
+        for cursor in [*self.gone, *present]:
+            record = cursor.record
+            has_rows = record["lines"] > (record["header"] not in ("{", None))
+            if record["copied"] or (has_rows and (record["fingerprint"] or cursor.is_read)):
+                groups[record["fingerprint"] or (cursor.offset, record["digest"])].append(cursor)
+        copies = Copies()
+        for group in (group for group in groups.values() if len(group) > 1):
+            counted = [cursor.name for cursor in group if not cursor.record["copied"]]
+            named = [cursor for cursor in group if cursor.entry]
+            copies.possible += pairs_among(counted) if len(set(counted)) > 1 else []
+            if len(named) > 1:
+                first, *others = sorted(named, key=lambda cursor: bool(cursor.record["copied"]))
+                copies.certain += [(first.name, x.name) for x in others if x.record["copied"]]
+        return copies
+
+
+def _shared_bytes(entry: Entry, other: Cursor) -> int | None:
+    """How much of a file was read in another. None if it is shorter, and the other is gone."""
+    if folder_columns(entry.path) != folder_columns(other.name):
+        return 0
+    with entry.open() as file:
+        try:
+            if other.matches(file):
+                return other.offset
+            size = file.tell() if is_gzip(entry.path) else entry.size
+            if size >= other.offset:
+                return 0
+            if other.entry:
+                with other.entry.open() as original:
+                    return size * (Mark.read(file, size) == Mark.read(original, size))
+        except content.DAMAGED:  # It may be half written.
+            pass
+    return None
+
+
+def _skip(cursor: Cursor, original: Cursor, size: int) -> None:
+    cursor.header = original.header
+    cursor.update(copied=size)
+    if cursor.record["whole"]:
+        cursor.take_rows(original.record["lines"])
+        cursor.mark_end()
+        if original.ended:
+            cursor.finish()
+    elif size == original.offset:
+        cursor.update(unended=original.record["unended"])
