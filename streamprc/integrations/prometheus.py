@@ -14,7 +14,7 @@ from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
 from streamprc._input.durations import duration
 from streamprc._monitor import LabelJoin
-from streamprc._monitor.join.label_join import Controls
+from streamprc._monitor.join.label_join import held_predictions, paused
 from streamprc._windows.extent import Length
 from streamprc.integrations import _prometheus_samples as _samples
 from streamprc.integrations._prometheus_labels import checked_names, label_names
@@ -110,20 +110,19 @@ class Collector(registry.Collector):
         names = self._key_names or label_names(core.settings.names or ())
         if not isinstance(source, LabelJoin):
             return _samples.Scrape(core, self._windows).samples(names)
-        controls = Controls(source)
-        with controls.lock:
+        with paused(source) as wait:
             stats, held = (
                 source.stats,
-                {} if core.settings.codec.holds_scores else controls.predictions(),
+                {} if core.settings.codec.holds_scores else held_predictions(source),
             )
-            scrape = _samples.Scrape(core, self._windows, duration(controls.wait, "wait"))
+            scrape = _samples.Scrape(core, self._windows, duration(wait, "wait"))
             settled = None if source.settled is None else _samples.Scrape(core_of(source.settled))
         predictions = _samples.held_predictions(held, core)
         return chain(
             scrape.samples(names),
             settled.samples(names, _samples.SETTLED) if settled else (),
             _samples.prediction_samples(
-                predictions, names if core.settings.segmented else None, controls.wait
+                predictions, names if core.settings.segmented else None, wait
             ),
             _samples.join_samples(stats),
         )

@@ -4,8 +4,6 @@ import random
 import sys
 
 from streamprc import Confusion, LabelJoin, Segmented
-from streamprc._monitor.join import journal
-from streamprc._monitor.join.label_join import Controls
 
 PREDICTIONS = 6000
 
@@ -31,12 +29,10 @@ def feed(join, some):
 
 
 if __name__ == "__main__":
-    # Committing without a pause makes a kill likely to fall inside a commit.
-    journal._COMMIT_SECONDS = journal._WORK_PER_COMMIT = 0
+    # Committing this often makes a kill likely to fall inside a commit.
     join, stream = open_join(sys.argv[1]), events()
     for start in range(int(sys.argv[2]), len(stream), 100):
-        with Controls(join).atomic():
-            feed(join, stream[start : start + 100])
-            Controls(join).note = start + 100
+        feed(join, stream[start : start + 100])
+        join.commit()
         print(start + 100, flush=True)
     sys.stdin.read()

@@ -3,15 +3,14 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import astuple, replace
 from itertools import count
 
 import pytest
 
-from streamprc import Confusion, InputError, LabelJoin, ScoreCurve, StateError
+from streamprc import Confusion, LabelJoin, ScoreCurve, StateError
 from streamprc._monitor.join import database, journal
-from streamprc._monitor.join.label_join import Controls
 from tests.monitor import feeder
 from tests.support import ROOT, Clock, fed, run_python
 
@@ -35,7 +34,7 @@ def after_a_crash(path):
     for file in path.parent.glob(f"{path.name}*"):
         shutil.copy(file, folder)
     with LabelJoin(Confusion(), path=folder / path.name) as join:
-        return join.stats.pending, Controls(join).note
+        return join.stats.pending
 
 
 @contextmanager
@@ -56,10 +55,7 @@ def test_after_kills_redelivering_recent_events_loses_and_doubles_nothing(path):
         with feeding(path, max(done - 500, 0)) as progress:
             done = next(position for position in progress if position >= goal)
     with feeder.open_join(path) as join, feeder.open_join() as clean:
-        feeder.feed(clean, stream[: Controls(join).note])
-        assert Controls(join).note >= done
-        assert join.target == clean.target
-        feeder.feed(clean, stream[Controls(join).note :])
+        feeder.feed(clean, stream)
         feeder.feed(join, stream[done - 500 :])
     assert join.target == clean.target
     assert clean.stats.expired > 0 < clean.stats.corrected
@@ -104,21 +100,21 @@ os._exit(0)
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_is_refused_and_its_exit_does_no_harm(path):
     assert "forked from" in run_python("-c", FORK, path)
-    assert after_a_crash(path) == (2, None)
+    assert after_a_crash(path) == 2
 
 
 def test_it_commits_once_a_second_and_when_told_and_on_closing(path, clock):
     with LabelJoin(Confusion(), path=path) as join:
         join.predict(1, 1)
-        assert after_a_crash(path) == (0, None)
+        assert after_a_crash(path) == 0
         clock.now += 1
         join.predict(2, 1)
         join.predict(3, 1)
-        assert after_a_crash(path) == (2, None)
+        assert after_a_crash(path) == 2
         join.commit()
-        assert after_a_crash(path) == (3, None)
+        assert after_a_crash(path) == 3
         join.predict(4, 1)
-    assert after_a_crash(path) == (4, None)
+    assert after_a_crash(path) == 4
 
 
 def test_slow_commits_take_a_tenth_of_the_time(clock, monkeypatch):
@@ -135,32 +131,6 @@ def test_slow_commits_take_a_tenth_of_the_time(clock, monkeypatch):
         clock.now += 1
         join.predict(id_, 1)
     assert commits == [0, 20, 40]
-
-
-def test_no_commit_falls_between_rows_and_their_note(path, clock):
-    with LabelJoin(Confusion(), path=path) as join:
-        with Controls(join).atomic():
-            clock.now += 1
-            join.predict(1, 1)
-            join.commit()
-            with pytest.raises(InputError):
-                join.predict(2, 0.5)
-            assert after_a_crash(path) == (0, None)
-            Controls(join).note = {"offset": 10}
-        assert after_a_crash(path) == (1, {"offset": 10})
-
-        with Controls(join).atomic():
-            join.predict(2, 1)
-            Controls(join).note = {"offset": 20}
-        with suppress(KeyboardInterrupt), Controls(join).atomic():
-            join.label(1, 1)
-            Controls(join).note = {"offset": 30}
-            raise KeyboardInterrupt
-        assert (join.target.n, Controls(join).note) == (0, {"offset": 20})
-        clock.now += 1
-        with Controls(join).atomic():
-            pass
-        assert after_a_crash(path) == (2, {"offset": 20})
 
 
 def interrupted(call, line):

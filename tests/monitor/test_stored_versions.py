@@ -8,7 +8,6 @@ import pytest
 
 from streamprc._monitor import alarm
 from streamprc._monitor.join import database
-from streamprc._monitor.join.label_join import Controls
 from tests.monitor.fixtures.generate import FOLDER, filled, open_join, stirred_alarm
 
 
@@ -21,7 +20,6 @@ def test_a_stored_join_resumes(version, tmp_path):
             join.label_many([1, "corrected"], ["fraud", "fraud"], t=[640, 640])
             join.predict("früh", "fraud", t=650, key="DE")
             join.advance(1300)
-        assert Controls(stored).note == {"offset": 42}
     assert (stored.target, stored.stats) == (fresh.target, fresh.stats)
     assert stored.target.total().counts() == (2, 1, 0.5, 1 / 3)
 

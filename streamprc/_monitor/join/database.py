@@ -24,27 +24,29 @@ _HELD = """CREATE TABLE held (
         t INTEGER NOT NULL,  -- microseconds: the prediction's, or the label's while it is alone
         y_pred, w, key,      -- w is NULL until there is a prediction
         y_true, label_t,     -- NULL until there is a label
-        extra,               -- what its owner keeps with a prediction
+        extra,               -- a score, which only a monitor of version 2 stored here
         PRIMARY KEY (id, nth)
     ) WITHOUT ROWID"""
 _INDEX = "CREATE INDEX held_by_t ON held (t)"
-_BOOKS = (
-    """CREATE TABLE books (
-        book INTEGER PRIMARY KEY, -- 0 is the target, and 1 the settled rows
-        record BLOB NOT NULL      -- as streamprc.dumps writes it
+_COUNTS = (
+    """CREATE TABLE records (
+        target INTEGER PRIMARY KEY, -- 0 is the target, and 1 the settled rows
+        record BLOB NOT NULL        -- as streamprc.dumps writes it
     )""",
-    # What has changed the books since their records were made; see `books.Entry`.
-    "CREATE TABLE entries (entry INTEGER PRIMARY KEY, what, book, t, y_true, y_pred, w, key, old)",
+    # What has changed the counts since their records were made; see `targets.Entry`.
+    """CREATE TABLE entries (
+        entry INTEGER PRIMARY KEY, what, target, t, y_true, y_pred, w, key, old
+    )""",
 )
 _SAVED = """CREATE TABLE saved (
         only INTEGER PRIMARY KEY CHECK (only = 1),
         facts TEXT NOT NULL, -- JSON: the join's settings, now and statistics
         crc INTEGER NOT NULL -- the CRC-32 of that
     )"""
-# A monitor keeps its rows here, in columns, and leaves `held`, `books` and `entries` empty.
+# A monitor keeps its rows here, in columns, and leaves `held`, `records` and `entries` empty.
 _BLOCKS = "CREATE TABLE blocks (number INTEGER PRIMARY KEY, data BLOB NOT NULL)"
 _STAMPS = f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {VERSION}"
-_SCHEMA = _HELD, _INDEX, _SAVED, *_BOOKS, _BLOCKS, *_STAMPS
+_SCHEMA = _HELD, _INDEX, _SAVED, *_COUNTS, _BLOCKS, *_STAMPS
 _FROM_VERSION_1 = (
     "ALTER TABLE held RENAME TO old_held",
     "ALTER TABLE saved RENAME TO old_saved",
@@ -52,11 +54,23 @@ _FROM_VERSION_1 = (
     *_SCHEMA,
     "INSERT INTO held SELECT id, 0, t, y_pred, w, key, y_true, label_t, NULL FROM old_held",
     "INSERT INTO saved SELECT only, facts, crc FROM old_saved",
-    "INSERT INTO books SELECT 0, target FROM old_saved",
+    "INSERT INTO records SELECT 0, target FROM old_saved",
     "DROP TABLE old_held",
     "DROP TABLE old_saved",
 )
-_UPGRADES = {1: _FROM_VERSION_1, 2: (_BLOCKS, *_STAMPS), VERSION: ()}
+_FROM_VERSION_2 = (
+    "ALTER TABLE books RENAME TO records",
+    "ALTER TABLE records RENAME COLUMN book TO target",
+    "ALTER TABLE entries RENAME COLUMN book TO target",
+    _BLOCKS,
+    *_STAMPS,
+)
+_UPGRADES = {1: _FROM_VERSION_1, 2: _FROM_VERSION_2, VERSION: ()}
+_RECORDS = {
+    1: "SELECT target FROM saved",
+    2: "SELECT record FROM books ORDER BY book",
+    VERSION: "SELECT record FROM records ORDER BY target",
+}
 
 
 class Database:
@@ -139,14 +153,13 @@ class Database:
         raise self.failure(sqlite3.DatabaseError("its saved state fails its checksum"))
 
     def records(self) -> list[bytes]:
-        query = "record FROM books ORDER BY book" if self._version > 1 else "target FROM saved"
-        if records := [record for (record,) in self.execute(f"SELECT {query}")]:
+        if records := [record for (record,) in self.execute(_RECORDS[self._version])]:
             return records
         raise self.failure(sqlite3.DatabaseError("it holds no counts"))
 
     def entries(self) -> list[Any]:
-        query = "SELECT what, book, t, y_true, y_pred, w, key, old FROM entries ORDER BY entry"
-        return self.execute(query).fetchall() if self._version > 1 else []
+        rows = self.execute("SELECT * FROM entries ORDER BY entry") if self._version > 1 else ()
+        return [row[1:] for row in rows]
 
     def add_entries(self, entries: list[Any]) -> int:
         """Returns the number of the newest that is stored."""
@@ -155,7 +168,7 @@ class Database:
 
     def replace_records(self, records: list[bytes], entry: int) -> None:
         """With some that include the entries up to this one."""
-        self._db.executemany("REPLACE INTO books VALUES (?,?)", enumerate(records))
+        self._db.executemany("REPLACE INTO records VALUES (?,?)", enumerate(records))
         self.execute("DELETE FROM entries WHERE entry <= ?", (entry,))
 
     def commit(self, facts: dict[str, Any]) -> None:

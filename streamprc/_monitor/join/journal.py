@@ -5,12 +5,10 @@ two. So the changes since the last commit are remembered: going back to that com
 them again, all but the last, undoes it.
 """
 
-import json
 import math
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -18,52 +16,51 @@ from typing import Any
 from streamprc._accumulators.base import Mergeable, core_of
 from streamprc._errors import StateError, quote
 from streamprc._kernel.entries import FOREVER
-from streamprc._monitor.join.books import TARGET, Books, Checkpoint
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.matcher import Matcher
+from streamprc._monitor.join.targets import TARGET, Checkpoint, Targets
 from streamprc._storage import loads
 
 _COMMIT_SECONDS = 1.0
 _NAMES = "target", "settled"
+_MONITOR = '"format": "streamprc watch"'  # in the note of a file of version 1 or 2
 _SPILL_SECONDS = 0.05
 _WORK_PER_COMMIT = 9  # so that commits take a tenth of the time at most
 
 
-def stored_books(database: Database) -> list[Any]:
+def stored_targets(database: Database) -> list[Any]:
     """The accumulators of a join that is not running."""
-    books = Books(list(map(loads, database.records())))
-    books.replay(database.entries())
-    return list(books.accumulators)
+    targets = Targets(list(map(loads, database.records())))
+    targets.replay(database.entries())
+    return list(targets.accumulators)
 
 
 class Journal:
     """Hold the join's lock. `settings` are the join's own, as JSON holds them."""
 
     def __init__(
-        self, database: Database, matcher: Matcher, books: Books, settings: dict[str, Any]
+        self, database: Database, matcher: Matcher, targets: Targets, settings: dict[str, Any]
     ) -> None:
-        self._database, self._matcher, self._books = database, matcher, books
+        self._database, self._matcher, self._targets = database, matcher, targets
         self._settings = settings
         self._changes: list[Any] = []  # a function, then its arguments, and so on
         self._commits = 0
         self._due = self._commit_at = monotonic() + _COMMIT_SECONDS
         self._checkpoint: Checkpoint | None = None
-        self._blocks = 0
         self._torn = False
         self.closed = False
-        self.note: Any = None
-        self.describe: Callable[[], Any] | None = None  # gives the note at each commit
 
     def open(self) -> None:
         """Resume from the file, or make its first commit."""
         if self._database.open():
             self._commit(whole=True)
             return
-        if "settings" not in (facts := self._database.facts()):
+        facts = self._database.facts()
+        if "settings" not in facts or _MONITOR in facts.get("note", ""):
             raise StateError(f"{self._database.name} is that of a monitor. Pass another path.")
-        stored = stored_books(self._database)
+        stored = stored_targets(self._database)
         self._require_same(facts["settings"], stored)
-        for name, mine, theirs in zip(_NAMES, self._books.accumulators, stored, strict=False):
+        for name, mine, theirs in zip(_NAMES, self._targets.accumulators, stored, strict=False):
             if mine.n and mine != theirs:
                 raise StateError(
                     f"{self._database.name} has counts of its own, which would replace the "
@@ -72,14 +69,14 @@ class Journal:
         self._database.upgrade()
         self._database.keep_changes()
         self._restore(facts, stored)
-        if len(stored) < len(self._books.cores):  # The settled rows start from here.
+        if len(stored) < len(self._targets.cores):  # The settled rows start from here.
             self._commit(whole=True)
 
     def _require_same(self, settings: dict[str, Any], stored: list[Mergeable]) -> None:
-        pairs = zip(stored, self._books.cores, strict=False)
+        pairs = zip(stored, self._targets.cores, strict=False)
         differences = (core_of(m).settings.difference(core.settings) for m, core in pairs)
         difference = next(filter(None, differences), None)
-        if len(stored) > len(self._books.cores):
+        if len(stored) > len(self._targets.cores):
             difference = "one has settled= and the other has not"
         for name, value in self._settings.items():
             if settings[name] != value:
@@ -93,11 +90,11 @@ class Journal:
             )
 
     def _restore(self, facts: dict[str, Any], stored: list[Mergeable]) -> None:
-        for core, m in zip(self._books.cores, stored, strict=False):
+        for core, m in zip(self._targets.cores, stored, strict=False):
             core.reset(core_of(m).state())
-        self._books.entries.clear()
+        self._targets.entries.clear()
         self._matcher.restore(facts)
-        self.note, self._commits = json.loads(facts["note"]), facts["commits"]
+        self._commits = facts["commits"]
 
     @property
     def is_open_here(self) -> bool:
@@ -120,65 +117,47 @@ class Journal:
         try:
             self._changes += change, arguments
             change(*arguments)
-            if monotonic() >= self._due and not self._blocks:
+            if monotonic() >= self._due:
                 self._keep_up()
         except BaseException as error:
             self._undo(kept, error)
             raise
-
-    @contextmanager
-    def block(self) -> Iterator[None]:
-        """Make the changes inside it as one."""
-        kept, blocks = len(self._changes), self._blocks
-        try:
-            self._blocks += 1
-            yield
-            if self._changes and monotonic() >= self._due and not blocks:
-                self.mend()
-                self._keep_up()
-        except BaseException as error:
-            self._undo(kept, error)
-            raise
-        finally:
-            self._blocks = blocks
 
     def commit(self) -> None:
-        """Commit now; or, inside a block, at its end."""
         self._due = self._commit_at = -math.inf
         self.run(lambda: None)
 
     def _keep_up(self) -> None:
         if monotonic() >= self._commit_at:
-            self._commit(whole=not self._books.are_large)
+            self._commit(whole=not self._targets.are_large)
         else:  # A second's entries at once would hold up the call that commits.
             self._spill()
             self._due = min(self._commit_at, monotonic() + _SPILL_SECONDS)
 
     def _spill(self) -> int:
-        entry = self._database.add_entries(self._books.entries)
-        self._books.entries.clear()
+        entry = self._database.add_entries(self._targets.entries)
+        self._targets.entries.clear()
         return entry
 
     def _commit(self, *, whole: bool) -> None:
         start, commits, checkpoint = monotonic(), self._commits + 1, self._checkpoint
         if whole:
             self._checkpoint, entry = None, 0
-            self._database.replace_records(self._books.records(), FOREVER)
-            self._books.entries.clear()
+            self._database.replace_records(self._targets.records(), FOREVER)
+            self._targets.entries.clear()
         else:
             if checkpoint and checkpoint.records and not checkpoint.is_alive():
                 self._database.replace_records(checkpoint.records, checkpoint.entry)
                 checkpoint.records = []
             entry = self._spill()
-        note = json.dumps(self.describe() if self.describe else self.note)
-        facts = {"settings": self._settings, "commits": commits, "note": note}
+        facts = {"settings": self._settings, "commits": commits}
         self._database.commit(facts | self._matcher.facts())
         self._changes.clear()
         self._commits, end = commits, monotonic()
         self._commit_at = end + max(_COMMIT_SECONDS, _WORK_PER_COMMIT * (end - start))
         self._due = self._commit_at if whole else end + _SPILL_SECONDS
         if entry and (not checkpoint or _has_rested(checkpoint, end)):
-            self._checkpoint = self._books.checkpoint(entry)
+            self._checkpoint = self._targets.checkpoint(entry)
 
     def _undo(self, kept: int, error: BaseException) -> None:
         self._torn = True
@@ -196,8 +175,8 @@ class Journal:
             self._checkpoint, facts = None, self._database.facts()
             if facts["commits"] != self._commits:  # Stopped just after a commit went through.
                 self._changes.clear()
-            stored = stored_books(self._database)
-            with self._books.cores[TARGET].guard:
+            stored = stored_targets(self._database)
+            with self._targets.cores[TARGET].guard:
                 self._restore(facts, stored)
                 for change, arguments in zip(self._changes[::2], self._changes[1::2], strict=True):
                     change(*arguments)
@@ -205,13 +184,12 @@ class Journal:
             raise self._database.failure(error) from error
         self._torn = False
 
-    def close(self, *, commit: bool = True) -> None:
+    def close(self) -> None:
         if not self.is_open_here:
             return
         try:
-            if commit:
-                self.mend()
-                self.run(partial(self._commit, whole=True))
+            self.mend()
+            self.run(partial(self._commit, whole=True))
         finally:
             self.closed = True
             self._database.close()

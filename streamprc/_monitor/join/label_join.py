@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, Self, TypeVar
 
@@ -13,13 +13,13 @@ from streamprc._accumulators.base import Mergeable, core_of
 from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.durations import Duration, duration, duration_text
 from streamprc._input.times import instant
-from streamprc._monitor.join.books import Books
+from streamprc._monitor.join.checker import Checker
 from streamprc._monitor.join.database import Database
-from streamprc._monitor.join.halves import Halves
 from streamprc._monitor.join.journal import Journal
-from streamprc._monitor.join.matcher import Events, Matcher
+from streamprc._monitor.join.matcher import Matcher
 from streamprc._monitor.join.packing import unpack
 from streamprc._monitor.join.stats import JoinStats
+from streamprc._monitor.join.targets import Targets
 from streamprc._names import public
 from streamprc._windows.extent import Extent
 from streamprc._windows.timekeeper import warn_of_rewinding
@@ -33,7 +33,8 @@ class LabelJoin(Generic[T]):
 
     An id is held until *now* is `wait` past its prediction. Meanwhile a repeat changes nothing,
     and the label of greatest `t` stands. A prediction still unlabelled then expires, and is
-    counted with the truth `default` if there is one. Only predictions and `advance` move *now*.
+    counted with the truth `default` if there is one. Only predictions and `advance` move *now*,
+    and a prediction far ahead of all the others does not.
     An id may have a prediction in each segment, and one label serves them all.
 
     The target's newest rows have only the quick labels. `settled` gets each pair when its wait
@@ -61,20 +62,20 @@ class LabelJoin(Generic[T]):
         settled: Mergeable | None = None,
     ) -> None:
         micros = duration(wait, "wait")
-        books = Books(_checked(target, settled, micros))
+        targets = Targets(_checked(target, settled, micros))
         self._target, self._settled = target, settled
-        self._lock, self._halves = threading.RLock(), Halves(books.cores)
-        self._slack = self._halves.time.timeline.slack
+        self._lock, self._checker = threading.RLock(), Checker(targets.cores)
+        self._slack = self._checker.time.timeline.slack
         _joins.add(self)
-        packed = None if default is None else self._halves.y_true(default, "default")
-        self._default_example = self._halves.example
+        packed = None if default is None else self._checker.y_true(default, "default")
+        self._default_example = self._checker.example
         plain = unpack(packed)
         self._settings = {"wait": duration_text(micros), "default": json.loads(json.dumps(plain))}
         database = Database(path)
-        self._matcher = Matcher(database, books, micros, packed)
+        self._matcher = Matcher(database, targets, micros, packed)
         # Bound once: the journal keeps each call, and new objects would busy the garbage collector.
         self._predict, self._label = self._matcher.predict, self._matcher.label
-        self._journal = Journal(database, self._matcher, books, self._settings)
+        self._journal = Journal(database, self._matcher, targets, self._settings)
         try:
             self._journal.open()
         except BaseException as error:
@@ -99,15 +100,15 @@ class LabelJoin(Generic[T]):
         with self._lock:
             return self._matcher.present_stats()
 
-    def _begin(self) -> Halves:
+    def _begin(self) -> Checker:
         self._journal.require_usable()
         held = self._matcher.example
-        self._halves.example = self._default_example if held is None else held
-        return self._halves
+        self._checker.example = self._default_example if held is None else held
+        return self._checker
 
     def _in_time(self, rows: list[Any]) -> list[Any]:
         """As an accumulator does: move *now* back if a wrong clock has left it ahead."""
-        if (lag := self._halves.time.lag(now := self._matcher.now)) is None:
+        if (lag := self._checker.time.lag(now := self._matcher.now)) is None:
             return rows
         if lag.has_lasted:
             self._journal.run(self._matcher.rewind, (lag.clock,))
@@ -124,7 +125,7 @@ class LabelJoin(Generic[T]):
             row = self._begin().prediction(id, y_pred, w, t, key)
             if row[1] + self._slack < self._matcher.now:
                 (row,) = self._in_time([row])
-            self._journal.run(self._predict, (*row, self._halves.example))
+            self._journal.run(self._predict, (*row, self._checker.example))
 
     def label(self, id: int | str, y_true: Any, *, t: Any = None) -> None:
         """Give a label, learnt at time `t`. Of two with one `t`, the later to arrive stands."""
@@ -132,7 +133,7 @@ class LabelJoin(Generic[T]):
             row = self._begin().truth(id, y_true, t)
             if row[1] + self._slack < self._matcher.now:
                 (row,) = self._in_time([row])
-            self._journal.run(self._label, (*row, self._halves.example))
+            self._journal.run(self._label, (*row, self._checker.example))
 
     def predict_many(
         self, ids: Any, y_pred: Any, w: Any = None, *, t: Any = None, keys: Any = None
@@ -140,13 +141,13 @@ class LabelJoin(Generic[T]):
         """`predict` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._in_time(self._begin().predictions(ids, y_pred, w, t, keys))
-            self._journal.run(_each, (self._predict, rows, self._halves.example))
+            self._journal.run(_each, (self._predict, rows, self._checker.example))
 
     def label_many(self, ids: Any, y_true: Any, *, t: Any = None) -> None:
         """`label` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._in_time(self._begin().truths(ids, y_true, t))
-            self._journal.run(_each, (self._label, rows, self._halves.example))
+            self._journal.run(_each, (self._label, rows, self._checker.example))
 
     def advance(self, t: Any) -> None:
         """Move *now* forward to `t` without a prediction, for the join and its target."""
@@ -184,88 +185,18 @@ class LabelJoin(Generic[T]):
         )
 
 
-class Controls:
-    """What the floors above may do with a join, beyond its public methods."""
+@contextmanager
+def paused(join: LabelJoin[Any]) -> Iterator[str]:
+    """No other thread changes the join meanwhile. Gives its wait."""
+    with join._lock:
+        yield str(join._settings["wait"])
 
-    def __init__(self, join: LabelJoin[Any]) -> None:
-        self.lock, self._journal, self._matcher = join._lock, join._journal, join._matcher
-        self._join = join
 
-    def take_over(self, describe: Callable[[], Any] | None, *, strict: bool) -> Events:
-        """For an owner that counts more, from the events, and stores that in the note.
-
-        Undoing a change would not undo the owner's, so after an error it must `abandon` the join.
-        If `strict`, a label counts only if its time is within the prediction's wait.
-        """
-        self._journal.describe, self._matcher.is_strict = describe, strict
-        self._matcher.events = Events([], [], [])
-        return self._matcher.events
-
-    def abandon(self) -> None:
-        """Close without a commit."""
-        with self.lock:
-            self._journal.close(commit=False)
-
-    def predict_many(
-        self, ids: Any, y_pred: Any, w: Any, t: Any, keys: Any, extra: Sequence[Any] | None
-    ) -> None:
-        """Each prediction's `extra`, a number, comes back in its events."""
-        with self.lock:
-            halves = self._join._begin()
-            rows = halves.predictions(ids, y_pred, w, t, keys, extra)
-            self._journal.run(_each, (self._matcher.predict, rows, halves.example))
-
-    @property
-    def wait(self) -> str:
-        return str(self._join._settings["wait"])
-
-    def predictions(self) -> dict[tuple[Any, Any], int]:
-        """Of the last `wait`, by key and prediction. None are held once the join is closed."""
-        with self.lock:
-            held = self._matcher.predictions() if self._journal.is_open_here else {}
-        return {(unpack(key), unpack(y_pred)): n for (key, y_pred), n in held.items()}
-
-    def waiting(self) -> Iterator[list[Any]]:
-        """The predictions that have no label yet, as the events that told of them, in batches."""
-        return self._matcher.waiting()
-
-    @property
-    def now(self) -> int:
-        return self._matcher.now
-
-    def rewind(self, now: int) -> None:
-        with self.lock:
-            self._journal.require_usable()
-            self._journal.run(self._matcher.rewind, (now,))
-
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
-        """Make the calls inside as one: no commit, and no other thread's call, falls among them.
-
-        An exception that leaves the block undoes them all; one that is caught inside undoes only
-        its own call. A commit that is due is made at the end, so an idle caller can use an empty
-        block to have its last rows committed.
-        """
-        with self.lock:
-            self._journal.require_usable()
-            with self._journal.block():
-                yield
-
-    @property
-    def note(self) -> Any:
-        """A JSON value that is committed with the rows and counts; None until one is set.
-
-        Set it inside `atomic`, with the rows that it describes: a position in a log, say. It is
-        encoded only at a commit, so do not change it afterwards.
-        """
-        with self.lock:
-            return self._journal.note
-
-    @note.setter
-    def note(self, value: Any) -> None:
-        with self.lock:
-            self._journal.require_usable()
-            self._journal.run(setattr, (self._journal, "note", value))
+def held_predictions(join: LabelJoin[Any]) -> dict[tuple[Any, Any], int]:
+    """Those of the last `wait`, by key and prediction. None are held once the join is closed."""
+    with join._lock:
+        held = join._matcher.predictions() if join._journal.is_open_here else {}
+    return {(unpack(key), unpack(y_pred)): n for (key, y_pred), n in held.items()}
 
 
 def _unlock_in_child() -> None:
@@ -285,8 +216,8 @@ def _each(change: Callable[..., None], rows: list[Any], example: object) -> None
 
 
 def _checked(target: Any, settled: Any, wait: int) -> list[Mergeable]:
-    books = {"target": target} | ({} if settled is None else {"settled": settled})
-    for name, m in books.items():
+    targets = {"target": target} | ({} if settled is None else {"settled": settled})
+    for name, m in targets.items():
         if not isinstance(m, Mergeable):
             raise InputError(
                 f"{name} is {quote(m)}. Pass an accumulator, such as Confusion('30d')."
@@ -302,7 +233,7 @@ def _checked(target: Any, settled: Any, wait: int) -> list[Mergeable]:
             f"settled is {quote(settled)}, but it gets the same rows as the target, "
             f"{quote(target)}. Pass one of the same class."
         )
-    return list(books.values())
+    return list(targets.values())
 
 
 def _require_reach(extent: Extent, wait: int) -> None:

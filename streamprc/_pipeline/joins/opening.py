@@ -10,7 +10,7 @@ from streamprc._kernel.entries import NEVER
 from streamprc._logs.layout import Layout
 from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database, visiting
-from streamprc._monitor.join.journal import stored_books
+from streamprc._monitor.join.journal import stored_targets
 from streamprc._pipeline.joins.blocks import Blocks
 from streamprc._pipeline.joins.bulk import BulkJoin
 from streamprc._pipeline.joins.direct import InOrder, OwnTruths
@@ -70,7 +70,7 @@ def _migrated(
         join.adopt(rows, None)
     for rows in old_labels(database):
         join.adopt(None, rows)
-    for table in "held", "books", "entries":
+    for table in "held", "records", "entries":
         database.execute(f"DELETE FROM {table}")
     return join
 
@@ -80,6 +80,6 @@ def read_stored_join(path: str) -> JoinFile | None:
     with visiting(path) as database:
         if database.open() or not (facts := database.facts()):
             return None
-        accumulators = stored_books(database) if "settings" in facts else []
-    note, stats = json.loads(facts["note"]), JoinStats(**facts["stats"])
+        accumulators = stored_targets(database) if "settings" in facts else []
+    note, stats = json.loads(facts.get("note", "null")), JoinStats(**facts["stats"])
     return JoinFile(note, stats, accumulators, facts.get("settings", {}))

@@ -17,12 +17,12 @@ from streamprc._monitor.join.packing import Packed, pack, pack_weight
 from streamprc._windows.extent import Extent
 from streamprc._windows.timekeeper import Timekeeper
 
-Prediction = tuple[Packed, int, Packed, Packed, Packed, Packed]  # id, t, y_pred, w, key, extra
+Prediction = tuple[Packed, int, Packed, Packed, Packed]  # id, t, y_pred, w, key
 Truth = tuple[Packed, int, Packed]  # id, t, y_true
 _Read = Callable[[Any, str], Packed]
 
 
-class Halves:
+class Checker:
     """Makes them plain and packed. Hold the join's lock.
 
     `example` is any label that the new ones must not be mixed with: the caller sets it, and
@@ -46,27 +46,18 @@ class Halves:
         if key is not None or self._names:
             key = pack(named_key(key, self._names))
         weight = w if type(w) is int and w == 1 else pack_weight(w, "w")
-        return _id(id_, "id"), self.when(t), self._y_pred(y_pred, "y_pred"), weight, key, None
+        return _id(id_, "id"), self.when(t), self._y_pred(y_pred, "y_pred"), weight, key
 
     def truth(self, id_: Any, y_true: Any, t: Any) -> Truth:
         return _id(id_, "id"), self.when(t), self.y_true(y_true, "y_true")
 
-    def predictions(
-        self,
-        ids: Any,
-        y_pred: Any,
-        w: Any,
-        t: Any,
-        keys: Any,
-        extra: Sequence[Packed] | None = None,
-    ) -> list[Prediction]:
+    def predictions(self, ids: Any, y_pred: Any, w: Any, t: Any, keys: Any) -> list[Prediction]:
         if keys is None:
             named_key(None, self._names, "keys")
         columns: dict[str, Sequence[Any] | None] = {
             "y_pred": _each(self._y_pred, self._codec.by_row(y_pred, "y_pred"), "y_pred"),
             "w": None if w is None else _each(pack_weight, w, "w"),
             "keys": None if keys is None else self._keys(keys),
-            "extra": extra,
         }
         return self._rows(ids, t, columns)
 

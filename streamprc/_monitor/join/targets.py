@@ -20,7 +20,7 @@ from streamprc._windows.timekeeper import Moment
 
 TARGET, SETTLED = range(2)
 COUNT, CORRECT, ADVANCE, REWIND = range(4)
-# What, in which book, the time, y_true, y_pred, w, key, and the truth that is corrected.
+# What, in which of the two, the time, y_true, y_pred, w, key, and the truth that is corrected.
 Entry = tuple[int, int, int, Packed, Packed, Packed, Packed, Packed]
 
 _log = logging.getLogger("streamprc")
@@ -31,7 +31,7 @@ _SLOW_SECONDS = 0.02
 _NO_ROW = (None,) * 5
 
 
-class Books:
+class Targets:
     """`accumulators` has the target, and then the settled one if there is one."""
 
     def __init__(self, accumulators: Sequence[Mergeable]) -> None:
@@ -56,9 +56,9 @@ class Books:
         self.entries.append(entry)
         return True
 
-    def move(self, what: int, book: int, when: int) -> None:
-        if self.cores[book].settings.extent.step and not self._in_order[book]:
-            self.enter((what, book, when, *_NO_ROW))
+    def move(self, what: int, target: int, when: int) -> None:
+        if self.cores[target].settings.extent.step and not self._in_order[target]:
+            self.enter((what, target, when, *_NO_ROW))
 
     def replay(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -67,7 +67,7 @@ class Books:
     def _apply(
         self,
         what: int,
-        book: int,
+        target: int,
         when: int,
         y_true: Packed,
         y_pred: Packed,
@@ -76,17 +76,17 @@ class Books:
         old: Packed,
     ) -> None:
         if what >= ADVANCE:
-            core = self.cores[book]
+            core = self.cores[target]
             core.accept(Moment(when)) if what == ADVANCE else core.rewind(when)
             return
-        m, t = self.accumulators[book], None
-        if not self._in_order[book]:
+        m, t = self.accumulators[target], None
+        if not self._in_order[target]:
             t = when / MICROS if abs(when) < _FLOAT_EXACT else to_datetime(when)
         truth, predicted, weight = unpack(y_true), unpack(y_pred), unpack_weight(w)
         if what == CORRECT:
-            keys = [unpack_key(key)] * self._segmented[book]
+            keys = [unpack_key(key)] * self._segmented[target]
             correct(m, keys, unpack(old), truth, (predicted, weight), t)
-        elif self._segmented[book]:
+        elif self._segmented[target]:
             m.update(unpack_key(key), truth, predicted, weight, t=t)
         else:
             m.update(truth, predicted, weight, t=t)
@@ -112,7 +112,7 @@ class Books:
 
 def correct(m: Any, keys: list[Any], old: Any, new: Any, rest: tuple[Any, Any], t: Any) -> None:
     with core_of(m).guard:
-        # In this order a segment is never empty, so it cannot lose its place.
+        # In this order a segment is never empty, so it cannot be dropped.
         m.update(*keys, new, *rest, t=t)
         try:
             m.revert(*keys, old, *rest, t=t)
@@ -122,7 +122,7 @@ def correct(m: Any, keys: list[Any], old: Any, new: Any, rest: tuple[Any, Any], 
 
 
 class Checkpoint(threading.Thread):
-    """The records of the books as they were after a stored entry, made beside the counting."""
+    """The records of the targets as they were after a stored entry, made beside the counting."""
 
     def __init__(self, entry: int, make: Callable[[], list[bytes]]) -> None:
         super().__init__(name="streamprc checkpoint", daemon=True)
