@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-from streamprc._pipeline.joins.notes import join_notes
 
 from streamprc import Confusion, InputError, JoinStats, LabelJoin, StateError
 from streamprc._logs.layout import Layout
@@ -20,6 +19,7 @@ from streamprc._pipeline.joins.opening import (
     open_stored_join,
     read_stored_join,
 )
+from streamprc._summary.join_notes import join_notes
 from tests.monitor.joining import SECOND, Driven, instants, texts
 from tests.support import ROOT
 
