@@ -14,7 +14,16 @@ from streamprc._windows.extent import Extent
 Length = int | str  # a number of rows, or a duration
 
 # These change what is shown, and not what is counted, so a saved state does not hold them.
-_NOT_COUNTING = "logs", "labels", "average", "reference", "baseline", "floors", "notifies"
+_NOT_COUNTING = (
+    "logs",
+    "labels",
+    "average",
+    "reference",
+    "baseline",
+    "fail_if_worse",
+    "floors",
+    "notifies",
+)
 
 
 class Floor(NamedTuple):
@@ -68,6 +77,7 @@ class Spec:
     average: str | None = None
     reference: str | None = None
     baseline: str | None = None
+    fail_if_worse: tuple[str, ...] = ()
     floors: tuple[Floor, ...] = ()
     notifies: bool = False  # whether a webhook is told of incidents
 

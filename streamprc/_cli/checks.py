@@ -18,6 +18,7 @@ from streamprc._spec import Spec, flag_of
 _NEEDS = [
     ("score", "threshold"),
     ("threshold", "score"),
+    ("fail_if_worse", "baseline"),
     *((name, "labels") for name in ("id", "label_id", "label_time", "in_order")),
     *((name, "time") for name in ("time_format", "since", "until", "label_time")),
     *((name, "port") for name in ("host", "allow_host")),
@@ -28,7 +29,16 @@ _CLASHES = [
     ("in_order", "label_id", "--in-order takes the place of --label-id. Pass one of them."),
     ("sampled", "default", "With --sampled a row with no label is unknown. Leave out --default."),
 ]
-_OF_ONE_LABEL = "score", "against", "pos_label", "reference", "sampled"
+_OF_ONE_LABEL = (
+    "score",
+    "against",
+    "pos_label",
+    "reference",
+    "sampled",
+    "baseline",
+    "explain",
+    "floor",
+)
 _MAY_BE_BLANK = "na", "label_separator", *OF_OUTPUT
 _LAST_PORT = 65_535
 
@@ -46,6 +56,8 @@ def report_spec(logs: Sequence[str], flags: Flags) -> Spec:
 
 
 def merge_spec(flags: Flags) -> Spec:
+    if flags.fail_if_worse and not flags.baseline:
+        raise InputError("--fail-if-worse needs --baseline.")
     _check_scoring(spec := spec_of_states(flags), of_sets=None)
     return spec
 
@@ -70,6 +82,9 @@ def watch_spec(logs: Sequence[str], flags: Flags) -> Spec:
         raise InputError("Many logs have no one order. With --in-order, follow one of each.")
     if spec.labels and spec.until and spec.window:
         raise InputError("With --labels, a --window moves on past --until. Pass one of them.")
+    averaged = (x.score for x in spec.floors if x.score != "accuracy")
+    if spec.average == "weighted" and (score := next(averaged, None)):
+        raise InputError(f"Weighted {score} has no interval for --floor. Pass another --average.")
     return spec
 
 

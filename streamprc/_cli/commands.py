@@ -1,6 +1,7 @@
 """The commands' arguments. What does the work is imported late, for --help's sake."""
 
 from collections.abc import Callable, Collection
+from contextlib import closing, nullcontext
 from dataclasses import fields
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
@@ -65,17 +66,23 @@ def report(logs: Annotated[list[str], _paths("LOG", _LOGS)], flags: Flags) -> No
 
     streamprc report log.csv --truth label --pred guess --time ts --every week
 
-    The exit status is 0; 1 if a --fail-under is missed or undefined; 2 for bad input.
+    The exit status is 0; 1 if --fail-under or --fail-if-worse fails; 2 for bad input.
     """
     from streamprc._cli.checks import report_spec
     from streamprc._cli.output import Output
     from streamprc._pipeline import reporting
+    from streamprc._pipeline.mistakes import Mistakes
     from streamprc._render.progress import progress_bar
 
     output, spec = Output(flags), report_spec(logs, flags)
     output.protect([*spec.logs, *spec.labels, spec.reference, spec.baseline])
-    with progress_bar() as show:
-        snapshot = reporting.report(spec, show)
+    with (
+        progress_bar() as show,
+        closing(Mistakes(spec)) if flags.mistakes else nullcontext() as wrong,
+    ):
+        snapshot = reporting.report(spec, show, wrong)
+        if wrong and flags.mistakes:
+            wrong.write(flags.mistakes)
     output.deliver(snapshot, snapshot)
 
 
@@ -96,7 +103,7 @@ def merge(states: Annotated[list[str], _paths("STATE", _STATES)], flags: Flags) 
     output.deliver(*merging.merge(states, spec))
 
 
-@_taking(_ALL - {*OF_OUTPUT})
+@_taking(_ALL - {*OF_OUTPUT, "mistakes"})
 def watch(log: Annotated[list[str], _paths("LOG", _GROWING)], flags: Flags) -> None:
     """Follow growing logs: live scores, a page and Prometheus metrics.
 

@@ -9,9 +9,19 @@ import typer
 _COLUMNS, _FILES, _LATE = "Columns", "How the files are written", "Labels that come late"
 _SCORES, _TIME, _OUTPUT, _MONITOR = "Scores", "Time", "Output", "Monitor"
 
-OF_OUTPUT = "fail_under", "json", "html", "save"
-OF_MONITOR = "port", "host", "allow_host", "state"
-OF_STATES = ("threshold", "reference", "sampled", "pos_label", "average", "tz", "window", "every")
+OF_OUTPUT = "fail_under", "fail_if_worse", "json", "html", "save"
+OF_MONITOR = "port", "host", "allow_host", "state", "floor"
+OF_STATES = (
+    "threshold",
+    "baseline",
+    "reference",
+    "sampled",
+    "pos_label",
+    "average",
+    "tz",
+    "window",
+    "every",
+)
 
 
 def _help(panel: str, metavar: str, text: str) -> Any:
@@ -94,6 +104,12 @@ class Flags:
     fail_under: Annotated[
         Texts, _help(_SCORES, "SCORE=X", "Exit with 1 if under X: recall=0.8. Repeatable.")
     ] = None
+    baseline: Annotated[
+        Text, _help(_SCORES, "FILE", "Explain how the scores differ from this log's, or state's.")
+    ] = None
+    fail_if_worse: Annotated[
+        Texts, _help(_SCORES, "SCORE", "Exit with 1 if it is clearly worse than in --baseline.")
+    ] = None
     time: Annotated[Text, _help(_TIME, "COL", "Each row's time: a date, or Unix time.")] = None
     tz: Annotated[
         Text, _help(_TIME, "ZONE", "Of the calendar, and of times with none; UTC by default.")
@@ -111,6 +127,10 @@ class Flags:
     json: Annotated[bool, _switch(_OUTPUT, "--json", "Print JSON, not tables.")] = False
     html: Annotated[Text, _help(_OUTPUT, "FILE", "Write a page with pictures.")] = None
     save: Annotated[Text, _help(_OUTPUT, "STATE", "Write the counts, for merge.")] = None
+    mistakes: Annotated[Text, _help(_OUTPUT, "FILE", "Write the wrong rows as CSV.")] = None
+    floor: Annotated[
+        Texts, _help(_MONITOR, "SCORE=X", "An incident while it is clearly under X. Repeatable.")
+    ] = None
     port: Annotated[
         int | None, _help(_MONITOR, "9464", "Serve a page, /metrics and /report.json.")
     ] = None

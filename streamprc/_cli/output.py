@@ -17,7 +17,7 @@ from streamprc._pipeline.saved import save_snapshot
 from streamprc._render.document import to_json
 from streamprc._render.terminal import to_text
 from streamprc._sources.opening import local_files
-from streamprc._summary.gates import missed_floor
+from streamprc._summary.gates import missed_floor, worse_than_baseline
 from streamprc._summary.snapshot import Snapshot
 from streamprc._summary.summary import Summary
 
@@ -30,7 +30,7 @@ class Output:
     def __init__(self, flags: Flags) -> None:
         self._flags = flags
         self._floors = [floor(text, "--fail-under", FLOORED) for text in flags.fail_under or ()]
-        targets = {"--html": flags.html, "--save": flags.save}
+        targets = {"--html": flags.html, "--save": flags.save, "--mistakes": flags.mistakes}
         self._targets = {flag: path for flag, path in targets.items() if path is not None}
         named: dict[str, str] = {}
         for flag, path in self._targets.items():
@@ -54,7 +54,9 @@ class Output:
         flags, summary = self._flags, Summary(shown)
         if objection := summary.labelled.objection:
             raise InputError(objection)
-        misses = list(filter(None, (missed_floor(summary, x) for x in self._floors)))
+        judged = [missed_floor(summary, floor) for floor in self._floors]
+        judged += [worse_than_baseline(summary, score) for score in shown.spec.fail_if_worse]
+        misses = list(filter(None, judged))
         text = to_json(summary) + "\n" if flags.json else to_text(summary)
         if flags.html:
             from streamprc._render.page.page import render_page  # slow to import

@@ -12,6 +12,7 @@ from streamprc._input.calendar import calendar_unit
 from streamprc._input.durations import duration
 from streamprc._logs.values.labels import label_text
 from streamprc._scores.catalog import CATALOG
+from streamprc._scores.mistakes import EXPLAINED
 from streamprc._spec import Floor, Length, Spec
 from streamprc._windows.extent import row_count
 
@@ -47,6 +48,8 @@ def _values(flags: Flags) -> dict[str, Any]:
         "pos_label": label_text(flags.pos_label),
         "default": label_text(flags.default),
         "bins": tuple(sorted(map(_bins, flags.bins or ()))),
+        "floors": tuple(floor(text, "--floor", EXPLAINED) for text in flags.floor or ()),
+        "fail_if_worse": tuple(map(_compared_score, flags.fail_if_worse or ())),
         "ignore": _labels(flags.ignore or ()),
         "na": (_labels(flags.na) or ("",)) if flags.na else None,
     }
@@ -84,13 +87,19 @@ def length(text: str | None, flag: str) -> Length | None:
     return text
 
 
-def score_name(text: str) -> str:
+def _score_name(text: str) -> str:
     return text.strip().lower().replace("-", "_")
+
+
+def _compared_score(text: str) -> str:
+    if (name := _score_name(text)) not in EXPLAINED:
+        raise InputError(f"--fail-if-worse is {quote(text)}. Pass one of: {', '.join(EXPLAINED)}.")
+    return name
 
 
 def floor(text: str, flag: str, scores: Sequence[str]) -> Floor:
     typed, _, number = text.partition("=")
-    if (name := score_name(typed)) not in scores:
+    if (name := _score_name(typed)) not in scores:
         raise InputError(
             f"{flag} is {quote(text)}. Pass a score and its floor, such as recall=0.8. "
             f"The scores are {', '.join(scores)}."

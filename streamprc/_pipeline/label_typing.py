@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.state import State
+from streamprc._counts.transforms import champion, pooled
 from streamprc._input.labels import Label
 from streamprc._logs.values.label_types import LabelTypes, typed_keys
 from streamprc._spec import Spec
@@ -19,6 +19,7 @@ def typed_snapshot(
     """`labels_seen` may have left the windows, but still decide whether labels are integers."""
     groups = [group for group in (states.labelled, states.settled) if group]
     history = states.history and _labelled_rows(states.history)
+    everything = states.history and champion(states.history)  # with the rows that have no truth
     labelled = [state for group in groups for state in members(group)]
     texts: set[Label] = {*labels_seen}.union(*(state.classes() for state in labelled))
     types = _types(spec, texts)
@@ -30,6 +31,7 @@ def typed_snapshot(
         own = _types(spec, texts | state.classes())
         return own.apply(state, {UNLABELLED: next(iter(own.classes), 0)})
 
+    has_gaps = totals.unlabelled and not spec.multilabel
     typed = replace(
         Accumulators(states.labelled, states.settled).map(types.apply),
         predicted=with_own_classes(states.predicted),
@@ -37,8 +39,8 @@ def typed_snapshot(
         scores_series=states.scores_series,
         reference=states.reference and typed_keys(states.reference),
         history=with_own_classes(history),
-        traffic=with_own_classes(states.traffic or states.history),
-        feeds=states.feeds,
+        traffic=with_own_classes(states.traffic or everything),
+        feeds=states.feeds or (pooled(everything) if everything and has_gaps else None),
     )
     return Snapshot(
         spec, typed, totals, types.classes, pooled_as_negative=_pooled(spec, texts, types)
@@ -62,5 +64,6 @@ def _labelled_rows(history: State) -> State:
     if UNLABELLED not in history.labels:
         return history
     has_truth = np.array([label != UNLABELLED for label in history.labels])
-    parts = {key: e.take(has_truth[unpair(e.cell)[0]]) for key, e in history.parts.items()}
+    unpack = history.settings.codec.stored_cells(len(history.labels)).unpack
+    parts = {key: e.take(has_truth[unpack(e.cell)[0]]) for key, e in history.parts.items()}
     return history._replace(parts=parts)

@@ -15,6 +15,7 @@ from streamprc._input.labels import Label
 from streamprc._logs.values.labels import integer
 from streamprc._pipeline.adding import added_up
 from streamprc._pipeline.reference import read_reference, zero_and_one
+from streamprc._pipeline.reporting import read_baseline
 from streamprc._pipeline.saved import is_state
 from streamprc._sources.opening import title
 from streamprc._spec import Length, Spec
@@ -23,7 +24,7 @@ from streamprc._windows.extent import Extent
 
 _USUAL_THRESHOLD = 0.5
 # What may be asked of a state, in place of what it was saved with.
-_ASKED = "average", "pos_label", "tz", "window", "every", "reference", "sampled", "baseline"
+_ASKED = ("average", "pos_label", "tz", "window", "every", "reference", "sampled", "fail_if_worse")
 
 
 def merge(paths: Sequence[str], asked: Spec) -> tuple[Snapshot, Snapshot]:
@@ -66,6 +67,7 @@ def merge(paths: Sequence[str], asked: Spec) -> tuple[Snapshot, Snapshot]:
         title=title(paths),
         notes=notes,
         reference=read_reference(asked),
+        baseline=read_baseline(replace(spec, baseline=asked.baseline)),
     )
     return shown, whole
 
@@ -116,10 +118,11 @@ def _with_history(
     """Any counts in panes can serve as one."""
     history = states.history
     if history is None and whole.spec.truth is None and whole.final.counts.settings.extent.step:
-        history = _with_positive(champion(whole.final.counts), asked.pos_label)
+        history = _with_positive(whole.final.counts, asked.pos_label)
         if history.settings.codec.holds_scores:
             history = thresholded(history, spec.threshold)
-    return replace(states, history=history)
+        return replace(states, history=history, traffic=states.traffic or history)
+    return states
 
 
 def _require_detail(extent: Extent, every: Length | None, window: Length | None) -> None:

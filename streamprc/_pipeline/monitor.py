@@ -232,7 +232,7 @@ class Monitor:
             notes=notes,
             reference=self._comparisons.reference,
             baseline=self._comparisons.baseline,
-            silent_until=self._now if has_stopped else None,
+            silent_since=log.progress.newest if has_stopped else None,
         )
         return Summary(snapshot)
 

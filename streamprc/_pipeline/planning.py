@@ -22,14 +22,15 @@ from streamprc._pipeline.history import History
 from streamprc._sources.opening import title
 from streamprc._spec import Length, Spec
 from streamprc._summary.ladder import LADDER, MOST_HOURS
-from streamprc._summary.snapshot import UNLABELLED, Accumulators, LabelledCounts
+from streamprc._summary.snapshot import OWN_TRUTHS, UNLABELLED, Accumulators, LabelledCounts
 from streamprc._summary.steps import StepSize
 
 MAX_SEGMENTS = 10_000
 MAX_FACTOR_KEYS = 100_000
 MAX_ESTIMATED_SEGMENTS = 200
 # What an endless scoreboard keeps. Each step of scores holds a whole histogram.
-KEPT_STEPS, KEPT_MONTHS, KEPT_STEPS_OF_SCORES = 1_000, 120, 60
+KEPT_STEPS, KEPT_MONTHS = 1_000, 120
+KEPT_STEPS_OF_SCORES, KEPT_PANES_OF_SCORES = 60, 400
 _WAITS_IN_A_REFERENCE, _PANES_IN_A_REFERENCE = 12, 24
 _TICK = timedelta(microseconds=1)
 
@@ -41,19 +42,27 @@ class Planner:
         self._spec, self._endless, self._steps = spec, endless, StepSize.of(spec)
         self._tick_of = self._steps.tick_of if self._steps and self._steps.by_row else None
         self._plain: Callable[..., Accumulator] = SetConfusion if spec.multilabel else Confusion
+        self._kind: Callable[..., Accumulator] = Comparison if spec.against else self._plain
 
     def accumulators(self) -> Accumulators[Counter]:
         spec = self._spec
         found = Accumulators(self._labelled(), self._labelled() if spec.wait else None)
         if spec.estimates and not spec.weight:
             found = self._with_estimates(found)
-        if spec.time or spec.every or spec.wait or spec.notifies or isinstance(spec.window, str):
+        if self._has_order:
             found = self._with_histories(found)
         return found
 
+    @property
+    def _has_order(self) -> bool:
+        """Without --time, a monitor gives each row the time of its reading, if that is needed."""
+        spec = self._spec
+        needs_time = spec.wait or spec.notifies or spec.floors or isinstance(spec.window, str)
+        return bool(spec.time or spec.every or needs_time)
+
     def _labelled(self) -> LabelledCounts[Counter]:
         spec, steps = self._spec, self._steps
-        kind: Callable[..., Accumulator] = Comparison if spec.against else self._plain
+        kind = self._kind
         step: str | timedelta | None = spec.step
         if steps and not (steps.by_row or self._endless or spec.window or step):
             step = steps.pane  # The saved counts then answer `series()`.
@@ -108,6 +117,11 @@ class Planner:
             reach = steps.reach(KEPT_STEPS_OF_SCORES) if self._endless else None
             series = new_curve(spec, reach, steps.pane, by_segment=False)
             found = replace(found, scores_series=Counter(series, newest, tick_of=self._tick_of))
+        elif self._has_order:
+            curve = new_curve(spec, None, LADDER[0] * _TICK, by_segment=False)
+            kept = KEPT_PANES_OF_SCORES if self._endless else None
+            history = History(curve, newest, tick_of=None, coarsens=True, kept_panes=kept)
+            found = replace(found, scores_series=history)
         if spec.wait and not spec.reference:
             span = max(spec.wait_micros, scores.core.settings.extent.duration)
             pane = (span * _WAITS_IN_A_REFERENCE // _PANES_IN_A_REFERENCE or 1) * _TICK
@@ -129,10 +143,10 @@ class Planner:
         def predictions(rows: Rows) -> Rows:
             return _keyed_by_factors(without_truth(rows, spec))
 
-        found = replace(found, history=self._history(self._plain, spec.factors, every_row))
+        found = replace(found, history=self._history(self._kind, spec.factors, every_row))
         if spec.wait or spec.multilabel:  # Otherwise the history has every row at once.
             found = replace(found, traffic=self._history(self._plain, spec.factors, predictions))
-        if spec.default is not None or (spec.labels and spec.wait):
+        if spec.labels or spec.default is not None:
             found = replace(found, feeds=self._history(Confusion, (), self._by_feed))
         return found
 
@@ -163,7 +177,7 @@ def feed_names(spec: Spec) -> list[str]:
     names = [title([address]) for address in spec.labels]
     if len(set(names)) < len(names):
         names = [f"{name} (--labels number {n})" for n, name in enumerate(names, 1)]
-    return names or ["the log"]
+    return names or [OWN_TRUTHS]
 
 
 def _by(template: Accumulator, names: tuple[str, ...], most: int) -> Mergeable:

@@ -1,12 +1,13 @@
 """`report`: the runner on sources that end. It stops at a bad line."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from streamprc._counts.keys import OVERFLOW
 from streamprc._counts.labels import MAX_CLASSES
+from streamprc._counts.transforms import thresholded
 from streamprc._errors import InputError
 from streamprc._input.times import to_datetime
 from streamprc._logs.rows import BadLine, Origin
@@ -15,11 +16,13 @@ from streamprc._logs.values.memory import Memory
 from streamprc._pipeline import planning
 from streamprc._pipeline.joins.join import Event, Predicted
 from streamprc._pipeline.joins.opening import open_join
+from streamprc._pipeline.mistakes import Mistakes
 from streamprc._pipeline.reference import read_reference
 from streamprc._pipeline.runner import Runner, join_rules, notes_on_reading
+from streamprc._pipeline.saved import is_state, read_snapshot
 from streamprc._pipeline.scoreboard import Scoreboard
 from streamprc._pipeline.spared import spared_by
-from streamprc._sources.opening import open_source, survey
+from streamprc._sources.opening import open_source, survey, title
 from streamprc._sources.source import Batch
 from streamprc._spec import Spec
 from streamprc._summary.health import Progress
@@ -37,20 +40,45 @@ class Comparisons(NamedTuple):
 
 
 def read_comparisons(spec: Spec) -> Comparisons:
-    return Comparisons(read_reference(spec), None)
+    return Comparisons(read_reference(spec), read_baseline(spec))
 
 
-def report(spec: Spec, show: ShowProgress = lambda *_: None) -> Snapshot:
+def read_baseline(spec: Spec) -> Snapshot | None:
+    """All of a log that has the same columns, or a saved state."""
+    if spec.baseline is None:
+        return None
+    if is_state(spec.baseline):
+        saved = read_snapshot(spec.baseline)
+        if saved.final.counts.settings.codec.holds_scores:
+            states = saved.states.map(lambda curve: thresholded(curve, spec.estimated_threshold))
+            saved = replace(saved, states=states, classes=[0, 1])
+        elif saved.spec.truth and spec.truth and saved.spec.threshold != spec.threshold:
+            raise InputError(f"{spec.baseline} was saved with another --threshold. Pass its log.")
+        return replace(saved, title=title([spec.baseline]))
+    if spec.truth is None:
+        raise InputError("These states know no columns, so --baseline must be a saved state too.")
+    whole = replace(spec, logs=(spec.baseline,), baseline=None, reference=None, sampled=False)
+    whole = replace(whole, since=None, until=None, window=None, step=None, every=None, floors=())
+    if spec.labels:  # It may well have its own truths, as a test set does.
+        with suppress(InputError):
+            own = replace(whole, labels=(), id=(), label_id=(), label_time=None, in_order=False)
+            return count_logs(replace(own, wait=None))
+    return count_logs(whole)
+
+
+def report(spec: Spec, show: ShowProgress, mistakes: Mistakes | None = None) -> Snapshot:
     reference, baseline = read_comparisons(spec)
-    return replace(count_logs(spec, show), reference=reference, baseline=baseline)
+    return replace(count_logs(spec, show, mistakes), reference=reference, baseline=baseline)
 
 
-def count_logs(spec: Spec, show: ShowProgress) -> Snapshot:
+def count_logs(
+    spec: Spec, show: ShowProgress = lambda *_: None, mistakes: Mistakes | None = None
+) -> Snapshot:
     """When a row shows that those before it were misread, the logs are read again."""
     memory = Memory()
     while True:
         with ExitStack() as opened:
-            reading = _Reading(spec, memory, opened)
+            reading = _Reading(spec, memory, opened, mistakes)
             try:
                 reading.count(show)
             except InputError:
@@ -66,7 +94,9 @@ def count_logs(spec: Spec, show: ShowProgress) -> Snapshot:
 class _Reading:
     """One pass over the logs. What it opens is closed with `opened`."""
 
-    def __init__(self, spec: Spec, memory: Memory, opened: ExitStack) -> None:
+    def __init__(
+        self, spec: Spec, memory: Memory, opened: ExitStack, mistakes: Mistakes | None
+    ) -> None:
         self._spec, self._memory = spec, memory
         self._inputs = {"log": (spec.logs, Values(spec.layout, memory))}
         if spec.labels:
@@ -79,6 +109,9 @@ class _Reading:
         }
         self._progress = {name: Progress() for name in self._inputs}
         self._scoreboard = Scoreboard(spec, _stop, endless=False)
+        if mistakes:
+            mistakes.start_over()
+            self._scoreboard.on_final = mistakes.add
         join = opened.enter_context(closing(open_join(join_rules(spec))))
         self._runner = Runner(spec, self._sources, join, self._scoreboard, self._take, self._see)
         self.can_reread = all(source.can_reread for source in self._sources.values())

@@ -52,9 +52,9 @@ def new_note(kind: str, spec: Spec, states: dict[str, State], totals: Totals) ->
 
 def save_snapshot(snapshot: Snapshot, path: str) -> None:
     """`streamprc.load` gives its final counts. Rows that are still provisional are left out."""
-    states = replace(snapshot.states, labelled=snapshot.final).named()
-    if snapshot.states.settled:
-        states = {name: x for name, x in states.items() if not name.startswith("settled")}
+    final = replace(snapshot.states, labelled=snapshot.final, settled=None)
+    # Typing may have given two labels one name. Loading adds up their cells.
+    states = final.map(lambda state: Core.of(state).state()).named()
     counts = states.pop("counts")
     note = new_note(REPORT, snapshot.spec, states, snapshot.totals) | {
         "settled": snapshot.states.settled is not None,

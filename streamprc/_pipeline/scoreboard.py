@@ -31,6 +31,7 @@ class Scoreboard:
         self._spec, self._refuse, self._endless = spec, refuse, endless
         self.counters, self.totals = Planner(spec, endless=endless).accumulators(), Totals()
         self.labels_seen: set[str] = set()  # In a window too; an endless one forgets them.
+        self.on_final: Callable[[Rows], None] | None = None  # sees the rows whose truth is final
         self._default = spec.default
         if spec.default is not None and spec.multilabel:
             self._default = set_text(spec.default, spec.layout, lambda _: False)
@@ -170,6 +171,8 @@ class Scoreboard:
 
     def _record(self, rows: Rows, as_given: Rows, now: int) -> None:
         """Enter rows whose truth is final in the history."""
+        if self.on_final:
+            self.on_final(self._not_ignored(rows).labelled())
         if self.counters.history:
             self.counters.history.add(self._not_ignored(rows), now)
         if self.counters.feeds:

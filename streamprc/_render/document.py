@@ -15,7 +15,10 @@ from streamprc._summary.summary import Summary
 
 
 def to_json(summary: Summary) -> str:
-    document = _of_scored(summary.labelled) | {"notes": summary.notes}
+    document = {"verdict": summary.verdict, **_of_scored(summary.labelled), "notes": summary.notes}
+    document["incidents"] = [incident.to_dict() for incident in summary.incidents]
+    if summary.explanation:
+        document["explanation"] = summary.explanation.to_dict()
     if join := summary.join:
         document["join"] = asdict(join) | {"coverage": _number(join.coverage)}
     if summary.settled:

@@ -17,10 +17,12 @@ from streamprc._summary.figures import Figure, Line
 from streamprc._summary.health import Health
 from streamprc._summary.scored import LISTED_SEGMENTS, Scored
 from streamprc._summary.summary import Headline, Summary
+from streamprc._summary.verdict import gravest_first
 from streamprc._summary.wording import amount_text
 
 MOST_CLASSES = 30
 MOST_STEPS = 36
+MOST_INCIDENTS = 10
 _FEWEST_CHARTED = 8
 _LONGEST_LABEL = 40
 _DECIMALS = 4
@@ -36,12 +38,18 @@ def to_text(summary: Summary) -> str:
 
 
 def render(summary: Summary, health: Health | None = None) -> RenderableType:
-    sections = [_scope(summary, health), *map(_headline, summary.headlines)]
+    sections = [_verdict(summary), _scope(summary, health), *map(_headline, summary.headlines)]
     if summary.lead.n:
         sections += [part(summary) for part in (_challenge, _curve, _classes, _series, _segments)]
     sections += [_estimates(summary), _predictions(summary)]
     shown = [section for section in map(list, sections) if section]
     return Group(*[part for section in shown for part in (Text(), *section)][1:])
+
+
+def _verdict(summary: Summary) -> Iterator[RenderableType]:
+    yield Text(printable(summary.verdict), "bold red" if summary.is_worse else "bold")
+    for incident in gravest_first(summary.incidents)[1:MOST_INCIDENTS]:
+        yield Text(printable(incident.text), "red" if incident.is_open else "dim")
 
 
 def _scope(summary: Summary, health: Health | None) -> Iterator[RenderableType]:
@@ -128,8 +136,6 @@ def _series(summary: Summary) -> Iterator[RenderableType]:
     if not lead.steps:
         return
     yield Text(lead.step_text, "dim")
-    if lead.incident:
-        yield Text(lead.incident.text, "bold red")
     yield from _steps(lead.steps, "" if lead.kind == "final" else f", {lead.kind}")
 
 

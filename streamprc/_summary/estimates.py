@@ -1,6 +1,7 @@
 """Estimated scores of the newest rows: in all, by segment and over time."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, cast
@@ -13,6 +14,8 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._errors import InputError
 from streamprc._input.durations import duration_text
+from streamprc._input.labels import Label
+from streamprc._kernel.entries import Entries
 from streamprc._scores.catalog import MAIN
 from streamprc._scores.estimates import Estimate, add_estimates
 from streamprc._scores.sheets.curves import CurveSheet
@@ -21,6 +24,7 @@ from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.snapshot import ReferenceRows, Snapshot
 from streamprc._summary.steps import Start, StepSize
+from streamprc._windows.window import summed
 
 _SCORES = *MAIN, "accuracy"
 
@@ -122,6 +126,21 @@ class Estimates:
             with suppress(InputError):
                 return self._method_from(pooled(known._replace(parts={key: known.parts[key]})))
         return None
+
+    def expected_counts(
+        self, rows: Entries, labels: Sequence[Label | None]
+    ) -> tuple[float, float, float]:
+        """The hits, false alarms and misses of some rows. All are 0 if there is no estimate."""
+        assert self._method is not None
+        sheet = self.scores.settings.codec.sheet(summed(rows), labels)
+        with suppress(InputError):
+            if sheet.n:
+                estimate = self._method.estimator.estimate(cast("CurveSheet", sheet).bins)
+                flagged = sheet.n * estimate.flag_rate()
+                hits = flagged and flagged * estimate.precision()
+                mistakes = sheet.n * (1 - estimate.accuracy())
+                return hits, flagged - hits, max(mistakes - (flagged - hits), 0)
+        return 0, 0, 0
 
     @cached_property
     def steps(self) -> list[Estimated]:

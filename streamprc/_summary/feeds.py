@@ -10,7 +10,7 @@ from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.state import State
 from streamprc._scores.calibration import summed
 from streamprc._scores.curves import Floats
-from streamprc._summary.snapshot import UNLABELLED
+from streamprc._summary.snapshot import OWN_TRUTHS, UNLABELLED
 
 _TRICKLE = 0.05  # the share of its usual labels at which a feed counts as silent
 _EVIDENCE = 7  # the log of the odds against chance, beyond those for having searched
@@ -28,7 +28,7 @@ class Silence(NamedTuple):
 
 
 def silences(feeds: State, names: list[str]) -> Iterator[Silence]:
-    """In `feeds`, each row's truth is the name of the feed that labelled it."""
+    """In `feeds`, each row's truth names the feed that labelled it, or is the log's own."""
     entries, pane = feeds.parts[None], feeds.settings.extent.step
     if not len(entries):
         return
@@ -48,7 +48,7 @@ def silences(feeds: State, names: list[str]) -> Iterator[Silence]:
 
     has_label = (source_names != UNLABELLED).astype(float)
     for name in dict.fromkeys(names):
-        own = (source_names == name).astype(float)
+        own = has_label if name == OWN_TRUTHS else (source_names == name).astype(float)
         found, run = labels(own), slice(0, 0)
         if not found.any():
             if not has_label.all():

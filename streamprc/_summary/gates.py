@@ -1,4 +1,4 @@
-"""Whether a summary meets the floors of --fail-under."""
+"""Whether a summary passes --fail-under and --fail-if-worse."""
 
 import math
 
@@ -26,6 +26,16 @@ def missed_floor(summary: Summary, floor: Floor) -> str | None:
         return f"{name} is undefined, {unmet}{hint}"
     shown = value if round(value, 4) >= floor.value else round(value, 4)
     return f"{name} is {shown}, under the floor of {floor.value}." if value < floor.value else None
+
+
+def worse_than_baseline(summary: Summary, score: str) -> str | None:
+    """The sentence that says why the gate fails, if it does."""
+    assert summary.baseline is not None
+    why = summary.baseline.explain(score)
+    for name, scored in ("the log", summary.final), ("the baseline", summary.baseline.rows):
+        if scored.silent_feeds or scored.coverage < _FEWEST_LABELS:
+            return f"Too many rows of {name} lack a label to tell whether {score} is worse."
+    return str(why) if why.worse or math.isnan(why.after - why.before) else None
 
 
 def _has_positive_rows(summary: Summary) -> bool:

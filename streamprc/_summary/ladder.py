@@ -23,7 +23,8 @@ def most_panes(pane: int) -> int:
 def in_panes_of(history: State, pane: int) -> State:
     """In longer panes, whose length is a multiple of its own."""
     settings = history.settings
-    ratio = pane // settings.extent.step
+    if (ratio := pane // settings.extent.step) == 1:
+        return history
     return history._replace(
         settings=replace(settings, extent=settings.extent._replace(step=pane, duration=0)),
         parts={key: replace(e, t=e.times() // ratio) for key, e in history.parts.items()},

@@ -11,8 +11,10 @@ from streamprc._counts.transforms import champion
 from streamprc._input.times import MICROS
 from streamprc._kernel.entries import FOREVER
 from streamprc._scores.catalog import MAIN
+from streamprc._scores.tables import label_text
 from streamprc._summary.estimates import Estimated, Estimates
 from streamprc._summary.health import Health
+from streamprc._summary.incidents.incident import KINDS
 from streamprc._summary.scored import Scored
 from streamprc._summary.summary import Summary
 from streamprc.integrations._prometheus_labels import key_labels, label_names
@@ -28,6 +30,7 @@ _COUNTERS = {
     "other_lines": "Lines of a container's log that hold no row.",
     "gaps": "Times that rows may have been lost to truncation or removal.",
 }
+_OF_INCIDENTS = "kind", "score", "source"  # labels that a column of --by may be named like
 _OF_ESTIMATES = {
     **collector.with_bounds(
         {f"estimated_{x}": f"An estimate of {x}, before labels." for x in MAIN}
@@ -43,6 +46,7 @@ METRICS = {
     **{f"log_{name}_total": text for name, text in _COUNTERS.items()},
     "log_age_seconds": "Time since the newest row, or since the first start if there is none.",
     "label_age_seconds": "Time since the newest label, likewise.",
+    "incident": "1 while an incident is open. It is 0 for a kind that has none.",
     "clock_jumps_total": "Jumps of the clock.",
     "healthy": "1 while /healthz says ok.",
     "ready": "1 while /readyz says ok.",
@@ -63,7 +67,27 @@ def samples(summary: Summary, health: Health) -> Iterator[Sample]:
         yield from _of_estimates(summary.estimates, names)
     if summary.join:
         yield from collector.join_samples(summary.join)
+    yield from _of_incidents(summary, names)
     yield from _of_health(health)
+
+
+def _of_incidents(summary: Summary, names: Sequence[str]) -> Iterator[Sample]:
+    """One of the total has no labels for a segment. Those of the same labels are exported once."""
+    found = [incident for incident in summary.incidents if incident.is_open]
+    segments = key_labels({x.facts.key for x in found if x.facts.where}, names or ["segment"])
+    exported = []
+    for incident in found:
+        facts = incident.facts
+        named = {"score": incident.score, "class": facts.label, "source": incident.source}
+        labels = {name: label_text(x) for name, x in named.items() if x is not None}
+        for name, value in (segments[facts.key] if facts.where else {}).items():
+            labels[f"by_{name}" if name in _OF_INCIDENTS else name] = value
+        if (labels := {"kind": incident.kind} | labels) not in exported:
+            exported.append(labels)
+            yield Sample("incident", labels, 1)
+    for kind in KINDS:
+        if not any(incident.kind == kind for incident in found):
+            yield Sample("incident", {"kind": kind}, 0)
 
 
 def _window(core: Core) -> str:

@@ -1,8 +1,7 @@
 """The scores of some labelled rows: in all, over time and by segment."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -11,14 +10,14 @@ from streamprc._counts.core import Core
 from streamprc._counts.keys import OVERFLOW, Key
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion, pooled
-from streamprc._errors import InputError, quote
+from streamprc._errors import quote
 from streamprc._input.labels import Label
 from streamprc._input.times import instant, to_datetime
+from streamprc._logs.values.labels import integer
 from streamprc._scores.catalog import MAIN
 from streamprc._scores.sheets.pairs import PairSheet
 from streamprc._scores.sheets.sheet import Sheet
 from streamprc._spec import Spec
-from streamprc._summary import incidents
 from streamprc._summary.challenger import Challenge
 from streamprc._summary.figures import ENOUGH_LABELS, Figure, Line, worst_first
 from streamprc._summary.matrix import Grid, mistakes
@@ -201,18 +200,6 @@ class Scored:
         return [self._line(start, sheet, bounded=index < most) for index, (start, sheet) in steps]
 
     @cached_property
-    def incident(self) -> incidents.Incident | None:
-        """It is dated on each step's own rows, since a window would show it late."""
-        size, series = self.step_size, self.states.series
-        if not (size and series) or self.kind == "provisional" or self.silent_feeds:
-            return None
-        positive, steps = self.positive if self.average == "binary" else None, []
-        with suppress(InputError, ValueError):
-            walk = replace(size, rolls=False).walk(series)
-            steps = [incidents.Step.of(start, sheet, positive) for start, sheet in walk]
-        return incidents.worst(steps, self.average == "binary")
-
-    @cached_property
     def _segment_sheets(self) -> dict[Key, Sheet]:
         return dict(self.segmented.reading().sheets()) if self.segmented else {}
 
@@ -244,3 +231,12 @@ class Scored:
 
 def _mistakes(sheet: Sheet) -> float:
     return round(sheet.weight * (1 - sheet.value("accuracy")), 6) if sheet.weight else 0
+
+
+def spelt_as_in(state: State, label: Label | None) -> Label | None:
+    """Among words, an integer is text, such as "1" or "true"."""
+    if label is None or (number := integer(str(label))) is None:
+        return label
+    classes = state.classes()
+    usual = str(label) if any(isinstance(x, str) for x in classes) else number
+    return next((x for x in classes if integer(str(x)) == number), usual)

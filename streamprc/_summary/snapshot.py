@@ -16,6 +16,7 @@ U = TypeVar("U")
 
 UNLABELLED = "\0any"  # stands for the truth of a row that has none
 OLDER_KEYS = "\0older"  # each part of the key that holds the steps too old to be kept by key
+OWN_TRUTHS = "the log"  # the name of the feed, if there are no --labels
 _SETTLED = "settled "
 
 
@@ -150,7 +151,7 @@ class Snapshot:
     has_only_settled: bool = False  # as in a saved report, whose labelled rows are the settled ones
     reference: ReferenceRows | None = None
     baseline: "Snapshot | None" = None
-    silent_until: int | None = None  # the clock, if a log that was live has gone silent
+    silent_since: int | None = None  # the newest row's time, if a live log has gone silent
 
     @property
     def final(self) -> LabelledCounts[State]:

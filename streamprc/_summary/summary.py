@@ -1,5 +1,6 @@
 """Everything that the terminal, the JSON, the page and the metrics say."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -7,15 +8,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from streamprc._counts.core import Core
-from streamprc._counts.state import State
+from streamprc._counts.state import Provenance, State
 from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
 from streamprc._input.times import instant
 from streamprc._logs.values.label_types import evident_positive
+from streamprc._scores.findings import Explanation
+from streamprc._summary import verdict
+from streamprc._summary.baseline import Baseline
 from streamprc._summary.doubts import doubts
 from streamprc._summary.estimates import Estimated, Estimates
 from streamprc._summary.feeds import Silence, silences
 from streamprc._summary.figures import ENOUGH_LABELS, Figure
+from streamprc._summary.incidents.finding import Incidents
+from streamprc._summary.incidents.incident import Reported
+from streamprc._summary.incidents.watching import by_segment
 from streamprc._summary.notes import notes_on
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.scored import Kind, Scored
@@ -106,7 +113,7 @@ class Summary:
     ) -> Scored:
         spec, totals = self.spec, self._totals
         with_positive = evident_positive(self._states.labelled.counts, spec.average)
-        states = Accumulators(states).map(with_positive).labelled
+        states = self._in_order(Accumulators(states).map(with_positive).labelled)
         has_dates = spec.time and not (isinstance(spec.window, int) or totals.is_migrated)
         first = totals.first if spec.default else totals.first_labelled
         times = (first, last) if has_dates else None
@@ -114,7 +121,8 @@ class Summary:
         if totals.is_migrated and states.curve:  # The curve may have begun after the counts.
             is_whole = Core.of(states.curve).totals()[0] >= scored.n - scored.abstentions
             scored = scored if is_whole else replace(scored, states=replace(states, curve=None))
-        if self.silences:
+        # Without a wait or a default, a row that lacks a label is only left out.
+        if (spec.wait or spec.default is not None) and self.silences:
             span = scored.total.span() if spec.window else None
             within = (
                 x for x in self.silences if not (span and x.end and x.end <= instant(span[0]))
@@ -122,10 +130,72 @@ class Summary:
             scored = replace(scored, silent_feeds=[x.feed for x in within])
         return scored
 
+    def _in_order(self, states: LabelledCounts[State]) -> LabelledCounts[State]:
+        """With the order from which bursts are measured, where the counts lack one of their own."""
+        history, counts = self._states.history, states.counts
+        if self.spec.truth is None or counts.settings.extent.step:
+            return states
+        if not self.spec.time:  # A file without times may be sorted by anything.
+            order = counts.emptied()._replace(parts={})
+        elif history and not counts.settings.extent.rows:
+            order = by_segment(history, counts.settings.names or ())
+        else:
+            return states
+
+        def ordered(state: State) -> State:
+            return state._replace(provenance=Provenance(order))
+
+        total, by_factor = (x and ordered(x) for x in (states.total, states.by_factor))
+        return replace(states, counts=ordered(counts), total=total, by_factor=by_factor)
+
     @cached_property
     def silences(self) -> list[Silence]:
         feeds = self._states.feeds
-        return [] if feeds is None else list(silences(feeds, list(self._snapshot.feeds)))
+        found = [] if feeds is None else silences(feeds, list(self._snapshot.feeds))
+        if self._snapshot.join or self.spec.default is not None:
+            return list(found)
+        return [x for x in found if not math.isnan(x.share_before)]  # A log may have no truths.
+
+    @cached_property
+    def _incidents(self) -> Incidents:
+        return Incidents(self._snapshot, self.final, self.estimates, self.silences)
+
+    @property
+    def incidents(self) -> list[Reported]:
+        """Oldest first."""
+        return self._incidents.all
+
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        other = self._snapshot.baseline
+        return None if other is None else Baseline(self.final, Summary(other).final)
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        """Of the rows against the baseline."""
+        return self.baseline.explanation() if self.baseline else None
+
+    @cached_property
+    def verdict(self) -> str:
+        said = []
+        if self.explanation and self._snapshot.baseline:
+            said.append(verdict.of_baseline(self.explanation, self._snapshot.baseline.title))
+        if self.incidents:
+            said.append(verdict.of_incidents(self.incidents))
+        if said:
+            return " ".join(said)
+        shown = (
+            self.final.headline[:2] if self.final.average == "binary" else self.final.headline[2:]
+        )
+        return self._incidents.quiet_text() or verdict.of_scores_alone(
+            shown if self.final.is_fair else []
+        )
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether the verdict calls for attention now."""
+        is_worse = self.explanation is not None and self.explanation.worse
+        return is_worse or any(incident.is_open for incident in self.incidents)
 
     @cached_property
     def all_predictions(self) -> Predictions:

@@ -87,9 +87,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def span_text(seconds: float) -> str:
-    """A length of time, roughly."""
+def span_text(seconds: float, *, least: int = 2) -> str:
+    """A length of time, roughly: in the longest unit of which it has at `least` so many."""
     for unit, size in ("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60):
-        if seconds >= 2 * size:
+        if seconds >= least * size:
             return counted(round(seconds / size), unit)
     return counted(round(seconds), "second")

@@ -10,7 +10,7 @@ import numpy as np
 from streamprc._scores.catalog import CATALOG, MAIN
 from streamprc._scores.curves import Curve
 from streamprc._summary.figures import Line
-from streamprc._summary.incidents import Incident
+from streamprc._summary.incidents.incident import Reported
 from streamprc._summary.wording import start_text
 
 SIDE = 1_000
@@ -67,7 +67,7 @@ def _lowest(lines: list[Line]) -> Line | None:
     return min(lines, key=lambda x: (math.isnan(x.value("f1")), x.value("f1")), default=None)
 
 
-def over_time(tracks: Sequence[Track], incident: Incident | None) -> dict[str, Any]:
+def over_time(tracks: Sequence[Track], incidents: Sequence[Reported]) -> dict[str, Any]:
     """A panel for each score, so that none hides another, on the steps of all the tracks."""
     starts = sorted({line.name for track in tracks for line in track.lines})
     size = -(-len(starts) // MOST_COLUMNS)
@@ -86,7 +86,7 @@ def over_time(tracks: Sequence[Track], incident: Incident | None) -> dict[str, A
             start_text(lines[0][1].name if lines else group[0]),
             lines,
             100 * n / (max(rows) or 1),
-            bool(incident and any(map(incident.holds, group))),
+            any(incident.holds(start) for incident in incidents for start in group),
         )
         for group, lines, n in zip(groups, in_columns, rows, strict=True)
     ]

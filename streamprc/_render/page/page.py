@@ -79,11 +79,7 @@ def _over_time(summary: Summary) -> list[Section]:
     tracks = [track for track in tracks if track.lines]
     by_row = bool(tracks) and isinstance(tracks[0].lines[0].name, int)
     groups = [[track] for track in tracks] if by_row else [tracks] * bool(tracks)
-    return [
-        charts.over_time(group, lead.incident if group[0].kind == lead.kind else None)
-        | {"tracks": group}
-        for group in groups
-    ]
+    return [charts.over_time(group, summary.incidents) | {"tracks": group} for group in groups]
 
 
 def _matrix(scored: Scored) -> Section | None:

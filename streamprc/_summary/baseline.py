@@ -1,0 +1,57 @@
+"""`--baseline`: how the rows of one snapshot differ from those of another."""
+
+from dataclasses import replace
+
+from streamprc._counts.explaining import explain_states
+from streamprc._counts.state import State
+from streamprc._counts.transforms import champion, pooled
+from streamprc._errors import InputError
+from streamprc._logs.values.label_types import spelled_alike
+from streamprc._scores.findings import Explanation
+from streamprc._summary.scored import Scored, spelt_as_in
+
+
+class Baseline:
+    def __init__(self, rows: Scored, baseline: Scored) -> None:
+        if rows.pairs is None or baseline.pairs is None:
+            raise InputError("--baseline is for rows of one label, and not for --multilabel.")
+        self._rows, self.rows = rows, baseline
+        after, before = _with_the_same_keys(rows, baseline)
+        self._after, self._before = spelled_alike(after, before) or (after, before)
+        positive = rows.positive if rows.average == "binary" else None
+        self._positive = spelt_as_in(self._after, positive)
+
+    def explain(self, score: str) -> Explanation:
+        if score != "accuracy" and self._positive is None:
+            raise InputError(
+                f"A change in {score} is explained for one class. Pass --pos-label, or ask for "
+                "accuracy."
+            )
+        why = explain_states(self._after, self._before, score, self._positive)
+        return replace(why, label=None)
+
+    def explanation(self) -> Explanation:
+        """Of the score that fell furthest, among those asked for or else the main ones."""
+        usual = ["accuracy"] if self._positive is None else ["recall", "precision"]
+        found = list(map(self.explain, self._rows.spec.fail_if_worse or usual))
+        fallen = [why for why in found if why.worse] or [why for why in found if why.slices]
+        return max(fallen, key=lambda why: why.before - why.after, default=found[0])
+
+
+def _with_the_same_keys(rows: Scored, baseline: Scored) -> tuple[State, State]:
+    """The finest that both have."""
+    mine, theirs = (
+        [champion(x) for x in (scored.states.by_factor, scored.states.counts) if x]
+        for scored in (rows, baseline)
+    )
+    for after in mine:
+        for before in theirs:
+            is_segmented = after.settings.segmented and before.settings.segmented
+            if is_segmented and before.settings.names in (None, after.settings.names):
+                return after, before
+    if rows.spec.factors:
+        raise InputError(
+            f"The baseline was not counted by {' and '.join(rows.spec.factors)}. Save it with the "
+            "same --by and --explain, or pass its log."
+        )
+    return pooled(mine[-1]), pooled(theirs[-1])

@@ -1,0 +1,1 @@
+"""Whether the model is worse, since when, and where: the incidents of a snapshot."""

@@ -1,0 +1,259 @@
+"""Every incident of a snapshot, with one for each cause."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from streamprc._counts.codecs.pairs import unpair
+from streamprc._counts.state import State
+from streamprc._counts.transforms import champion
+from streamprc._input.calendar import zone
+from streamprc._input.labels import Label
+from streamprc._input.times import MICROS, to_datetime
+from streamprc._kernel.entries import NEVER, concatenate
+from streamprc._scores.deviance import Flags
+from streamprc._scores.findings import Incident, dry_text, quiet_text
+from streamprc._scores.incidents.falls import Watched, smallest_fall
+from streamprc._scores.incidents.volume import find_dry_spells
+from streamprc._scores.mistakes import score_of
+from streamprc._scores.phrases import percent, when_text
+from streamprc._scores.tables import label_text
+from streamprc._summary.estimates import Estimates
+from streamprc._summary.feeds import Silence
+from streamprc._summary.incidents import watching
+from streamprc._summary.incidents.floors import under_floor
+from streamprc._summary.incidents.incident import KINDS, Course, Reported, order_of
+from streamprc._summary.incidents.timeline import Timeline
+from streamprc._summary.incidents.watching import Family, Teller, wall_time
+from streamprc._summary.ladder import in_panes_of
+from streamprc._summary.scored import Scored, spelt_as_in
+from streamprc._summary.snapshot import Snapshot
+from streamprc._summary.steps import Start
+
+# The shares of the false alarms.
+_BUDGET = {"score": 0.6, "flag_rate": 0.2, "estimate": 0.2}
+_MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
+_ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
+_STEPS_APART = 3  # Incidents that start no further apart may have one cause.
+
+
+class Incidents:
+    """`final` are the rows whose scores will not change."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        final: Scored,
+        estimates: Estimates | None,
+        silences: Sequence[Silence],
+    ) -> None:
+        self._snapshot, self._spec, self._final = snapshot, snapshot.spec, final
+        self._estimates, self._silences = estimates, silences
+        self._zone = zone(self._spec.tz)
+        self._is_binary = final.average == "binary"
+        states = snapshot.states
+        self._history, self._traffic = (x and champion(x) for x in (states.history, states.traffic))
+        self._names = states.labelled.counts.settings.names
+        self._timeline = self._choose_timeline()
+
+    def _positive_in(self, history: State) -> Label | None:
+        """A history may hold a word that has left the window, and then its integers are text."""
+        positive = self._final.positive if self._is_binary else None
+        return spelt_as_in(history, positive)
+
+    def _choose_timeline(self) -> Timeline | None:
+        if (history := self._history) is None:
+            return None
+        rows = self._traffic or history
+        # Steps must be whole panes of both.
+        pane = max(x.settings.extent.step for x in (history, rows))
+        return Timeline.of(self._spec, in_panes_of(rows, pane), self._counted(history) or math.inf)
+
+    def _counted(self, history: State) -> float:
+        """The rows that the first score counts."""
+        entries = concatenate(list(history.parts.values())).heads()
+        if (positive := self._positive_in(history)) is None:
+            return float(entries.counts().sum())
+        is_positive = np.array([label == positive for label in history.labels])
+        return float(entries.counts()[is_positive[unpair(entries.cell)[0]]].sum())
+
+    @cached_property
+    def all(self) -> list[Reported]:
+        """Oldest first."""
+        found: list[Reported] = []
+        for incident in *self._of_scores(), *self._of_feeds(), *self._before_labels():
+            if not any(self._has_one_cause(known, incident) for known in found):
+                found.append(incident)
+        found += self._of_floors()
+        return sorted(found, key=lambda x: (order_of(x.facts.start), KINDS.index(x.kind)))
+
+    def _has_one_cause(self, known: Reported, new: Reported) -> bool:
+        """A change in what is predicted is not told apart from the fall that it goes with."""
+        if new.kind == known.kind or new.kind not in ("estimate", "flag_rate"):
+            return False
+        if known.kind == "labels" or (new.is_open and not known.is_open):
+            return False
+        assert self._timeline is not None
+        first, second = (
+            self._timeline.starts[0],
+            self._timeline.starts[min(1, len(self._timeline) - 1)],
+        )
+        reach = _STEPS_APART * (order_of(second) - order_of(first))
+        is_together = abs(order_of(known.facts.start) - order_of(new.facts.start)) <= reach
+        places = known.facts.where.items(), new.facts.where.items()
+        return is_together and (not all(places) or bool(places[0] & places[1]))
+
+    # Scores
+
+    @cached_property
+    def _settled_timeline(self) -> Timeline | None:
+        cutoff = self._snapshot.totals.cutoff
+        has_wait = self._spec.wait and cutoff != NEVER
+        return self._timeline.until(cutoff) if self._timeline and has_wait else self._timeline
+
+    @cached_property
+    def _families(self) -> list[Family]:
+        if not (self._history and (timeline := self._settled_timeline)):
+            return []
+        history = watching.by_segment(self._history, self._names or ())
+        if self._final.pairs is None:
+            families = watching.of_sets(history, timeline)
+        elif self._is_binary:
+            scores, positive = ("recall", "precision"), self._positive_in(history)
+            families = [watching.of_segments(history, timeline, x, positive) for x in scores]
+        else:
+            families = [watching.of_classes(history, timeline)]
+            if history.settings.segmented:
+                families.append(watching.of_segments(history, timeline, "accuracy", None))
+        lacking = self._lacks_labels(timeline)
+        return [watching.without_steps(x, lacking) for x in families] if lacking.any() else families
+
+    def _lacks_labels(self, timeline: Timeline) -> Flags:
+        """The labels that such steps do have may not be typical."""
+        lacking = np.zeros(len(timeline), bool)
+        for silence in self._silences:
+            end = len(timeline) if silence.end is None else timeline.step_at(silence.end - 1) + 1
+            lacking[timeline.step_at(silence.start) : end] = True
+        if self._history and self._traffic and not self._spec.wait:
+            labelled, rows = map(timeline.rows_by_step, (self._history, self._traffic))
+            usual = rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
+            lacking |= labelled < np.minimum(_ENOUGH_OF_USUAL * usual, usual - 3 * np.sqrt(usual))
+        return lacking
+
+    def _of_scores(self) -> Iterator[Reported]:
+        if self._families and self._settled_timeline:
+            history = self._history if self._final.pairs else None
+            teller = Teller(
+                self._spec,
+                self._settled_timeline,
+                self._names,
+                history,
+                history and self._positive_in(history),
+            )
+            yield from teller.incidents("score", self._families, _BUDGET["score"])
+
+    def _of_floors(self) -> Iterator[Reported]:
+        dates = self._final.dates
+        start = dates[0].astimezone(self._zone) if dates else 0
+        for floor in self._spec.floors:
+            yield from under_floor(self._final, floor, start)
+
+    def quiet_text(self) -> str | None:
+        """How small a fall could have been seen. None if the order of the rows is not known."""
+        if self._history is None:
+            return None
+        score = "recall" if self._is_binary or self._final.pairs is None else "accuracy"
+        timeline, seen = self._settled_timeline, None
+        if timeline and self._families:
+            watched = [family.watched for family in self._families]
+            seen = smallest_fall(watched, timeline.clock, budget=_BUDGET["score"])
+        if timeline is None or seen is None:
+            return quiet_text(score, None)
+        text = quiet_text(score, (score_of(score, seen[0]), score_of(score, seen[1]), seen[2]))
+        return f"{text.removesuffix('.')} of {timeline.step_text}."
+
+    # Before labels
+
+    def _before_labels(self) -> Iterator[Reported]:
+        yield from self._of_estimates()
+        if self._traffic and self._timeline and self._is_binary:
+            traffic = watching.by_segment(self._traffic, self._names or ())
+            positive = self._positive_in(traffic)
+            family = watching.of_segments(traffic, self._timeline, "flag_rate", positive)
+            family = family._replace(watched=family.watched._replace(weights=None))
+            teller = Teller(self._spec, self._timeline, self._names, self._traffic, positive)
+            yield from teller.incidents("flag_rate", [family], _BUDGET["flag_rate"])
+
+    def _of_estimates(self) -> Iterator[Reported]:
+        series, estimates = self._snapshot.states.scores_series, self._estimates
+        if not (series and estimates and estimates.total):
+            return
+        flagged = estimates.total.flag_rate * sum(x.totals()[0] for x in series.parts.values())
+        timeline = Timeline.of(self._spec, series, flagged, _MOST_ESTIMATED_STEPS)
+        if timeline is None:
+            return
+        entries = series.parts[None]
+        entries = entries.take(entries.times().argsort())
+        ends = entries.times().searchsorted(timeline.panes(series))
+        steps = (entries.take(slice(*step)) for step in pairwise(ends))
+        counts = [estimates.expected_counts(step, series.labels) for step in steps]
+        hits, false_alarms, misses = np.array(counts).T[:, None]
+        scores = ("recall", misses), ("precision", false_alarms)
+        families = [Family(score, Watched(wrong, hits + wrong)) for score, wrong in scores]
+        cutoff = self._snapshot.totals.cutoff if self._spec.wait else NEVER
+        teller = Teller(self._spec, timeline)
+        for incident in teller.incidents("estimate", families, _BUDGET["estimate"]):
+            end = incident.facts.end
+            if end is None or order_of(end) * MICROS > cutoff:  # Otherwise the labels know better.
+                yield replace(incident, text=f"{incident.text} It holds if {estimates.assumption}.")
+
+    # Feeds
+
+    def _of_feeds(self) -> Iterator[Reported]:
+        if self._timeline:
+            yield from self._of_rows(self._timeline)
+            yield from (self._of_silence(x, self._timeline) for x in self._silences)
+
+    def _of_rows(self, timeline: Timeline) -> Iterator[Reported]:
+        if timeline.clock is None or (traffic := self._traffic or self._history) is None:
+            return
+        rows, starts = timeline.rows_by_step(traffic), timeline.starts
+        spells = find_dry_spells(rows, timeline.clock, unfinished=True)
+        for spell in spells:
+            end = None if spell.end is None else starts[spell.end]
+            steps = watching.steps_around(spell, timeline)
+            course = Course("Rows", [starts[x] for x in steps], rows[steps].tolist(), False)
+            yield self._dried_up(starts[spell.start], end, spell.before, spell.during, course)
+        last = self._snapshot.silent_since
+        if last is not None and not any(spell.end is None for spell in spells):
+            start = to_datetime(last - last % MICROS).astimezone(self._zone)
+            yield self._dried_up(start, None, float(np.median(rows[rows > 0])), 0, None)
+
+    def _dried_up(
+        self, start: Start, end: Start | None, before: float, during: float, course: Course | None
+    ) -> Reported:
+        text = dry_text("Predictions", start, end, before, during, tz=self._zone, now=wall_time())
+        assert self._timeline is not None
+        text = text.replace(" a step", f" in {self._timeline.step_text}", 1)
+        return Reported(
+            "rows", text, Incident("rows", None, start, end, before, during), course=course
+        )
+
+    def _of_silence(self, silence: Silence, timeline: Timeline) -> Reported:
+        start = timeline.starts[timeline.step_at(silence.start)]
+        end = None if silence.end is None else timeline.starts[timeline.step_at(silence.end)]
+        feed, when = label_text(silence.feed), when_text(start, self._zone, wall_time())
+        text = f"No label has come from {feed}."
+        if not math.isnan(silence.share_before):
+            text = (
+                f"Labels from {feed} {'all but ' if silence.share_during else ''}stopped {when}. "
+                f"It had labelled {percent(silence.share_before)} of the rows."
+            )
+        if end is not None:
+            text += f" They were back {when_text(end, self._zone, wall_time(), since=start)}."
+        facts = Incident("labels", None, start, end, silence.share_before, silence.share_during)
+        return Reported("labels", text, facts, silence.feed)

@@ -1,0 +1,64 @@
+"""`--floor`: an incident while a score is clearly under it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from streamprc._counts.core import Core
+from streamprc._counts.explaining import named_parts
+from streamprc._counts.keys import OVERFLOW, Key
+from streamprc._counts.state import State
+from streamprc._errors import InputError
+from streamprc._scores import ranking
+from streamprc._scores.findings import Incident
+from streamprc._scores.phrases import figures, subject_text, where_text
+from streamprc._spec import Floor
+from streamprc._summary.incidents.incident import Reported
+from streamprc._summary.scored import Scored
+from streamprc._summary.steps import Start
+
+_LEVEL = 0.999  # for all segments together; it is high since a monitor looks again and again
+_MOST_SEGMENTS = 20
+
+
+def under_floor(scored: Scored, floor: Floor, start: Start) -> Iterator[Reported]:
+    """While the total is under it, its segments are not named too."""
+    if not scored.is_fair:
+        return
+    for core in filter(None, [scored.total, scored.segmented]):
+        values = _clearly_under(core, floor, scored.average)
+        for key, value in list(values.items())[:_MOST_SEGMENTS]:
+            yield _reported(core, key, value, floor, start)
+        if values:
+            return
+
+
+def _clearly_under(core: Core, floor: Floor, average: str) -> dict[Key, float]:
+    """Weighted rows are judged by their number, and stated by their weight."""
+    by_number = Core.of(_unweighted(core.state()))
+    sheets = (x for x in by_number.reading().sheets() if x[0] is not OVERFLOW)
+    try:
+        keys = ranking.below(core.blank_sheet(), sheets, floor.score, floor.value, _LEVEL, average)
+    except InputError:  # This average, or these classes, can have no interval.
+        return {}
+    by_weight = core.reading()
+    values = {key: by_weight.sheet(key).value(floor.score, average) for key in keys}
+    return {key: value for key, value in values.items() if value < floor.value}
+
+
+def _unweighted(state: State) -> State:
+    return state._replace(parts={key: replace(e, w=None) for key, e in state.parts.items()})
+
+
+def _reported(core: Core, key: Key, value: float, floor: Floor, start: Start) -> Reported:
+    where = {}
+    if core.settings.segmented:
+        names, (parts,) = named_parts(core.settings.names, [key])
+        where = dict(zip(names, parts, strict=True))
+    place = f" in {where_text(where)}" if where else ""
+    text = (
+        f"{subject_text(floor.score, None)} is {figures(floor.value, value)[1]}{place}, clearly "
+        f"under the floor of {floor.value}."
+    )
+    return Reported(
+        "floor", text, Incident(floor.score, key, start, None, floor.value, value, where)
+    )

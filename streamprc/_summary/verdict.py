@@ -1,0 +1,39 @@
+"""The answer to "is the model worse?", before any table."""
+
+from collections.abc import Sequence
+
+from streamprc._scores.findings import Explanation
+from streamprc._scores.phrases import figures
+from streamprc._summary.figures import Figure
+from streamprc._summary.incidents.incident import KINDS, Reported, order_of
+from streamprc._summary.wording import counted
+
+
+def gravest_first(incidents: Sequence[Reported]) -> list[Reported]:
+    """Open ones lead, and of one kind the newest."""
+    return sorted(
+        incidents, key=lambda x: (not x.is_open, KINDS.index(x.kind), -order_of(x.facts.start))
+    )
+
+
+def of_incidents(incidents: Sequence[Reported]) -> str:
+    lead, *others = gravest_first(incidents)
+    if not lead.is_open:
+        more = f" There were {len(incidents):,} incidents in all." if others else ""
+        return f"{lead.text} Nothing is wrong now.{more}"
+    more = counted(still_open := sum(x.is_open for x in others), "more incident")
+    is_or_are = "is" if still_open == 1 else "are"
+    return f"{lead.text} It is still going on." + (f" {more} {is_or_are} open." * bool(still_open))
+
+
+def of_baseline(why: Explanation, baseline: str) -> str:
+    text = str(why)
+    return f"Against {baseline}, {text if text.startswith('F1') else text[0].lower() + text[1:]}"
+
+
+def of_scores_alone(shown: Sequence[Figure]) -> str:
+    """For rows that have no order, and nothing to be compared with."""
+    named = [f"{x.title} is {figures(x.value, x.value)[0]}" for x in shown if x.value == x.value]
+    scores = " and ".join(named)
+    remedy = "There is no history to tell whether the model got worse: pass --time or --baseline."
+    return f"{scores[0].upper()}{scores[1:]}. {remedy}" if scores else remedy

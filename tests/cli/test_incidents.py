@@ -1,0 +1,245 @@
+"""What the commands conclude: whether the model is worse, since when, and where."""
+
+import csv
+import time
+from datetime import datetime
+
+import numpy as np
+import pytest
+from sklearn.metrics import recall_score
+
+from tests.cli.running import streamprc, write
+from tests.cli.test_one_answer import flags
+from tests.cli.traffic import HOUR, MONDAY, missing, saved, traffic
+from tests.cli.watch.driving import append, jsonl
+
+
+@pytest.fixture
+def report(tmp_path):
+    def run(frame, *more):
+        log = saved(frame, tmp_path / "log.csv")
+        return streamprc("report --json --time t", log, *more).json
+
+    return run
+
+
+def hour_of(incident, end="start"):
+    return (datetime.fromisoformat(incident[end]).timestamp() - MONDAY) / HOUR
+
+
+def kinds(found):
+    return [(x["kind"], x["score"]) for x in found["incidents"]]
+
+
+def test_a_steady_log_says_how_small_a_fall_would_show(report):
+    found = report(traffic(), "--by app")
+    assert found["incidents"] == []
+    assert found["verdict"].startswith("Recall shows no clear fall. One from 0.90 to 0.8")
+
+
+def test_a_short_log_and_a_log_without_times_say_so(report, tmp_path):
+    assert "too little history" in report(traffic(3), "--every 1h")["verdict"]
+    untimed = streamprc("report --json", saved(traffic(3), tmp_path / "plain.csv")).json
+    assert "pass --time" in untimed["verdict"]
+
+
+@pytest.mark.parametrize("steps", ["", "--every 1h", "--every 1h --window 12h"])
+def test_a_fall_is_one_incident_with_its_start_and_its_slice(report, steps):
+    frame = missing(traffic(), "hour >= 62 and app == '4.2' and os == 'android'", 0.8)
+    found = report(frame, "--by app --explain os", steps)
+    (incident,) = found["incidents"]
+    assert (incident["kind"], incident["score"], incident["end"]) == ("score", "recall", None)
+    assert abs(hour_of(incident) - 62) <= 1
+    assert incident["explanation"]["slices"][0]["where"] == {"app": "4.2", "os": "android"}
+    assert "in app=4.2 and os=android" in found["verdict"]
+    assert found["verdict"].startswith(incident["text"])
+
+
+def test_a_present_fall_leads_an_older_and_deeper_one(report):
+    frame = missing(missing(traffic(120), "40 <= hour < 50", 0.9), "hour >= 110", 0.3)
+    old, new = (found := report(frame))["incidents"]
+    assert (hour_of(old), hour_of(old, "end"), new["end"]) == (40, 50, None)
+    assert found["verdict"].startswith(new["text"])
+
+
+def test_a_rise_is_no_fall(report):
+    found = report(missing(traffic(), "hour < 40"))
+    assert "score" not in [kind for kind, _ in kinds(found)]
+
+
+def test_weighted_rows_are_stated_by_their_weight(report):
+    frame = missing(traffic(), "hour >= 60")
+    frame["w"] = np.where(frame.y_true == frame.y_pred, 1, 5)
+    (incident,) = report(frame, "--weight w --every 1h")["incidents"]
+    fallen = frame[frame.hour >= hour_of(incident)]
+    weighted = recall_score(fallen.y_true, fallen.y_pred, sample_weight=fallen.w)
+    assert incident["during"] == pytest.approx(weighted)
+
+
+def test_among_many_classes_the_one_that_fell_is_named(report):
+    frame, random = traffic(), np.random.default_rng(0)
+    frame["y_true"] = random.choice(["cat", "dog", "owl", "fox"], len(frame))
+    wrong = np.where((frame.hour >= 60) & (frame.y_true == "owl"), 0.7, 0.1)
+    frame["y_pred"] = frame.y_true.mask(random.random(len(frame)) < wrong, "bat")
+    (incident,) = report(frame)["incidents"]
+    assert (incident["score"], incident["label"]) == ("recall", "owl")
+
+
+def test_a_few_rows_without_a_label_do_not_hide_a_fall(report):
+    frame = missing(traffic(), "hour >= 60")
+    frame["y_true"] = frame.y_true.astype("Int64").mask(frame.id % 20 == 0)
+    assert kinds(report(frame)) == [("score", "recall")]
+
+
+def test_one_wrong_time_does_not_hide_a_fall(report):
+    frame = missing(traffic(), "hour >= 60")
+    frame.loc[100, "t"] = 86_400 * 400
+    assert [hour_of(x) for x in report(frame)["incidents"]] == [60]
+
+
+def test_the_flag_rate_is_watched_before_any_label_is_due(report, tmp_path):
+    frame = missing(traffic(), "hour >= 60")
+    labels = saved(frame[frame.hour < 48][["id", "y_true"]], tmp_path / "labels.csv")
+    found = report(frame.drop(columns="y_true"), "--id id --wait 1d --labels", labels)
+    assert kinds(found) == [("flag_rate", "flag_rate")]
+
+
+def test_a_falling_estimate_is_an_incident_that_says_what_it_assumes(report, tmp_path):
+    frame, random = traffic(), np.random.default_rng(0)
+    sure = random.choice([0.02, 0.98], len(frame))
+    frame["p"] = np.where(frame.hour >= 60, np.where(sure > 0.5, 0.98, 0.4), sure)
+    frame["p"] = frame.p.mask(frame.id % 10 == 0, 0.4)
+    frame["y_true"] = (random.random(len(frame)) < frame.p).astype(int)
+    past = saved(frame[frame.hour < 24], tmp_path / "past.csv")
+    found = report(frame.drop(columns="y_true"), "--score p --threshold 0.5 --reference", past)
+    assert kinds(found) == [("estimate", "recall")]
+    assert "holds if a score means what it did in past.csv" in found["verdict"]
+
+
+def test_predictions_that_dry_up_are_an_incident(report):
+    (incident,) = report(traffic(120).query("not 80 <= hour < 90"))["incidents"]
+    assert (incident["kind"], hour_of(incident), hour_of(incident, "end")) == ("rows", 80, 90)
+
+
+class TestFeeds:
+    """Reviews label the flagged rows, and chargebacks the missed frauds."""
+
+    @pytest.fixture
+    def judge(self, tmp_path):
+        frame = traffic(240, 50)
+        log = saved(frame.drop(columns="y_true"), tmp_path / "log.csv")
+
+        def run(*more, **feeds):
+            labels = []
+            for name, rows in feeds.items():
+                path = saved(frame.query(rows)[["id", "y_true"]], tmp_path / f"{name}.csv")
+                labels += ["--labels", path]
+            late = "--id id --time t --wait 1d --default 0 --json"
+            return streamprc("report", log, labels, late, *more)
+
+        return run
+
+    def test_a_dead_one_is_named_and_its_scores_are_not_final(self, judge):
+        feeds = {"reviews": "y_pred == 1", "chargebacks": "y_true > y_pred and hour < 150"}
+        found = judge(**feeds).json
+        (incident,) = found["incidents"]
+        assert (incident["kind"], incident["source"]) == ("labels", "chargebacks.csv")
+        assert abs(hour_of(incident) - 150) <= 1
+        assert "chargebacks.csv" in found["notes"][0]
+        gated = judge("--fail-under recall=0.5", **feeds)
+        assert (gated.status, "lacks the labels of chargebacks.csv" in gated.err) == (1, True)
+
+    @pytest.mark.parametrize(
+        "feeds",
+        [
+            {"reviews": "y_pred == 1", "audits": "y_true > y_pred and id % 100 == 0"},
+            {"reviews": "y_pred == 1", "weekly": "y_true > y_pred and hour % 48 < 24"},
+            {"first": "y_true == 1 and hour < 100", "second": "y_true == 1 and hour >= 100"},
+        ],
+    )
+    def test_one_that_is_sparse_or_pauses_or_hands_over_is_no_fault(self, judge, feeds):
+        found = judge("--fail-under recall=0.5", **feeds).json
+        assert "labels" not in [x["kind"] for x in found["incidents"]]
+
+    def test_scores_of_a_window_after_its_outage_are_final_again(self, judge):
+        feeds = {"reviews": "y_pred == 1", "chargebacks": "y_true > y_pred and not 60 < hour < 99"}
+        assert judge("--fail-under recall=0.5", **feeds).status == 1
+        assert judge("--fail-under recall=0.5 --window 2d", **feeds).status == 0
+
+
+@pytest.mark.parametrize("steps", [{}, {"every": "hour", "tz": "Asia/Kolkata"}])
+def test_report_merge_and_watch_find_the_same(stepped, tmp_path, steps):
+    frame = missing(traffic(), "hour >= 60 and app == '4.2'", 0.8).sample(frac=1, random_state=0)
+    options = {"time": "t", "by": ["app"], "explain": ["os"]} | steps
+    logs = [saved(frame[n::2], tmp_path / f"{n}.csv") for n in range(2)]
+    whole = streamprc("report --json", logs, flags(options)).json
+    assert len(whole["incidents"]) == 1
+    for log in logs:
+        streamprc("report", log, flags(options), "--save", log.with_suffix(".state"))
+    assert streamprc("merge --json", [x.with_suffix(".state") for x in logs]).json == whole
+    watch = stepped(logs, tmp_path / "watch.state", **options)
+    assert watch.report() == whole
+    assert watch.metric("incident", kind="score", score="recall", app="4.2") == 1
+    assert watch.metric("incident", kind="rows") == 0
+    assert watch.metric("total_recall") == whole["classes"][1]["recall"]
+    watch.stop()
+    assert streamprc("merge --json", tmp_path / "watch.state").json == whole
+
+
+def test_a_floor_names_the_segment_that_is_clearly_under_it(stepped, tmp_path):
+    log = saved(missing(traffic(), "app == '4.3'", 0.3), tmp_path / "log.csv")
+    options = {"time": "t", "by": ["app"], "window": "1d"}
+    (incident,) = stepped(log, floor=["recall=0.75"], **options).report()["incidents"]
+    assert (incident["kind"], incident["key"]) == ("floor", "4.3")
+    assert stepped(log, floor=["recall=0.6"], **options).report()["incidents"] == []
+
+
+def test_a_live_log_that_goes_silent_is_an_incident(stepped, tmp_path, monkeypatch):
+    now, log = time.time(), tmp_path / "log.jsonl"
+    append(log, jsonl({"t": now - age, "y_true": 1, "y_pred": 1} for age in range(600, 0, -1)))
+    watch = stepped(log, time="t")
+    assert (watch.report()["incidents"], watch.monitor.health.state) == ([], "well")
+    monkeypatch.setattr(time, "time", lambda: now + HOUR)
+    assert kinds(watch.report()) == [("rows", None)]
+    assert "Has it stopped?" in watch.monitor.health.problems[0]
+
+
+class TestBaseline:
+    @pytest.fixture
+    def compare(self, tmp_path):
+        before = saved(traffic(24, seed=5), tmp_path / "before.csv")
+
+        def run(frame, *more):
+            log = saved(frame, tmp_path / "log.csv")
+            return streamprc("report --by app --explain os --baseline", before, log, *more)
+
+        return run
+
+    def test_a_clear_fall_is_explained_and_fails_the_gate(self, compare):
+        frame = missing(traffic(24), "os == 'ios'")
+        found = compare(frame, "--json").json
+        assert found["explanation"]["after"] == recall_score(frame.y_true, frame.y_pred)
+        assert [x["where"] for x in found["explanation"]["slices"]] == [{"os": "ios"}]
+        assert found["verdict"].startswith("Against before.csv, recall fell from 0.")
+        assert compare(frame, "--fail-if-worse recall").status == 1
+
+    def test_chance_passes_the_gate(self, compare):
+        assert compare(traffic(24), "--fail-if-worse recall --fail-if-worse f1").status == 0
+
+    def test_a_saved_state_serves_as_its_log_does(self, compare, tmp_path):
+        frame, state = missing(traffic(24), "os == 'ios'"), tmp_path / "before.state"
+        wanted = compare(frame, "--json").json["explanation"]
+        streamprc("report --by app --explain os --save", state, tmp_path / "before.csv")
+        same = "report --json --by app --explain os --baseline", state, tmp_path / "log.csv"
+        assert streamprc(*same).json["explanation"] == wanted
+        assert "same --by" in streamprc("report --by os --baseline", state, same[-1]).refusal
+
+
+def test_mistakes_are_written_with_their_lines_and_never_as_formulas(tmp_path):
+    rows = ["1,true,a", "1,0,=1+1", "0,1,-5", "0,,@x", ",1,b", "cat,dog,-5+a"]
+    log, path = write(tmp_path / "log.csv", "y_true,y_pred,k", *rows), tmp_path / "wrong.csv"
+    assert streamprc("report --by k --mistakes", path, log).status == 0
+    head, *found = csv.reader(path.read_text().splitlines())
+    assert head == ["file", "line", "k", "y_true", "y_pred"]
+    assert [x[1:3] for x in found] == [["3", "'=1+1"], ["4", "-5"], ["5", "'@x"], ["7", "'-5+a"]]
+    assert "would write over" in streamprc("report --mistakes", log, log).refusal
