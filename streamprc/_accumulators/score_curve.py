@@ -25,9 +25,11 @@ from streamprc._windows.extent import Length
 class ScoreCurve(Accumulator, kernel.Counter):
     """Counts true labels by the model's score, to show what each threshold would give.
 
-    Scores fall in bins whose edges are the decimals of `digits` significant digits (between 0.5
-    and 1, of `1 - score`) and any `thresholds`. If `unlabelled`, a truth may be None: such a row
-    is in `n` and in an `estimate`, and in no other score. The other arguments are `Confusion`'s.
+    It is exact up to 100,000 distinct scores. Past that, close scores share bins, which never cross
+    `thresholds` or a decimal of 3 significant digits (between 0.5 and 1, of `1 - score`). With
+    `digits`, all scores fall in the fixed bins between the decimals of that many. If `unlabelled`,
+    a truth may be None: such a row is in `n` and in an `estimate`, and in no other score. The
+    other arguments are `Confusion`'s.
 
     >>> c = ScoreCurve(window=1000)
     >>> c.update_many([1, 0, 1, 1, 0], [0.9, 0.8, 0.7, 0.6, 0.5])
@@ -44,7 +46,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
         step: Length | None = None,
         pos_label: Any = None,
         labels: Iterable[Any] | None = None,
-        digits: int = 3,
+        digits: int | None = None,
         thresholds: Iterable[float] | None = None,
         ignore: Any = None,
         unlabelled: bool = False,
@@ -64,7 +66,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
     def at(self, threshold: float) -> Confusion:
         """A snapshot, with labels 0 and 1, of calling every `score >= threshold` positive.
 
-        It is exact, so a threshold that is not the edge of a bin is refused.
+        It is exact, so a threshold inside a bin is refused.
         """
         return Confusion._holding(Core.of(thresholded(self._core.snapshot(), threshold)))
 
@@ -94,11 +96,11 @@ class ScoreCurve(Accumulator, kernel.Counter):
         return self._bins().best_f1()
 
     def curve(self) -> Curve:
-        """The precision-recall curve, with a point for each bin that holds a score."""
+        """The precision-recall curve, with a point for each distinct score or bin."""
         return self._bins().curve()
 
     def roc_curve(self) -> RocCurve:
-        """The ROC curve, with a point for each bin that holds a score."""
+        """The ROC curve, with a point for each distinct score or bin."""
         return self._bins().roc_curve()
 
     @property
@@ -149,5 +151,5 @@ class ScoreCurve(Accumulator, kernel.Counter):
         return Reference.of(reference._core, self._codec())
 
     def binning_error(self) -> float:
-        """The most that binning can have moved `roc_auc`. If it is large, use more `digits`."""
+        """The most that binning can have moved `roc_auc`: 0 while the scores are exact."""
         return self._bins().binning_error()

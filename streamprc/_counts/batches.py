@@ -29,9 +29,8 @@ def with_columns(encoded: Encoded, w: Any, t: Any, count: Any) -> Batch:
             columns[name] = number_array(column, name)
             require_length(encoded.length, len(columns[name]), name)
     n = None if count is None else count_column(columns["count"])
-    batch = Batch(
-        encoded.length, encoded.cells, columns.get("w"), columns.get("t"), None, n, encoded.kept
-    )
+    w, t = columns.get("w"), columns.get("t")
+    batch = Batch(encoded.length, encoded.cells, w, t, None, n, encoded.kept, encoded.scores)
     return (
         batch if (counted := batch.counted()) is None or counted.any() else batch._replace(length=0)
     )

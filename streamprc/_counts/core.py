@@ -3,7 +3,7 @@
 A change is checked in full, then planned, and then made. So a call that raises changes nothing.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -13,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from streamprc._counts import batches, order
+from streamprc._counts import batches, coarsening, order, score_batches
 from streamprc._counts.codecs.codec import IGNORED_ROW
+from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.forks import guard_forks
 from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
 from streamprc._counts.labels import MAX_CLASSES, LabelTable, Named, too_many_classes
@@ -27,6 +28,7 @@ from streamprc._counts.state import ALL_PANES, Provenance, State
 from streamprc._errors import InputError, MergeError, WindowError
 from streamprc._input.columns import require_length
 from streamprc._input.labels import Label
+from streamprc._input.scores import score
 from streamprc._input.times import instant, to_datetime
 from streamprc._input.weights import fixed
 from streamprc._kernel import kernel
@@ -395,6 +397,13 @@ class Core:
             cells = row.cells(self._labels.ids(item for _, item in row.labels))
             self.time.accept(moment._replace(ignored=row.ignored) if row.ignored else moment)
             self._places.add(key, cells, weight, when)
+            self._make_room([key])
+
+    def _make_room(self, keys: Iterable[Key]) -> None:
+        codec = self.settings.codec
+        if isinstance(codec, ScoreCodec) and not codec.digits:
+            for key in keys:
+                coarsening.make_room(self._places.window(key), codec, self._labels.names)
 
     def _is_suspect(self, when: int, t: Any) -> bool:
         line = self.time.timeline
@@ -420,8 +429,11 @@ class Core:
             # An unknown label gets an id that no cell has, so the window finds nothing held.
             known, unknown = self._labels.index.ids, len(self._labels.names)
             cells = row.cells([0 if x is None else known.get(x, unknown) for _, x in row.labels])
-            held = partial(self._places.window(key).held_with, when)
-            self.settings.codec.check_revert(cells, weight, held)
+            codec, window = self.settings.codec, self._places.window(key)
+            codec.check_revert(cells, weight, partial(window.held_with, when))
+            if isinstance(codec, ScoreCodec) and not self.settings.extent.rows:
+                value = score(y_pred, "y_pred")
+                cells = [coarsening.cell_to_revert(window, codec, cells[0], value, weight, when)]
             self._places.remove(key, cells, weight, when)
             self._unignore(row.ignored)
 
@@ -454,13 +466,18 @@ class Core:
                 if self.settings.extent.step and (first := self._mend_time()) != FOREVER:
                     batch = batch.moved(first, self.time.timeline.now)
                 labels = self._labels.read_columns(encoded.columns, self._live_ids)
-                moment, parts = batches.summarise(self._places, coded, encoded, batch)
+                codec, rows = self.settings.codec, (self._places, coded, encoded, batch)
+                if isinstance(codec, ScoreCodec) and not codec.digits:
+                    moment, parts = score_batches.summarise(codec, labels, *rows)
+                else:
+                    moment, parts = batches.summarise(*rows)
                 self._commit(
                     State(self.settings, labels, moment._replace(ignored=ignored), parts),
                     placed=True,
                 )
                 if encoded.matrix_labels:
                     self._adopt(self.settings.with_columns(encoded.matrix_labels))
+                self._make_room(parts)
 
     def _add_in_one_pass(self, y_true: Any, y_pred: Any, t: Any) -> bool:
         """A short cut for small integer labels. The general path finds the row behind a refusal."""
@@ -510,20 +527,21 @@ class Core:
                     self.time.require_plausible(now, "the other's now is", to_datetime(now))
                 unnamed = state.parts if self.settings.names else self._places.windows
                 settings = self.settings.joined(state.settings, unnamed)
-                self._commit(state)
+                self._commit(state.adopted_by(settings))
                 self._adopt(settings)
+                self._make_room(state.parts)
             except InputError as error:
                 raise MergeError(f"Cannot merge: {error}") from None
 
     def reset(self, to: State | None = None) -> None:
-        """Become as new, or as a state of the same settings."""
+        """Become as new, or as a state whose settings fit."""
         self.require_writable()
         with self.guard:
             blank = self.settings.without_columns()
             self._adopt(blank if to is None else blank.joined(to.settings, to.parts))
             self._clear(Moment())
             if to is not None:
-                self._commit(to)
+                self._commit(to.adopted_by(self.settings))
 
     def drain(self) -> State:
         self.require_writable()

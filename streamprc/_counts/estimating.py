@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.core import Core
 from streamprc._errors import InputError, quote
+from streamprc._kernel.entries import Ints
+from streamprc._kernel.score_keys import scores_of
 from streamprc._scores import calibration
 from streamprc._scores.calibration import Blocks, Rows
-from streamprc._scores.curves import Bins, Floats
+from streamprc._scores.curves import Bins, require_exact, run_starts
 from streamprc._scores.estimates import Estimate, Side, shift
 from streamprc._scores.formulas import require_number
 from streamprc._scores.intervals import weights_refusal
 from streamprc._scores.prevalence import read_change
 
 FEWEST_ROWS, FEWEST_ON_A_SIDE = 50, 5
+_HEAVY = 0.01  # the share of the rows in a bin, past which its scores are not taken as alike
 _SIDES = "at or over", "under"
 AS_IN_THE_REFERENCE = "a score means what it did in the reference"
 AT_RANDOM = "labels fall at random, given the score"
@@ -25,26 +27,21 @@ AT_RANDOM = "labels fall at random, given the score"
 
 @dataclass(frozen=True)
 class Reference:
-    """One moment of a labelled curve, for windows that have the settings `codec`."""
+    """One moment of a labelled curve, which may have other bins than the windows."""
 
-    codec: ScoreCodec
     own: ScoreCodec
     bins: Bins
-    history: tuple[Any, Any, Any, Any] | None  # each entry's bin, stretch, rows and positives
+    history: tuple[Any, Any, Any, Any] | None  # each entry's least key, stretch, rows and positives
 
     @classmethod
     def of(cls, core: Core, codec: ScoreCodec) -> "Reference":
         own = core.settings.codec
         assert isinstance(own, ScoreCodec)
-        for name, mine, theirs in (
-            ("digits", codec.digits, own.digits),
-            ("pos_label", codec.positive(()), own.positive(())),
-        ):
-            if mine != theirs:
-                raise InputError(
-                    f"The reference has {name}={quote(theirs)}, but this curve has {quote(mine)}. "
-                    "Build both with the same."
-                )
+        if (mine := codec.positive(())) != (theirs := own.positive(())):
+            raise InputError(
+                f"The reference has pos_label={quote(theirs)}, but this curve has {quote(mine)}. "
+                "Build both with the same."
+            )
         with core.guard:
             bins, (entries, labels) = core.sheet().bins, core.entries()
         if bins.is_weighted:
@@ -54,28 +51,38 @@ class Reference:
             sides = own.sides(entries, labels)
             entries, sides = entries.take(sides < 2), sides[sides < 2]
             stretches = _stretches(entries.counts(), entries.t if core.time.extent.step else None)
-            history = unpair(entries.cell)[1], stretches, entries.counts(), entries.counts() * sides
-        return cls(codec, own, bins, history)
-
-    def places(self, codec: ScoreCodec, numbers: Any) -> Floats:
-        """What orders the bins of both curves, whose `thresholds` may differ."""
-        if self.own.thresholds == self.codec.thresholds:
-            return np.asarray(numbers, np.float64)
-        distinct, inverse = np.unique(numbers, return_inverse=True)
-        return np.array(list(map(codec.edge, distinct.tolist())), np.float64)[inverse]
+            history = own.ranges(entries)[0], stretches, entries.counts(), entries.counts() * sides
+        return cls(own, bins, history)
 
     def shift(self, window: Bins) -> float:
         if window.is_weighted:
             raise weights_refusal("shift")
         if not self.bins.sums.any():
             raise InputError("The reference has no rows. Count some in it first.")
-        places = [self.places(self.codec, window.numbers), self.places(self.own, self.bins.numbers)]
-        distinct = np.unique(np.concatenate(places))
+        edges = _common_edges(window, self.bins)
         mine, theirs = (
-            calibration.summed(distinct.searchsorted(place), bins.sums.sum(axis=0), len(distinct))
-            for place, bins in zip(places, (window, self.bins), strict=True)
+            calibration.summed(_runs(edges, bins.lows), bins.sums.sum(axis=0), len(edges))
+            for bins in (window, self.bins)
         )
         return shift(mine, theirs)
+
+
+def _common_edges(*curves: Bins) -> Ints:
+    """The least keys of the finest bins in which the rows of all the curves can be compared."""
+    lows = np.concatenate([bins.lows for bins in curves])
+    # A light bin may as well be at its least score, or it would join all that it overlaps.
+    highs = np.concatenate([np.where(_is_heavy(bins), bins.highs, bins.lows) for bins in curves])
+    order = lows.argsort()
+    return lows[order][run_starts(lows[order], highs[order])]
+
+
+def _is_heavy(bins: Bins) -> Any:
+    rows = bins.sums.sum(axis=0)
+    return (bins.lows < bins.highs) & (rows > _HEAVY * rows.sum())
+
+
+def _runs(edges: Ints, keys: Ints) -> Ints:
+    return edges.searchsorted(keys, "right") - 1
 
 
 def _stretches(counts: Any, panes: Any) -> Any:
@@ -101,8 +108,8 @@ class Estimator:
         sampled: bool,
         drift: float | None = None,
     ) -> None:
-        self._codec, self._reference, self._sampled = codec, reference, sampled
-        self._threshold, self._first = threshold, codec.first_bin(threshold)
+        self._reference, self._sampled = reference, sampled
+        self._threshold, self._cut = threshold, codec.cut(threshold)
         self.assumption = AT_RANDOM if sampled else AS_IN_THE_REFERENCE
         if drift is not None:
             require_number(drift, "drift", 100)
@@ -113,24 +120,22 @@ class Estimator:
                     "curve's own labels are a random sample, as in an audit, pass sampled=True."
                 )
             return
-        first = reference.own.first_bin(threshold)
-        sides = self._sides(reference.bins, reference.own, first)
+        reference.own.cut(threshold)  # A fixed grid refuses what is not an edge.
+        sides = self._sides(reference.bins)
         self._require_support(sides)
         self._blocks = list(map(Blocks.of, sides))
-        self._drift = self._measured_drift(reference, first) if drift is None else drift
+        self._drift = self._measured_drift(reference) if drift is None else drift
 
-    def _sides(self, bins: Bins, codec: ScoreCodec, first: int) -> list[Rows]:
-        numbers, (negative, positive, unlabelled) = (
-            bins.numbers[::-1],
-            bins.sums[:, ::-1].astype(np.float64),
-        )
-        places = (
-            self._reference.places(codec, numbers)
-            if self._reference
-            else numbers.astype(np.float64)
-        )
-        columns = places, negative + positive, positive, unlabelled
-        return [Rows(*(x[mask] for x in columns)) for mask in (numbers >= first, numbers < first)]
+    def _sides(self, bins: Bins, edges: Ints | None = None) -> list[Rows]:
+        """With `edges`, the rows are put in those coarser bins."""
+        require_exact(self._cut, bins.lows, bins.highs)
+        lows, sums = bins.lows[::-1], bins.sums[:, ::-1].astype(np.float64)
+        if edges is not None:
+            lows, starts = np.unique(edges[_runs(edges, lows)], return_index=True)
+            sums = np.add.reduceat(sums, starts, axis=1)
+        negative, positive, unlabelled = sums
+        columns = scores_of(lows), negative + positive, positive, unlabelled
+        return [Rows(*(x[mask] for x in columns)) for mask in (lows >= self._cut, lows < self._cut)]
 
     def _require_support(self, sides: list[Rows]) -> None:
         rows, positives = (int(sum(side[column].sum() for side in sides)) for column in (1, 2))
@@ -150,26 +155,37 @@ class Estimator:
                     f"{self._threshold}, but an estimate needs {FEWEST_ON_A_SIDE} on each side."
                 )
 
-    def _measured_drift(self, reference: Reference, first: int) -> float:
+    def _measured_drift(self, reference: Reference) -> float:
         if reference.history is None:
             return calibration.LEAST_DRIFT
-        numbers, *columns = reference.history
-        places = reference.places(reference.own, numbers)
+        lows, *columns = reference.history
+        places = scores_of(lows)
         drifts = (
             blocks.drift(places[mask], *(column[mask] for column in columns))
-            for blocks, mask in zip(self._blocks, (numbers >= first, numbers < first), strict=True)
+            for blocks, mask in zip(
+                self._blocks, (lows >= self._cut, lows < self._cut), strict=True
+            )
         )
         return max(2 * max(drifts), calibration.LEAST_DRIFT)
 
     def estimate(self, window: Bins) -> Estimate:
         if window.is_weighted:
             raise weights_refusal("An estimate")
-        sides = self._sides(window, self._codec, self._first)
-        flagged, passed = map(self._side, range(2), sides)
-        change = None if self._sampled else read_change(self._blocks, sides, self._drift)
+        sides, blocks = self._sides(window), self._blocks_for(window)
+        flagged, passed = (self._side(index, sides[index], blocks) for index in range(2))
+        change = None if self._sampled else read_change(blocks, sides, self._drift)
         return Estimate(flagged, passed, self.assumption, change)
 
-    def _side(self, index: int, rows: Rows) -> Side:
+    def _blocks_for(self, window: Bins) -> list[Blocks]:
+        """The reference's, pooled where the window's bins are too coarse to tell them apart."""
+        if self._reference is None:
+            return []
+        if not _is_heavy(window).any():
+            return self._blocks
+        edges = _common_edges(window, bins := self._reference.bins)
+        return list(map(Blocks.of, self._sides(bins, edges)))
+
+    def _side(self, index: int, rows: Rows, blocks: list[Blocks]) -> Side:
         if not self._sampled:  # Quick labels are rarely a fair sample.
             none = np.zeros(len(rows.place))
             rows = Rows(rows.place, none, none, rows.labelled + rows.unlabelled)
@@ -179,7 +195,7 @@ class Estimator:
             return side
         if self._reference:
             return side._replace(
-                unknown=self._blocks[index].unknown(rows, self._drift, sampled=self._sampled)
+                unknown=blocks[index].unknown(rows, self._drift, sampled=self._sampled)
             )
         if not labelled:
             raise InputError(

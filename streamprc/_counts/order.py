@@ -5,6 +5,7 @@ they need not be of the same moment as the score, nor even be the same rows.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,10 +47,7 @@ def order_of(part: Stretch) -> Entries:
             length = min(length, extent.length)
             ago = min(ago, extent.length - length)
     entries = part.source().tail(length, ago)
-    if extent.rows:
-        return by_position(entries)
-    entries = entries.heads()
-    return Entries(entries.cell, entries.t, entries.n)
+    return by_position(entries) if extent.rows else replace(entries.heads(), w=None)
 
 
 def order_of_step(steps: Steps, first: int, stop: int) -> tuple[Entries, bool]:
@@ -64,8 +62,9 @@ def order_of_step(steps: Steps, first: int, stop: int) -> tuple[Entries, bool]:
 
 
 def by_position(rows: Entries) -> Entries:
-    cells = rows.heads().cell
-    return Entries(cells, np.arange(len(cells)) * MOST_BLOCKS // max(len(cells), 1))
+    heads = rows.heads()
+    blocks = np.arange(len(heads)) * MOST_BLOCKS // max(len(heads), 1)
+    return Entries(heads.cell, blocks, score=heads.score)
 
 
 def compacted(parts: Mapping[Key, Entries]) -> Mapping[Key, Entries]:
@@ -78,8 +77,8 @@ def compacted(parts: Mapping[Key, Entries]) -> Mapping[Key, Entries]:
     numbers, blocks = _block_numbers(entries), []
     for number in range(MOST_BLOCKS):
         rows = entries.take(np.flatnonzero(numbers == number))
-        sums = summed(Entries(rows.cell, None, rows.n)).export()
-        blocks.append(Entries(sums.cell, np.full(len(sums), number), sums.n))
+        sums = summed(replace(rows, w=None)).export()
+        blocks.append(replace(sums, t=np.full(len(sums), number), w=None))
     return {key: concatenate(blocks)}
 
 

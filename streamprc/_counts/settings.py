@@ -15,7 +15,10 @@ Clock = Callable[[], object]
 
 @dataclass(frozen=True)
 class Settings:
-    """Accumulators merge if their settings are equal. Segments without names fit any names."""
+    """Accumulators merge if their settings are equal. Segments without names fit any names.
+
+    Curves fit whatever their grids.
+    """
 
     codec: Codec
     extent: Extent
@@ -94,6 +97,7 @@ class Settings:
         """The first setting that differs, with both values."""
         if self.class_name() != other.class_name():
             return f"one is a {self.class_name()} and the other a {other.class_name()}"
+        other = replace(other, codec=other.codec.like(self.codec))
         mine, theirs = ({**s.arguments(), "max_segments": s.max_segments} for s in (self, other))
         for name, value in mine.items():
             if value != theirs[name]:
@@ -103,6 +107,8 @@ class Settings:
         return None
 
     def fits(self, other: "Settings") -> bool:
+        if self.codec != other.codec:
+            other = replace(other, codec=other.codec.like(self.codec))
         if self.names and other.names:
             return self == other
         return self == other or replace(self, names=None) == replace(other, names=None)
@@ -110,6 +116,9 @@ class Settings:
     def require_same(self, other: "Settings") -> None:
         if not self.fits(other):
             remedy = "Build every shard with the same settings"
-            if self.codec == other.codec and self.max_segments is other.max_segments is None:
+            if (
+                self.codec == other.codec.like(self.codec)
+                and self.max_segments is other.max_segments is None
+            ):
                 remedy += ", or add their snapshot()s"
             raise MergeError(f"Cannot merge: {self.difference(other)}. {remedy}.")

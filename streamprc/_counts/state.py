@@ -70,6 +70,20 @@ class State(NamedTuple):
         latest = moment.latest - shift * step * (moment.latest // step > last)
         return self._replace(moment=moment._replace(now=now, latest=min(latest, now)), parts=parts)
 
+    def adopted_by(self, settings: Settings) -> "State":
+        """As an accumulator holds it whose settings fit these, such as a curve of another grid."""
+        mine = self.settings.codec
+        theirs = mine.like(settings.codec)
+        if mine == theirs:
+            return self
+        parts = {key: theirs.adopted(entries, mine) for key, entries in self.parts.items()}
+        order = self.provenance.order
+        return self._replace(
+            settings=replace(self.settings, codec=theirs),
+            parts=parts,
+            provenance=self.provenance._replace(order=order and order.adopted_by(settings)),
+        )
+
     def used_ids(self) -> list[int]:
         used = np.zeros(len(self.labels), bool)
         for entries in self.parts.values():
@@ -111,7 +125,8 @@ class State(NamedTuple):
 
 
 def _order_by_pane(entries: Entries) -> Entries:
-    return entries.take(np.lexsort((entries.cell, entries.times())))
+    scores = () if entries.score is None else (entries.score,)
+    return entries.take(np.lexsort((*scores, entries.cell, entries.times())))
 
 
 def _order_within_rows(entries: Entries) -> Entries:
@@ -124,6 +139,7 @@ def _order_within_rows(entries: Entries) -> Entries:
 def _same(a: Entries, b: Entries) -> bool:
     return (
         np.array_equal(a.cell, b.cell)
+        and np.array_equal(a.scores(), b.scores())
         and np.array_equal(a.times(), b.times())
         and np.array_equal(a.counts(), b.counts())
         and np.array_equal(a.limbs(), b.limbs())

@@ -28,7 +28,7 @@ class Sum:
             self._total.merge(state)
             return
         self._total.settings.require_same(state.settings)
-        self._waiting.append(state)
+        self._waiting.append(state.adopted_by(self._total.settings))
         self._waiting_cells += sum(map(len, state.parts.values()))
         if self._waiting_cells > max(self._merged_cells, _LEAST_BATCH) or not self._merged_cells:
             self.finish()

@@ -7,15 +7,18 @@ from typing import Concatenate, ParamSpec
 
 import numpy as np
 
-from streamprc._counts.codecs.pairs import PairCodec, pair, unpair
-from streamprc._counts.codecs.scores import POSITIVE_REMEDY, ScoreCodec
+from streamprc._counts.codecs.pairs import PairCodec, pair
+from streamprc._counts.codecs.scores import POSITIVE_REMEDY, UNLABELLED, ScoreCodec
 from streamprc._counts.codecs.triples import TripleCodec, untriple
 from streamprc._counts.keys import OVERFLOW, Key, key_order
 from streamprc._counts.order import by_position
+from streamprc._counts.settings import Settings
 from streamprc._counts.state import Provenance, State
 from streamprc._errors import InputError
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import concatenate
+from streamprc._input.weights import Limbs
+from streamprc._kernel.entries import EMPTY, Ints, concatenate
+from streamprc._scores.curves import Floats, require_exact
 from streamprc._windows.extent import Length
 
 P = ParamSpec("P")
@@ -64,18 +67,35 @@ def thresholded(state: State, threshold: object, remedy: str = POSITIVE_REMEDY) 
     """A curve's rows as pairs of 0 and 1, calling every `score >= threshold` positive."""
     codec = state.settings.codec
     assert isinstance(codec, ScoreCodec)
-    first, positive = (
-        codec.first_bin(threshold),
-        codec.require_positive(state.classes(), None, remedy),
-    )
-    hits = np.array([label == positive for label in state.labels], np.int64)
-    has_truth, parts = np.array([label is not None for label in state.labels]), {}
-    for key, entries in state.parts.items():
-        entries = entries.take(has_truth[entries.cell >> 32])
-        ids, bins = unpair(entries.cell)
-        parts[key] = entries.with_cells(pair(1 + hits[ids], 1 + (bins >= first).astype(np.int64)))
+    hits = codec.sides_by_id(state.labels)
+    labelled = {key: e.take(hits[e.cell >> 32] != UNLABELLED) for key, e in state.parts.items()}
+    ranges = {key: codec.ranges(entries) for key, entries in labelled.items()}
+    cut = codec.cut(threshold, np.concatenate([EMPTY.cell, *(x[0] for x in ranges.values())]))
+    codec.require_positive(state.classes(), None, remedy)
+    parts = {}
+    for key, entries in labelled.items():
+        require_exact(cut, *ranges[key])
+        cells = pair(1 + hits[entries.cell >> 32], 1 + (ranges[key][0] >= cut).astype(np.int64))
+        parts[key] = replace(entries, cell=cells, score=None)
     settings = replace(state.settings, codec=PairCodec())
     return state._replace(settings=settings, labels=[None, 0, 1], parts=parts)
+
+
+def curve_state(
+    settings: Settings,
+    positive: Ints,
+    scores: Floats,
+    n: Ints,
+    w: Limbs | None = None,
+    digits: int | None = None,
+) -> State:
+    """A curve's snapshot, from groups of `n` rows that share a truth of 0 or 1 and a score.
+
+    With `digits` the groups may be bins of that grid, each given by any score in it.
+    """
+    codec = ScoreCodec.parse(digits=digits)
+    cells = codec.cells(1 + positive.astype(np.int64), np.ascontiguousarray(scores, np.float64))
+    return State.of_sums(replace(settings, codec=codec), [None, 0, 1], replace(cells, n=n, w=w))
 
 
 @with_order

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
-from streamprc._input.foreign import is_instance, plain_tensor, unwrapped
+from streamprc._input.foreign import is_bfloat16, is_instance, plain_tensor, unwrapped
 
 
 def is_arrow(column: object) -> bool:
@@ -61,6 +61,8 @@ def short_array(column: Any, most: int) -> Any:
         return array
     shape = getattr(column, "shape", None) or (most + 1,)
     array = typed_array(column) if shape[0] <= most else None
+    if array is not None and array.dtype == np.float32 and is_bfloat16(column):
+        return column  # As scores, they must be widened from their own precision.
     return column if array is None else array
 
 

@@ -24,6 +24,11 @@ def plain_tensor(values: Any) -> Any:
     return values.numpy() if values.is_cpu and values.ndim == 1 else None
 
 
+def is_bfloat16(values: Any) -> bool:
+    dtype: Any = getattr(values, "dtype", None)
+    return getattr(dtype, "itemsize", 0) == 2 and str(dtype).endswith("bfloat16")
+
+
 def unwrapped(values: Any) -> Any:
     """A tensor as a NumPy array, and a wrapper around Arrow as Arrow, which keeps its nulls."""
     if (home := type(values).__module__.partition(".")[0]) in _OWN_READERS:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
-from streamprc._input.foreign import sole_value
+from streamprc._input.foreign import is_bfloat16, sole_value, unwrapped
 from streamprc._input.labels import is_missing
 
 
@@ -41,6 +41,17 @@ def widen(scores: NDArray[Any]) -> NDArray[np.float64]:
         return np.where(rounds_back, middle, np.nextafter(middle, -np.inf))
 
 
+def widen_bfloat16(values: Any) -> Any:
+    """The same step from bfloat16, which NumPy lacks, to float32. Anything else stays as it is."""
+    if not is_bfloat16(values):
+        return values
+    narrow = np.asarray(unwrapped(values), np.float32)
+    bits = narrow.view(np.int32)
+    half = 0x8000 - (bits >> 16 & 1)  # A tie rounds to the even one.
+    wide = np.where(narrow < 0, bits - half, bits & 0x7FFFFFFF | half).astype(np.int32)
+    return np.where(np.isfinite(narrow), wide.view(np.float32), narrow)
+
+
 def score(value: Any, name: str) -> float:
-    plain = number(value := sole_value(value), name)
+    plain = number(value := sole_value(widen_bfloat16(value)), name)
     return float(widen(np.array([value]))[0]) if type(value) in (np.float32, np.float16) else plain

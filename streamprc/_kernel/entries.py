@@ -2,6 +2,9 @@
 
 A cell is an int64 that is not negative, `first << 32 | second << 1 | detail`. A row is any
 number of *detail* cells and then one *head* cell; only heads count towards rows and weight.
+
+A curve's cell may also have a score's key, which `Entries` holds in a column of its own. Where
+such a cell is passed as one Python int, that is `key << 64 | cell`.
 """
 
 from collections.abc import Callable, Sequence
@@ -31,6 +34,7 @@ class Entries:
     n: Ints | None = None
     w: Limbs | None = None
     passed: int = 0  # rows that a row window has dropped, so the index of its first row
+    score: Ints | None = None  # the key of each cell's score, or 0 if it has none
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -43,10 +47,31 @@ class Entries:
             None if n is None else n[which],
             None if w is None else w[which],
             self.passed,
+            None if self.score is None else self.score[which],
         )
 
     def with_cells(self, cell: Ints) -> "Entries":
-        return Entries(cell, self.t, self.n, self.w, self.passed)
+        return Entries(cell, self.t, self.n, self.w, self.passed, self.score)
+
+    def scores(self) -> Ints:
+        return np.zeros(len(self), np.int64) if self.score is None else self.score
+
+    def cell_list(self) -> list[int]:
+        """Each cell with its score, as a kernel takes them one at a time."""
+        cells: list[int] = self.cell.tolist()
+        if self.score is None:
+            return cells
+        return [key << 64 | cell for key, cell in zip(self.score.tolist(), cells, strict=True)]
+
+    @classmethod
+    def of_list(
+        cls, cells: Sequence[int], t: Ints | None, n: Ints | None, w: Limbs | None
+    ) -> "Entries":
+        """The inverse of `cell_list`."""
+        if not cells or 0 <= min(cells) <= max(cells) <= FOREVER:
+            return cls(np.array(cells, np.int64), t, n, w)
+        keys = np.array([cell >> 64 for cell in cells], np.int64)
+        return cls(np.array([cell & FOREVER for cell in cells], np.int64), t, n, w, score=keys)
 
     def times(self) -> Ints:
         return np.zeros(len(self), np.int64) if self.t is None else self.t
@@ -100,12 +125,14 @@ def concatenate(parts: Sequence[Entries]) -> Entries:
     timed = any(part.t is not None for part in parts)
     counted = any(part.n is not None for part in parts)
     weighted = any(part.w is not None for part in parts)
+    scored = any(part.score is not None for part in parts)
     return Entries(
         np.concatenate([part.cell for part in parts]),
         np.concatenate([part.times() for part in parts]) if timed else None,
         np.concatenate([part.counts() for part in parts]) if counted else None,
         np.concatenate([part.limbs() for part in parts]) if weighted else None,
         passed,
+        np.concatenate([part.scores() for part in parts]) if scored else None,
     )
 
 

@@ -9,8 +9,12 @@ import math
 from bisect import bisect_right
 from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
 MAX_DIGITS = 6  # positions must fit in 31 bits
 FIRST_DECADE, LAST_DECADE = -323, 308
+_POWERS_OF_TEN = np.array([10**power for power in range(16)], np.float64)
 
 
 @lru_cache(maxsize=MAX_DIGITS)
@@ -75,3 +79,21 @@ def _nearest(score: float, digits: int) -> int:
     if score >= 1:
         return one + rank - _rank(0, 10 ** (digits - 1), digits)
     return zero + rank if score > 0 else zero - rank
+
+
+def edges(positions: NDArray[np.int64], digits: int) -> NDArray[np.float64]:
+    """`edge` of each. Most are one rounding of exact operands, which is the decimal's float."""
+    zero, half, one, _ = landmarks(digits)
+    unit, mirrored = 10 ** (digits - 1), (half < positions) & (positions < one)
+    ranks = np.where(
+        positions >= one, positions - one + _rank(0, unit, digits), abs(positions - zero)
+    )
+    decades, offsets = np.divmod(np.where(mirrored, one - positions, ranks) - 1, 9 * unit)
+    mantissas, powers = unit + offsets, FIRST_DECADE + decades - digits + 1
+    scales = _POWERS_OF_TEN.take(abs(powers), mode="clip")
+    above = np.where(mirrored, scales - mantissas, mantissas)
+    sizes = np.where(powers < 0, above / scales, above * scales)
+    result: NDArray[np.float64] = np.copysign(sizes, positions - zero)
+    unusual = abs(powers) >= len(_POWERS_OF_TEN)
+    result[unusual] = [edge(at, digits) for at in positions[unusual].tolist()]
+    return result

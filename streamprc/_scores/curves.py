@@ -1,21 +1,27 @@
-"""The trade-off between precision and recall, from binned scores."""
+"""The trade-off between precision and recall, from scores or their bins."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context, Decimal
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamprc._errors import InputError, quote
 from streamprc._input.weights import ONE, from_limbs
 from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.score_keys import key_of, scores_of
 from streamprc._names import public
+from streamprc._scores import binning
 from streamprc._scores.formulas import require_number
 from streamprc._scores.intervals import weights_refusal, wilson_low, z_score
 
 Floats = NDArray[np.float64]
+Area = Literal["roc_auc", "average_precision"]
+
+MAX_BINNING_ERROR = 0.005
 
 
 @public
@@ -29,7 +35,7 @@ class Point(NamedTuple):
 
 @public
 class Curve(NamedTuple):
-    """A `Point` for each bin that holds a score, as arrays, by rising threshold."""
+    """A `Point` for each distinct score or bin, as arrays, by rising threshold."""
 
     thresholds: NDArray[np.float64]
     precision: NDArray[np.float64]
@@ -38,7 +44,7 @@ class Curve(NamedTuple):
 
 @public
 class RocCurve(NamedTuple):
-    """A point for each bin that holds a score, as arrays, by rising threshold."""
+    """A point for each distinct score or bin, as arrays, by rising threshold."""
 
     thresholds: NDArray[np.float64]
     false_positive_rate: NDArray[np.float64]
@@ -59,36 +65,64 @@ def _in_turn(terms: Any) -> float:
     return float(np.cumsum(terms, dtype=np.float64)[-1]) if len(terms) else 0.0
 
 
+def inside_a_bin(threshold: float, edge: float) -> InputError:
+    return InputError(
+        f"threshold is {quote(threshold)}, inside the bin that starts at {edge!r}, so the counts "
+        f"would not be exact. Use that edge, or build the ScoreCurve with "
+        f"thresholds=[{threshold!r}]."
+    )
+
+
+def run_starts(lows: Ints, highs: Ints) -> NDArray[np.bool_]:
+    """Of bins by rising `lows`, those that no earlier one reaches: a threshold there is exact."""
+    return np.append(True, lows[1:] > np.maximum.accumulate(highs)[:-1])[: len(lows)]
+
+
+def require_exact(cut: int, lows: Ints, highs: Ints) -> None:
+    """Refuse the key of a threshold that may have some of a bin's rows on each side."""
+    if ((lows < cut) & (cut <= highs)).any():
+        order = lows.argsort()
+        edges = lows[order][run_starts(lows[order], highs[order])]
+        raise inside_a_bin(*scores_of(np.array([cut, edges[edges < cut][-1]])).tolist())
+
+
 @dataclass(frozen=True)
 class Bins:
-    """Highest first. `sums` has their negative, positive and unlabelled weights, in `unit`s.
+    """Highest first, with the least and greatest key of each. An exact score is a bin of one key.
 
-    They are exact: int64 where that is, and else Python's integers.
+    Bins may overlap. `sums` has their negative, positive and unlabelled weights, in `unit`s. Those
+    are exact: int64 where that is, and else Python's integers.
     """
 
-    numbers: Ints
+    lows: Ints
+    highs: Ints
     sums: NDArray[Any]
     unit: int
     unlabelled_rows: int
     is_weighted: bool
-    edge: Callable[[int], float]  # the least score of a bin
+    is_fixed: bool  # whether the user chose the grid
 
     @classmethod
-    def of(cls, numbers: Ints, sides: Ints, cells: Entries, edge: Callable[[int], float]) -> "Bins":
+    def of(cls, lows: Ints, highs: Ints, sides: Ints, cells: Entries, *, fixed: bool) -> "Bins":
         limbs, counts = cells.limbs(), cells.counts()
-        distinct, places = np.unique(-numbers, return_inverse=True)
+        order = (~lows).argsort()
+        if (np.diff(highs[order])[np.diff(lows[order]) == 0]).any():
+            order = np.lexsort((~highs, ~lows))
+        lows, highs = lows[order], highs[order]
+        is_new = np.append(True, (lows[1:] != lows[:-1]) | (highs[1:] != highs[:-1]))[: len(lows)]
         is_whole = not limbs[:, 1].any() and limbs[:, 0].sum(dtype=np.float64) < 2.0**60
         weights = limbs[:, 0].astype(np.int64) if is_whole else np.array(from_limbs(limbs), object)
-        sums = np.zeros((3, len(distinct)), weights.dtype)
-        np.add.at(sums, (sides, places), weights)
-        is_weighted = not is_whole or bool((weights != counts).any())
+        length = int(is_new.sum())
+        sums = np.zeros(3 * length, weights.dtype)
+        np.add.at(sums, sides[order] * length + is_new.cumsum() - 1, weights[order])
         return cls(
-            -distinct,
-            sums,
+            lows[is_new],
+            highs[is_new],
+            sums.reshape(3, length),
             ONE if is_whole else 1,
             int(counts[sides == 2].sum()),
-            is_weighted,
-            edge,
+            not is_whole or bool((weights != counts).any()),
+            fixed,
         )
 
     @property
@@ -96,26 +130,47 @@ class Bins:
         return int(self.sums.sum()) * self.unit
 
     @cached_property
-    def _cuts(self) -> tuple[Ints, Any, Any]:
-        """The bins that have labelled weight, and the fp and tp of flagging each and all above."""
+    def _labelled(self) -> tuple[Ints, Ints, Any, Any]:
+        """The bins that have labelled weight: their ends, and their negatives and positives."""
         used = (self.sums[0] + self.sums[1]) > 0
-        return self.numbers[used], self.sums[0, used].cumsum(), self.sums[1, used].cumsum()
+        return self.lows[used], self.highs[used], self.sums[0, used], self.sums[1, used]
 
-    def _edges(self) -> Floats:
-        return np.array(list(map(self.edge, self._cuts[0].tolist())), np.float64)
+    @cached_property
+    def _cuts(self) -> tuple[Floats, Any, Any]:
+        """The thresholds that cut no bin, and the fp and tp of each."""
+        lows, highs, negative, positive = self._labelled
+        exact = run_starts(lows[::-1], highs[::-1])[::-1]
+        return scores_of(lows[exact]), negative.cumsum()[exact], positive.cumsum()[exact]
+
+    @cached_property
+    def _rounded_down(self) -> tuple[Any, Any]:
+        """The fp and tp at each score, if every row had the least score of its bin."""
+        lows, _, negative, positive = self._labelled
+        is_last = np.append(lows[1:] != lows[:-1], True)[: len(lows)]
+        return negative.cumsum()[is_last], positive.cumsum()[is_last]
 
     def _precision_and_recall(self) -> tuple[Floats, Floats]:
         _, fp, tp = self._cuts
         return _ratio(tp, tp + fp), _ratio(tp, tp[-1:])
 
     def curve(self) -> Curve:
-        return Curve(*(x[::-1].copy() for x in (self._edges(), *self._precision_and_recall())))
+        return Curve(*(x[::-1].copy() for x in (self._cuts[0], *self._precision_and_recall())))
 
     def roc_curve(self) -> RocCurve:
         _, fp, tp = self._cuts
         return RocCurve(
-            *(x[::-1].copy() for x in (self._edges(), _ratio(fp, fp[-1:]), _ratio(tp, tp[-1:])))
+            *(x[::-1].copy() for x in (self._cuts[0], _ratio(fp, fp[-1:]), _ratio(tp, tp[-1:])))
         )
+
+    def shortest(self, threshold: float) -> float:
+        """For show: a rounder threshold that flags the same rows as one of the curve's."""
+        _, highs, _, _ = self._labelled
+        if not math.isfinite(threshold):
+            return threshold
+        under = scores_of(highs[highs < key_of(threshold)]).max(initial=-math.inf)
+        exact = Decimal(repr(threshold))
+        floors = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(3, 18))
+        return next((floor for floor in floors if floor > under), threshold)
 
     def _best(self, meets: Any, *merits: Any) -> Point:
         """By the first merit, then the next. Of equally good cuts, the highest."""
@@ -126,9 +181,7 @@ class Bins:
         for merit in merits:
             candidates = candidates[merit[candidates] == merit[candidates].max()]
         best = candidates[0]
-        return Point(
-            self.edge(int(self._cuts[0][best])), float(precision[best]), float(recall[best])
-        )
+        return Point(float(self._cuts[0][best]), float(precision[best]), float(recall[best]))
 
     def _assured(self, share: Floats, rows: Any, level: float | None) -> Floats:
         if level is None:
@@ -167,21 +220,51 @@ class Bins:
             return Point(math.inf, math.nan, 0.0 if tp[-1] else math.nan)
         return self._best(True, saved)
 
-    def average_precision(self, *, at_best: bool = False) -> float:
-        """`at_best`, the positives of each bin outscore its negatives."""
-        _, fp, tp = self._cuts
+    @cached_property
+    def _average_precision(self) -> float:
+        fp, tp = self._rounded_down
         gains = np.diff(tp, prepend=0).astype(np.float64)
-        claimed = tp + (np.append(0, fp[:-1]) if at_best and len(fp) else fp)
-        precisions = np.nan_to_num(_ratio(tp, claimed))
-        return float(_ratio(_in_turn(gains * precisions), _in_turn(gains)))
+        return float(_ratio(_in_turn(gains * _ratio(tp, tp + fp)), _in_turn(gains)))
+
+    @cached_property
+    def _roc_auc(self) -> float:
+        fp, tp = self._rounded_down
+        negatives, doubled = np.diff(fp, prepend=0), 2 * tp - np.diff(tp, prepend=0)
+        wins = _in_turn(negatives.astype(np.float64) * doubled.astype(np.float64))
+        pairs = _in_turn(negatives.astype(np.float64)) * (2 * float(tp[-1:].sum()))
+        return float(np.minimum(_ratio(wins, pairs), 1))
+
+    def average_precision(self) -> float:
+        self._require_close("average_precision")
+        return self._average_precision
 
     def roc_auc(self) -> float:
-        """The chance that a positive outscores a negative; a pair in one bin counts half."""
-        negative, positive = self.sums[:2]
-        negatives, doubled = negative.astype(np.float64), 2 * positive.cumsum() - positive
-        wins = _in_turn(negatives * doubled.astype(np.float64))
-        return float(np.minimum(_ratio(wins, _in_turn(negatives) * (2 * float(positive.sum()))), 1))
+        """The chance that a positive outscores a negative; a tie counts half."""
+        self._require_close("roc_auc")
+        return self._roc_auc
 
-    def binning_error(self) -> float:
-        negative, positive = self.sums[:2].astype(object)
-        return float(_ratio((negative * positive).sum(), 2 * negative.sum() * positive.sum()))
+    def binning_error(self, area: Area = "roc_auc") -> float:
+        """The most that an area can differ from that of the rows' own scores."""
+        value = self._roc_auc if area == "roc_auc" else self._average_precision
+        lows, highs, negative, positive = self._labelled
+        if math.isnan(value) or (lows == highs).all():
+            return value * 0
+        weights = negative.astype(np.float64), positive.astype(np.float64)
+        if area == "roc_auc":
+            least, most = binning.roc_auc_bounds(lows, highs, *weights)
+        else:
+            lightest = 0 if self.is_weighted else 1
+            least, most = binning.average_precision_bounds(lows, highs, *weights, lightest)
+        return max(most - value, value - least, 0)
+
+    def refuses(self, area: Area) -> bool:
+        return not self.is_fixed and self.binning_error(area) > MAX_BINNING_ERROR
+
+    def _require_close(self, area: Area) -> None:
+        if self.refuses(area):
+            raise InputError(
+                f"{area} is not known: these rows share bins, which may have moved it by "
+                f"{self.binning_error(area):.3f}. They may come from a curve with fewer digits, "
+                "or be a small part of a larger one. Count them in a ScoreCurve of their own, or "
+                "merge them into one with digits= to accept the bins."
+            )

@@ -110,7 +110,7 @@ def _of_strays(sheet: PairSheet, texts: list[str]) -> Iterator[str]:
 def _of_bins(bins: Bins) -> Iterator[str]:
     area, precision = (
         bins.binning_error(),
-        bins.average_precision(at_best=True) - bins.average_precision(),
+        bins.binning_error("average_precision"),
     )
     if area > _TOLERATED_BINNING or precision > 2 * _TOLERATED_BINNING:
         yield (

@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     shift: Callable[[slice], Ints] | None = None  # added to each of a row's cells
     n: Ints | None = None  # how many rows each stands for
     kept: NDArray[np.bool_] | None = None
+    scores: Callable[[slice], Ints] | None = None  # the keys that go with the cells
 
     def chunks(self, size: int = CHUNK) -> Iterator[Entries]:
         """Raises `InputError` on reaching a bad weight or time."""
@@ -46,7 +47,8 @@ class Batch(NamedTuple):
                 w = None if w is None else w.repeat(repeats, axis=0)
                 t, shift, n = (None if c is None else c.repeat(repeats) for c in (t, shift, n))
                 keep = None if keep is None else keep.repeat(repeats)
-            entries = Entries(cells if shift is None else cells + shift, t, n, w)
+            scores = None if self.scores is None else self.scores(part)
+            entries = Entries(cells if shift is None else cells + shift, t, n, w, score=scores)
             if keep is None or len(entries := entries.take(keep)):
                 yield entries
 

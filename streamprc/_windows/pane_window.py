@@ -53,6 +53,15 @@ class PaneWindow(Window):
         pane = when // self.time.timeline.step
         return self.store.export(pane, pane)
 
+    def held(self, cell: int, when: int | None) -> tuple[int, int]:
+        assert when is not None
+        return self.store.get(when // self.time.timeline.step, cell)
+
+    def moving(self, cell: int, to: int, when: int | None) -> list[Change]:
+        assert when is not None
+        store, pane, held = self.store, when // self.time.timeline.step, self.held(cell, when)
+        return [partial(store.remove, pane, cell, *held), partial(store.add, pane, to, *held)]
+
     def add(self, cells: Sequence[int], weight: int, when: int | None) -> None:
         assert when is not None
         line = self.time.timeline

@@ -117,7 +117,7 @@ class RowWindow(Window):
         return self.store.count_after(oldest) > _REWRITES_IN_AN_ADD * len(entries)
 
     def _additions(self, entries: Entries) -> Iterator[Change]:
-        cells, times, weights = entries.cell.tolist(), entries.times(), from_limbs(entries.limbs())
+        cells, times, weights = entries.cell_list(), entries.times(), from_limbs(entries.limbs())
         for start, stop in pairwise(entries.row_starts().tolist()):
             yield partial(self.add, cells[start:stop], weights[start], int(times[start]))
 
@@ -143,7 +143,7 @@ class RowWindow(Window):
         flat = [(t, cell, w) for t, _, cells, w in sorted(self._stragglers) for cell in cells]
         times, cells, weights = zip(*flat, strict=True)
         limbs = None if set(weights) == {ONE} else to_limbs(list(weights))
-        entries = Entries(np.array(cells, np.int64), np.array(times, np.int64), None, limbs)
+        entries = Entries.of_list(cells, np.array(times, np.int64), None, limbs)
         kernel.run_whole(
             [
                 partial(self.store.tally.unload, entries),

@@ -49,6 +49,15 @@ class Window:
         """The sums that a row of that time is a part of."""
         return self.tally().export()
 
+    def held(self, cell: int, when: int | None) -> tuple[int, int]:
+        """The rows and weight that those sums have in a cell."""
+        return self.store.tally.get(cell)
+
+    def moving(self, cell: int, to: int, when: int | None) -> list[Change]:
+        """The changes that put those rows in another cell."""
+        tally, held = self.store.tally, self.held(cell, when)
+        return [partial(tally.remove, cell, *held), partial(tally.add, to, *held)]
+
     def clearing(self) -> list[Change]:
         """The changes that empty the window."""
         return [self.store.clear]
@@ -97,10 +106,16 @@ def summed(entries: Entries) -> kernel.Tally:
     return tally
 
 
+def can_give(held: tuple[int, int], weight: int) -> bool:
+    """Whether a cell of so many rows and so much weight can contain a row of this weight."""
+    n, held_weight = held
+    return held_weight >= weight if n > 1 else n == 1 and held_weight == weight
+
+
 def require_held(held: tuple[int, int], weight: int, hint: str) -> None:
     """Refuse to take back a row that a cell cannot contain."""
     n, held_weight = held
-    if n == 0 or held_weight < weight or (n == 1 and held_weight != weight):
+    if not can_give(held, weight):
         raise InputError(
             f"Cannot revert a row of weight {readable(weight)}: {n:,} such rows are counted, of "
             f"weight {readable(held_weight)} in all. Pass what was passed to update{hint}."

@@ -33,5 +33,5 @@ def tell_apart(metrics: Iterable[Any], ours: type) -> None:
 
 def name_by_arguments(metric: Any) -> None:
     cls, given = plain_class(metric), vars(metric).items()
-    stated = [f"{k}={v!r}" for k, v in given if v != (_STATED | {"digits": 3}).get(k, v)]
+    stated = [f"{k}={v!r}" for k, v in given if v != (_STATED | {"digits": None}).get(k, v)]
     metric.__class__ = _renamed(cls, f"{cls.__name__}({', '.join(stated)})")

@@ -265,7 +265,7 @@ class _OnScores(_Metric):
         *,
         step: Duration | None = None,
         pos_label: Any = None,
-        digits: int = 3,
+        digits: int | None = None,
         pos_val: Any = None,
     ) -> None:
         pos_label = _positive(pos_label, pos_val)

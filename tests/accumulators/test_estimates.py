@@ -72,7 +72,7 @@ def test_a_reference_that_drifted_gives_wider_intervals():
         (batched(ScoreCurve(), TRUTH[:10], SCORES[:10]), "10 labelled rows"),
         (batched(ScoreCurve(), TRUTH, SCORES / 3), "0 labelled rows with a score at or over"),
         (batched(ScoreCurve(), 0 * TRUTH, SCORES), "no positive row"),
-        (batched(ScoreCurve(digits=2), TRUTH, SCORES), "digits=2"),
+        (batched(ScoreCurve(pos_label=0), TRUTH, SCORES), "pos_label=0"),
         (batched(ScoreCurve(), TRUTH, SCORES, 0.5), "weight"),
     ],
 )

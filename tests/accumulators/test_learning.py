@@ -213,9 +213,9 @@ REMEDIES = [
         lambda: streamprc.rolling([1], [1], "1h", t=[4e9], max_ahead=None).f1[0],
     ),
     (
-        lambda: fed(ScoreCurve(), (1, 0.6)).at(0.54218),
+        lambda: fed(ScoreCurve(digits=3), (1, 0.6)).at(0.54218),
         r"thresholds=\[0.54218\]",
-        lambda: fed(ScoreCurve(thresholds=[0.54218]), (1, 0.6)).at(0.54218).f1(),
+        lambda: fed(ScoreCurve(digits=3, thresholds=[0.54218]), (1, 0.6)).at(0.54218).f1(),
     ),
     (
         lambda: fed(SetConfusion(), ("a", "a")),

@@ -27,14 +27,14 @@ def model(spread, rows=20_000):
 @pytest.mark.parametrize("spread", ["probabilities", "logits", "near 0", "near 1"])
 def test_areas_lie_close_to_those_of_the_unbinned_scores(spread):
     truth, scores = model(spread)
-    c = batched(ScoreCurve(), truth, scores)
+    c = batched(ScoreCurve(digits=3), truth, scores)
     assert abs(c.average_precision() - sk.average_precision_score(truth, scores)) < 0.002
     assert abs(c.roc_auc() - sk.roc_auc_score(truth, scores)) <= c.binning_error() < 0.002
 
 
 def test_binning_error_shows_when_more_digits_are_needed():
     truth, scores = [0, 1], [0.30001, 0.30002]
-    assert batched(ScoreCurve(), truth, scores).binning_error() == 0.5
+    assert batched(ScoreCurve(digits=3), truth, scores).binning_error() == 0.5
     finer = batched(ScoreCurve(digits=5), truth, scores)
     assert (finer.binning_error(), finer.roc_auc()) == (0, 1)
 
@@ -64,13 +64,16 @@ def test_scores_on_edges_give_exactly_what_scikit_learn_gives(rows):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16])
 @pytest.mark.parametrize("edge", [0.7, 0.1, 0.999, 0.0, -0.3, 1.0, 12.3, 1e-3, 0.542187690735])
-def test_a_score_is_compared_in_its_own_precision(dtype, edge):
+@pytest.mark.parametrize("digits", [None, 3])
+def test_a_score_is_compared_in_its_own_precision(dtype, edge, digits):
     near = dtype(edge)
     scores = np.array([np.nextafter(near, dtype(-99)), near, np.nextafter(near, dtype(99))] * 2)
     for feed in batched, one_by_one:
-        c = feed(ScoreCurve(thresholds=[0.542187690735]), [1] * 6, scores)
+        c = feed(ScoreCurve(digits=digits, thresholds=[0.542187690735]), [1] * 6, scores)
         assert c.at(edge).counts().tp == 4
-    assert batched(ScoreCurve(thresholds=[0.542187690735]), [1] * 6, list(scores)) == c
+    assert (
+        batched(ScoreCurve(digits=digits, thresholds=[0.542187690735]), [1] * 6, list(scores)) == c
+    )
 
 
 @pytest.mark.parametrize("column", [pa.array, pl.Series])
@@ -80,16 +83,17 @@ def test_float32_columns_stay_float32(column):
 
 def test_a_threshold_inside_a_bin_is_refused_until_it_is_declared():
     with pytest.raises(InputError, match=r"starts at 0\.542.*thresholds=\[0\.5421\]"):
-        ScoreCurve().at(0.5421)
-    c = batched(ScoreCurve(thresholds=[0.5421, 0.5]), [0, 1, 1], [0.54205, 0.5421, 0.543])
+        ScoreCurve(digits=3).at(0.5421)
+    c = batched(ScoreCurve(digits=3, thresholds=[0.5421, 0.5]), [0, 1, 1], [0.54205, 0.5421, 0.543])
     assert c.at(0.5421).counts() == (2, 0, 0, 1)
     assert c.curve().thresholds.tolist() == [0.542, 0.5421, 0.543]
 
 
-def test_infinite_scores_are_the_ends_of_the_grid():
+@pytest.mark.parametrize("digits", [None, 3])
+def test_infinite_scores_are_the_ends_of_the_grid(digits):
     scores = [-math.inf, -1e308, 0, 1.7e308, math.inf]
-    c = batched(ScoreCurve(), [1] * 5, scores)
-    assert c == one_by_one(ScoreCurve(), [1] * 5, scores)
+    c = batched(ScoreCurve(digits=digits), [1] * 5, scores)
+    assert c == one_by_one(ScoreCurve(digits=digits), [1] * 5, scores)
     assert c.curve().thresholds.tolist() == scores
     assert (c.at(-math.inf).recall(), c.at(math.inf).recall()) == (1, 0.2)
 

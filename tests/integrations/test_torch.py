@@ -18,11 +18,23 @@ def torch():
 def test_scores_with_a_gradient_are_read_in_any_precision(torch, dtype):
     scores = torch.tensor([0.75, 0.5, 0.25], dtype=getattr(torch, dtype), requires_grad=True)
     truth = torch.tensor([1, 0, 1])
-    expected = batched(ScoreCurve(), [1, 0, 1], [0.75, 0.5, 0.25], [0.75, 0.5, 0.25])
-    assert batched(ScoreCurve(), truth, scores, scores) == expected
+    expected = batched(ScoreCurve(), truth, scores, scores)
+    assert expected.at(0.5).counts() == (0.75, 0.5, 0.25, 0)
     assert batched(ScoreCurve(), truth[:, None], scores[:, None], scores) == expected
     assert batched(ScoreCurve(), list(truth), list(scores), list(scores)) == expected
     assert fed(ScoreCurve(), *zip(truth, scores, scores, strict=True)) == expected
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("rows", [30, 3000])
+def test_a_threshold_flags_what_pytorch_flags(torch, dtype, rows):
+    thresholds = [0.7, 0.1, 0.5, 0.0, -0.3, 0.1234, 0.998046875, 0.994140625, 1e-40, -1e-40]
+    scores = torch.cat([torch.tensor([*thresholds, -0.0, -torch.inf]), torch.linspace(-1, 1, rows)])
+    scores, c = scores.to(getattr(torch, dtype)), ScoreCurve()
+    for _ in range(2):  # The second time, the label is known to the kernel.
+        c.update_many([1] * len(scores), scores)
+    for threshold in thresholds:
+        assert c.at(threshold).counts().tp == 2 * (scores >= threshold).sum()
 
 
 def test_tensors_in_a_set_are_labels_and_a_matrix_is_indicators(torch):

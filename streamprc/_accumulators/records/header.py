@@ -43,10 +43,18 @@ class Segment(NamedTuple):
     items: int
 
 
+def has_scores(state: State) -> bool:
+    """Whether its cells need the column `score`: all but those of a curve's own fixed grid do."""
+    codec = state.settings.codec
+    return isinstance(codec, ScoreCodec) and (
+        not codec.digits or any(cells.scores().any() for cells in state.parts.values())
+    )
+
+
 def least_version(state: State) -> int:
     """Each state is written in the first that can hold it, so a fleet can upgrade gradually."""
     settings, arguments = state.settings, state.settings.arguments()
-    if settings.names or settings.codec.columns:
+    if settings.names or settings.codec.columns or has_scores(state):
         return 3
     later = any(arguments.get(name, usual) != usual for name, usual in _LATER_SETTINGS.items())
     return 1 + bool(
@@ -84,6 +92,7 @@ def read_settings(stored: Any, version: int) -> Settings:
     ]
     fields(stored, "settings", [*common, *own])
     codec = CODECS[name].parse(**{field: stored[field] for field in own})
+    require_sound(version > 2 or stored.get("digits", 0) is not None, "its digits are null.")
     settings = Settings.parse(codec, stored["window"], stored["step"], time, stored["max_ahead"])
     if stored["max_segments"] is not None:
         settings = settings.with_segments(stored["max_segments"], stored.get("names"))

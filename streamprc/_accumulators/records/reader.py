@@ -44,7 +44,7 @@ class Reader:
         moment = header.read_time(stored["time"], settings, stored["version"])
         labels = header.read_labels(stored["labels"], settings)
         segments = header.read_segments(stored["segments"], settings)
-        tables = Tables(settings, moment, len(labels) - 1, segments)
+        tables = Tables(settings, moment, len(labels) - 1, segments, stored["version"])
         parts = tables.read(stored["cells"], stored["items"])
         unsure = header.read_unsure(stored.get("unsure", []), segments, settings)
         return Record(State(settings, labels, moment, parts, unsure), stored["extra"])

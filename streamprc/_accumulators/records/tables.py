@@ -6,6 +6,8 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+
 from streamprc._accumulators.records.fields import column, fields, weight_column
 from streamprc._accumulators.records.header import Segment
 from streamprc._counts.codecs.codec import StoredColumns
@@ -15,6 +17,7 @@ from streamprc._errors import StateError, require_sound
 from streamprc._input.times import FIRST_DATE, MAX_INSTANT
 from streamprc._input.weights import MAX_ROWS, require_room
 from streamprc._kernel.entries import NEVER, Entries, rises
+from streamprc._kernel.score_keys import HIGHEST, LOWEST
 from streamprc._windows.timekeeper import Moment
 
 
@@ -26,6 +29,7 @@ class Tables:
     moment: Moment
     labels: int
     segments: Sequence[Segment]
+    version: int
 
     def read(self, cells: Any, items: Any) -> dict[Key, Entries]:
         codec, segments = self.settings.codec, self.segments
@@ -68,7 +72,9 @@ class Tables:
             ranges["t"] = -MAX_INSTANT, MAX_INSTANT
         if not extent.rows:
             ranges["n"] = 1, MAX_ROWS
-        weighted = type(stored) is dict and "w" in stored
+        if self.version > 2 and self.settings.codec.holds_scores and _has(stored, "score"):
+            ranges["score"] = LOWEST, HIGHEST
+        weighted = _has(stored, "w")
         table = fields(stored, name, [*ranges, "w"] if weighted else ranges)
         columns = {c: column(table[c], f"{name}.{c}", length, *ranges[c]) for c in ranges}
         entries = Entries(
@@ -76,6 +82,7 @@ class Tables:
             columns.get("pane" if extent.step else "t"),
             columns.get("n"),
             weight_column(table["w"], f"{name}.w", length) if weighted else None,
+            score=columns.get("score"),
         )
         parts = _split(entries, lengths)
         if not all(map(_is_by_time if extent.rows else _is_by_pane_and_cell, parts)):
@@ -87,6 +94,10 @@ class Tables:
         extent = self.settings.extent
         first, last = FIRST_DATE // extent.step, self.moment.now // extent.step
         return max(first, last - extent.length + 1) if extent.length else first, last
+
+
+def _has(table: Any, name: str) -> bool:
+    return type(table) is dict and name in table
 
 
 def _bare_table(stored: Any, name: str, form: StoredColumns, lengths: list[int]) -> list[Entries]:
@@ -106,4 +117,8 @@ def _is_by_time(entries: Entries) -> bool:
 
 
 def _is_by_pane_and_cell(entries: Entries) -> bool:
-    return rises(entries.times(), entries.cell)
+    if entries.score is None:
+        return rises(entries.times(), entries.cell)
+    panes, cells, scores = entries.times(), entries.cell, entries.score
+    higher = (cells[1:] > cells[:-1]) | ((cells[1:] == cells[:-1]) & (scores[1:] > scores[:-1]))
+    return not (np.diff(panes) < ~higher).any()

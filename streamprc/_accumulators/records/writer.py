@@ -29,6 +29,8 @@ def _record(state: State) -> dict[str, Any]:
     entries = concatenate([state.parts[key] for key in keys])
     rows, labels = bool(settings.extent.rows), len(state.labels) - 1
     cells = _table(entries.heads(), settings.codec.stored_cells(labels), state)
+    if header.has_scores(state):
+        cells["score"] = entries.scores()
     items = None
     if form := settings.codec.stored_items(labels):
         details = entries.take(entries.cell & 1 == 1)

@@ -50,6 +50,7 @@ class Encoded(NamedTuple):
     kept: NDArray[Any] | None = None  # which rows are not ignored, if any are
     ignored_items: NDArray[Any] | None = None  # in each row, of sets
     matrix_labels: Sequence[Any] = ()  # the columns of an indicator matrix, the empty ones too
+    scores: Callable[[slice], Ints] | None = None  # the keys that go with the cells
 
 
 class StoredColumns(NamedTuple):
@@ -91,6 +92,14 @@ class Codec(LabelRules):
 
     def takes_rows_of(self, other: "Codec") -> bool:
         return type(other) is type(self)
+
+    def like(self, other: "Codec") -> "Codec":
+        """With the settings of `other`, of those that a merge can bridge."""
+        return self
+
+    def adopted(self, cells: Entries, theirs: "Codec") -> Entries:
+        """The cells of a codec that differs in only such settings, as this one holds them."""
+        return cells
 
     @property
     def respellable(self) -> bool:

@@ -1,13 +1,8 @@
-"""A `ScoreCurve` row is one cell: the true label's id, then the score's bin.
-
-A score's bin is its grid position plus the number of `thresholds` that it reaches, so the two
-kinds of edge interleave without being listed together.
-"""
+"""A `ScoreCurve` row is one cell: the true label's id, and then its score or the score's bin."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -25,25 +20,41 @@ from streamprc._counts.codecs.codec import (
     StoredColumns,
 )
 from streamprc._counts.codecs.pairs import pair, unpair
-from streamprc._errors import InputError, quote
+from streamprc._counts.codecs.score_bins import (
+    CROSSES,
+    KEPT_DIGITS,
+    LEVEL_BITS,
+    WHOLE,
+    Grid,
+    digits_of,
+    reshaped,
+    shaped_highs,
+)
+from streamprc._errors import InputError, quote, require_sound
 from streamprc._input.columns import number_array, one_column, require_length, typed_array
 from streamprc._input.labels import Label, label, optional_label
 from streamprc._input.rules import label_settings
-from streamprc._input.scores import number, score, widen
+from streamprc._input.scores import number, score, widen, widen_bfloat16
 from streamprc._kernel import grid, kernel
 from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.score_keys import key_of, keys_of, scores_of
 from streamprc._scores.catalog import MAIN_FORMULAS
-from streamprc._scores.curves import Bins
+from streamprc._scores.curves import Bins, Floats, inside_a_bin
 from streamprc._scores.sheets.curves import CurveSheet
 
+NEGATIVE, POSITIVE, UNLABELLED = range(3)
 MAX_THRESHOLDS = 100_000
 POSITIVE_REMEDY = "Pass pos_label= to ScoreCurve."
 
 
 def _grid_settings(digits: object, thresholds: Any) -> dict[str, Any]:
     """The `digits` and `thresholds` arguments, checked, as a codec's fields."""
-    if not isinstance(digits, Integral) or not 1 <= int(digits) <= grid.MAX_DIGITS:
-        raise InputError(f"digits is {quote(digits)}. Pass an int from 1 to {grid.MAX_DIGITS}.")
+    if isinstance(digits, Integral) and 1 <= int(digits) <= grid.MAX_DIGITS:
+        digits = int(digits)
+    elif digits is not None:
+        raise InputError(
+            f"digits is {quote(digits)}. Pass None, or an int from 1 to {grid.MAX_DIGITS}."
+        )
     if thresholds is not None and not isinstance(thresholds, Iterable):
         raise InputError(f"thresholds is {quote(thresholds)}. Pass a list of numbers.")
     edges: set[float] = set()
@@ -52,7 +63,7 @@ def _grid_settings(digits: object, thresholds: Any) -> dict[str, Any]:
             raise InputError(f"thresholds is past the limit of {index:,}. Use more digits instead.")
         edges.add(number(value, f"thresholds[{index}]") + 0.0)
     # The ends of the grid are edges already.
-    return {"digits": int(digits), "thresholds": tuple(sorted(edges - {math.inf, -math.inf}))}
+    return {"digits": digits, "thresholds": tuple(sorted(edges - {math.inf, -math.inf}))}
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class ScoreCodec(Codec):
     name = "ScoreCurve"
     holds_scores = True
 
-    digits: int
+    digits: int | None
     thresholds: tuple[float, ...]
     unlabelled: bool = False
 
@@ -70,7 +81,7 @@ class ScoreCodec(Codec):
         pos_label: object = None,
         labels: object = None,
         ignore: object = None,
-        digits: object = 3,
+        digits: object = None,
         thresholds: object = None,
         unlabelled: object = False,
     ) -> Self:
@@ -97,37 +108,64 @@ class ScoreCodec(Codec):
             )
 
     @cached_property
-    def _threshold_bins(self) -> list[int]:
-        return [self.bin(threshold) for threshold in self.thresholds]
+    def grid(self) -> Grid:
+        """The edges that no bin of its own making crosses."""
+        return Grid(self.digits or KEPT_DIGITS, self.thresholds)
 
-    @property
-    def last_bin(self) -> int:
-        return grid.landmarks(self.digits)[3] + len(self.thresholds)
+    def ranges(self, cells: Entries) -> tuple[Ints, Ints]:
+        """The least and the greatest key that the rows of each cell may have."""
+        shapes, lows = unpair(cells.cell)[1], cells.scores()
+        if not self.digits:
+            return lows, shaped_highs(shapes, lows, self.thresholds)
+        if cells.score is None:
+            return self.grid.ranges(shapes)
+        is_own, lows = lows == 0, lows.copy()
+        highs = shaped_highs(np.where(is_own, 0, shapes), lows, self.thresholds)
+        lows[is_own], highs[is_own] = self.grid.ranges(shapes[is_own])
+        return lows, highs
 
-    def bin(self, value: float) -> int:
-        return grid.position(value, self.digits) + bisect_right(self.thresholds, value)
+    def holding(self, cells: Entries, value: float) -> list[int]:
+        """The cells that may hold a score, narrowest first."""
+        (lows, highs), key = self.ranges(cells), key_of(value)
+        found = np.flatnonzero((lows <= key) & (key <= highs))
+        return cells.take(found[(highs - lows)[found].argsort()]).cell_list()
 
-    def edge(self, bin_: int) -> float:
-        """The least score in a bin."""
-        reached = bisect_right(self._threshold_bins, bin_)
-        on_grid = grid.edge(bin_ - reached, self.digits)
-        return max(on_grid, self.thresholds[reached - 1]) if reached else on_grid
+    def cells(self, ids: Ints, scores: Floats) -> Entries:
+        """A row for each label id and score."""
+        if self.digits:
+            return Entries(pair(ids, self.grid.numbers(scores)))
+        return Entries(ids << 32, score=keys_of(scores))
 
-    def first_bin(self, threshold: object) -> int:
-        """The lowest bin that reaches a threshold, which must be its edge."""
+    def cut(self, threshold: object, lows: Ints | None = None) -> int:
+        """The key of a threshold. `lows` are those of the scores that are held."""
         value = number(threshold, "threshold")
-        for meant in value, float(f"{value:.15g}"):  # 0.1 + 0.2 means 0.3.
-            if self.edge(first := self.bin(meant)) == meant:
-                return first
-        raise InputError(
-            f"threshold is {quote(value)}, inside the bin that starts at "
-            f"{self.edge(self.bin(value))!r}, so the counts would not be exact. Use that edge, "
-            f"or build the ScoreCurve with thresholds=[{value!r}]."
-        )
+        if self.grid.floor(value) == value:
+            return key_of(value)
+        rounded = float(f"{value:.15g}")  # 0.1 + 0.2 means 0.3, unless it is a score.
+        if self.grid.floor(rounded) == rounded and (lows is None or key_of(value) not in lows):
+            return key_of(rounded)
+        if self.digits:
+            raise inside_a_bin(value, self.grid.floor(value))
+        return key_of(value)
+
+    def like(self, other: Codec) -> Codec:
+        if isinstance(other, ScoreCodec):
+            return replace(self, digits=other.digits, thresholds=other.thresholds)
+        return self
+
+    def adopted(self, cells: Entries, theirs: Codec) -> Entries:
+        assert isinstance(theirs, ScoreCodec)
+        (ids, shapes), (lows, highs) = unpair(cells.cell), theirs.ranges(cells)
+        shapes = np.where(cells.scores() == 0, theirs.grid.digits << LEVEL_BITS | WHOLE, shapes)
+        shapes, keys = reshaped(shapes, lows, highs, self.thresholds)
+        if self.digits:
+            first, last = (self.grid.numbers(scores_of(ends)) for ends in (lows, highs))
+            shapes, keys = np.where(first == last, first, shapes), np.where(first == last, 0, keys)
+        return replace(cells, cell=pair(ids, shapes), score=keys if keys.any() else None)
 
     def coder(self, index: kernel.LabelIndex) -> kernel.Coder:
         return kernel.ScoreCoder(
-            index, self.digits, np.array(self.thresholds, np.float64), self.unlabelled
+            index, self.digits or 0, self.grid.threshold_array, self.unlabelled
         )
 
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:
@@ -137,11 +175,12 @@ class ScoreCodec(Codec):
         truth = (optional_label if self.unlabelled else label)(y_true, "y_true")
         if truth in self.ignore:
             return IGNORED_ROW
-        bin_ = self.bin(score(y_pred, "y_pred"))
-        return Row([("y_true", truth)], lambda ids: [pair(ids[0], bin_)])
+        value = score(y_pred, "y_pred")
+        rest = self.grid.number(value) << 1 if self.digits else key_of(value) << 64
+        return Row([("y_true", truth)], lambda ids: [ids[0] << 32 | rest])
 
     def encode(self, y_true: Any, y_pred: Any) -> Encoded:
-        if len(shape := getattr(y_pred := one_column(y_pred), "shape", ())) > 1:
+        if len(shape := getattr(y_pred := one_column(widen_bfloat16(y_pred)), "shape", ())) > 1:
             raise InputError(
                 f"y_pred has shape {shape}, but a ScoreCurve takes one score a row. "
                 "Pass the positive class's column, as in predict_proba(X)[:, 1]."
@@ -152,23 +191,30 @@ class ScoreCodec(Codec):
             scores = np.where(kept, scores, scores.dtype.type(0))
         if scores.dtype.kind not in "biuf":
             scores = np.array([score(s, f"y_pred[{i}]") for i, s in enumerate(scores)])
-        thresholds = np.array(self.thresholds)
 
-        def cells(rows: slice) -> Ints:
+        def checked(rows: slice) -> Floats:
             values = np.require(widen(scores[rows]), requirements=["C", "A"])
             if math.isnan(values.min()):
                 index = rows.start + int(np.isnan(values).argmax())
                 number(scores[index], f"y_pred[{index}]")
-            bins = kernel.grid_positions(values, self.digits)
-            if self.thresholds:
-                bins += thresholds.searchsorted(values, side="right")
-            bins += bins  # `pair`, in place
-            bins += np.left_shift(truth.codes[rows], 32, dtype=np.int64, casting="unsafe")
-            return bins
+            return values
+
+        def truths(rows: slice) -> Ints:
+            cells: Ints = np.left_shift(truth.codes[rows], 32, dtype=np.int64, casting="unsafe")
+            return cells
+
+        def bins(rows: slice) -> Ints:
+            cells = self.grid.numbers(checked(rows))
+            cells += cells  # `pair`, in place
+            cells += truths(rows)
+            return cells
 
         bound = len(truth.values) << 32
         columns = [LabelColumn(truth, optional=self.unlabelled)]
-        return Encoded(len(scores), columns, cells, bound, lambda c: c + (1 << 32), kept)
+        encoded = Encoded(len(scores), columns, bins, bound, lambda c: c + (1 << 32), kept)
+        if self.digits:
+            return encoded
+        return encoded._replace(cells=truths, scores=lambda rows: keys_of(checked(rows)))
 
     def ids(self, cells: Ints) -> Ints:
         return cells >> 32
@@ -178,25 +224,38 @@ class ScoreCodec(Codec):
 
     def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> CurveSheet:
         cells = tally.export()
-        sides = self.sides(cells, names)
-        return CurveSheet(self, tally.rows, Bins.of(unpair(cells.cell)[1], sides, cells, self.edge))
+        bins = Bins.of(
+            *self.ranges(cells), self.sides(cells, names), cells, fixed=bool(self.digits)
+        )
+        return CurveSheet(self, tally.rows, bins)
 
     def sides(self, cells: Entries, names: Sequence[Any]) -> Ints:
         """For each cell: 0 if its truth is negative, 1 if positive, and 2 if it has none."""
         ids = cells.cell >> 32
         present = {names[id_] for id_ in np.flatnonzero(np.bincount(ids)).tolist()} - {None}
-        positive = self.require_positive(present, None, POSITIVE_REMEDY)
-        sides: Ints = np.array([2 if x is None else x == positive for x in names], np.int64)
-        return sides.take(ids)
+        self.require_positive(present, None, POSITIVE_REMEDY)
+        return self.sides_by_id(names).take(ids)
+
+    def sides_by_id(self, names: Sequence[Any]) -> Ints:
+        positive = 1 if self.pos_label is None else self.pos_label
+        return np.array([UNLABELLED if x is None else x == positive for x in names], np.int64)
 
     def stored_cells(self, labels: int) -> StoredColumns:
         return StoredColumns(
-            {"true": (int(not self.unlabelled), labels), "bin": (0, self.last_bin)}, pair, unpair
+            {"true": (int(not self.unlabelled), labels), "bin": (0, self.grid.last)}, pair, unpair
         )
+
+    def joined(self, heads: Entries, items: Entries | None, *, by_row: bool) -> Entries:
+        keys, shapes = heads.scores(), unpair(heads.cell)[1]
+        is_own, digits = keys == 0, digits_of(shapes)
+        is_bin = (shapes < 2 * CROSSES) & (digits >= 1) & (digits <= grid.MAX_DIGITS)
+        is_sound = is_own | is_bin if self.digits else ~is_own & (is_bin | (shapes == 0))
+        require_sound(bool(is_sound.all()), "it has a bin that no grid has.")
+        return heads
 
     def plain_prediction(self, value: Any, name: str, admit: Admit) -> float:
         return score(value, name)
 
     def by_row(self, column: Any, name: str) -> Any:
-        array = typed_array(column) if name == "y_pred" else None
+        array = typed_array(widen_bfloat16(column)) if name == "y_pred" else None
         return column if array is None else widen(array) if array.dtype.kind == "f" else array

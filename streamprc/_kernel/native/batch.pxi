@@ -21,7 +21,7 @@ cdef class PaneGroups:
             pane = timeline.pane_of(rows.t[i])
             timeline.late += ((pane < timeline.floor) & ~rows.cell[i] & 1) * rows.count(i)
             if pane >= self.floor:
-                slot = self.table.claim(pane, rows.cell[i])
+                slot = self.table.claim(pane, rows.cell_at(i))
                 self.table.slots[slot].n += rows.count(i)
                 increase(&self.table.slots[slot].weight, rows.weight(i))
         timeline.latest = latest

@@ -137,7 +137,9 @@ cdef class ScoreCoder(Coder):
     cdef const double[::1] thresholds
 
     def __cinit__(self, index, int digits, const double[::1] thresholds not None, bint unlabelled):
-        self.grid, self.thresholds, self.unlabelled = make_grid(digits), thresholds, unlabelled
+        self.thresholds, self.unlabelled = thresholds, unlabelled
+        if digits:
+            self.grid = make_grid(digits)
 
     cdef int encode(self, y_true, y_pred, Row* row) except -1:
         cdef int64_t position, truth = self.index.find(y_true)
@@ -149,6 +151,9 @@ cdef class ScoreCoder(Coder):
             score = widen(y_pred)
         else:
             return False
+        if not self.grid.digits:
+            row.length, row.cells[0], row.score = truth >= 0, truth << 32, score_key(score)
+            return truth == IGNORED or (truth >= (not self.unlabelled) and score == score)
         position = quick_position(&self.grid, score)
         if truth < (not self.unlabelled) or position < 0:
             row.length = 0

@@ -28,6 +28,7 @@ cdef class Reader:
     cdef list arrays
     cdef Py_ssize_t length
     cdef int64_t* cell
+    cdef int64_t* score
     cdef int64_t* t
     cdef int64_t* n
     cdef Weight* w
@@ -36,6 +37,7 @@ cdef class Reader:
         self.arrays = []
         self.length = len(entries.cell)
         self.cell = <int64_t*>self.hold(entries.cell, INT64, 8)
+        self.score = <int64_t*>self.hold(entries.score, INT64, 8)
         self.t = <int64_t*>self.hold(entries.t, INT64, 8)
         self.n = <int64_t*>self.hold(entries.n, INT64, 8)
         self.w = <Weight*>self.hold(entries.w, UINT64, 16)
@@ -47,6 +49,9 @@ cdef class Reader:
                 array = array.copy()
             self.arrays.append(array)
         return address(array, item * self.length)
+
+    cdef inline Cell cell_at(self, Py_ssize_t index) noexcept:
+        return Cell(self.cell[index], self.score[index] if self.score else 0)
 
     cdef inline int64_t count(self, Py_ssize_t index) noexcept:
         return self.n[index] if self.n else 1
@@ -61,28 +66,37 @@ cdef class Writer:
     cdef tuple arrays
     cdef Py_ssize_t at
     cdef int64_t* cell
+    cdef int64_t* score
     cdef int64_t* t
     cdef int64_t* n
     cdef Weight* w
 
-    def __cinit__(self, Py_ssize_t length, bint timed, bint counted, bint weighted):
+    def __cinit__(self, Py_ssize_t length, bint timed, bint counted, bint weighted, bint scored):
         self.arrays = (
             empty(length, INT64),
             empty(length, INT64) if timed else None,
             empty(length, INT64) if counted else None,
             empty((length, 2), UINT64) if weighted else None,
+            empty(length, INT64) if scored else None,
         )
         self.cell = <int64_t*>address(self.arrays[0], 8 * length)
         self.t = <int64_t*>address(self.arrays[1], 8 * length)
         self.n = <int64_t*>address(self.arrays[2], 8 * length)
         self.w = <Weight*>address(self.arrays[3], 16 * length)
+        self.score = <int64_t*>address(self.arrays[4], 8 * length)
+
+    cdef inline void write_cell(self, Py_ssize_t at, Cell cell) noexcept:
+        self.cell[at] = cell.ids
+        if self.score:
+            self.score[at] = cell.score
 
     cdef inline void append_slot(self, Slot* slot) noexcept:
-        self.cell[self.at], self.n[self.at], self.w[self.at] = slot.cell, slot.n, slot.weight
+        self.write_cell(self.at, slot.cell)
+        self.n[self.at], self.w[self.at] = slot.n, slot.weight
         if self.t:
             self.t[self.at] = slot.pane
         self.at += 1
 
     @property
     def entries(self):
-        return Entries(*self.arrays)
+        return Entries(*self.arrays[:4], 0, self.arrays[4])

@@ -4,11 +4,13 @@ cdef inline int count_row(
     Guard guard, uint64_t turn, Coder coder, Store store, Timeline timeline, y_true, y_pred, Row* row
 ) except -1:
     """Call inside the guard's critical section, with its turn from before any lookup."""
+    row.score = 0
     return (
         not guard.holders
         and encode(coder, y_true, y_pred, row)
         and guard.turn == turn
         and store.tally.total.whole < ROOMY - row.weight.whole
+        and store.has_room(row, 1)
         and put(store, timeline, row)
     )
 

@@ -6,7 +6,9 @@ cdef enum Shape:
 cdef enum Average:
     BINARY, MICRO, MACRO, WEIGHTED, UNUSUAL
 
-cdef dict AVERAGES = {"binary": BINARY, "micro": MICRO, "macro": MACRO, "weighted": WEIGHTED}
+cdef dict AVERAGES = {
+    "auto": BINARY, "binary": BINARY, "micro": MICRO, "macro": MACRO, "weighted": WEIGHTED
+}
 cdef tuple SHAPES = ("ratio", "sums", "agreement", "roc_auc", "average_precision")
 cdef double UNSET = -1  # a zero_division of None; or a score that is left to the general path
 # Under this, whole counts times small multiples are far from overflowing.

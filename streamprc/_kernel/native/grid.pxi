@@ -117,3 +117,44 @@ def grid_positions(const double[::1] scores, int digits):
                 unusual[score] = grid.position(score, digits)
             positions[i] = unusual[score]
     return result
+
+
+cdef inline int64_t score_key(double score) noexcept:
+    cdef int64_t bits = 0
+    memcpy(&bits, &score, 8)
+    return bits if score > 0 else ~(bits & INT64_MAX)
+
+
+cdef enum:
+    ABREAST = 8  # searches, which the processor then runs side by side
+
+
+def bin_levels(const int64_t[::1] keys, const int64_t[::1] quantiles):
+    cdef Py_ssize_t start, i, count, half, span, length = keys.shape[0]
+    cdef Py_ssize_t found[ABREAST]
+    cdef int64_t held[ABREAST]
+    cdef const int64_t* near
+    cdef uint64_t key, apart
+    cdef double rounded
+    result = empty(length, INT64)
+    cdef int64_t[::1] levels = result
+    for start in range(0, length, ABREAST):
+        count, span = min(<Py_ssize_t>ABREAST, length - start), quantiles.shape[0] - 3
+        for i in range(ABREAST):
+            found[i], held[i] = 0, keys[start + min(i, count - 1)]
+        while span > 1:
+            half = span >> 1
+            for i in range(ABREAST):
+                found[i] += half & -<Py_ssize_t>(quantiles[found[i] + half + 1] <= held[i])
+            span -= half
+        for i in range(count):
+            key, near = held[i], &quantiles[found[i]]
+            apart = min(
+                min((key ^ near[0]) | (key ^ near[1]), (key ^ near[1]) | (key ^ near[2])),
+                (key ^ near[2]) | (key ^ near[3]),
+            )
+            apart = min(apart, <uint64_t>1 << 62) | 1
+            rounded = <double><int64_t>(apart & ~(apart >> 1))  # It cannot round up to a power of 2.
+            memcpy(&apart, &rounded, 8)
+            levels[start + i] = <int64_t>(apart >> 52) - 1023
+    return result

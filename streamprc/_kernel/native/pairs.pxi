@@ -52,7 +52,9 @@ cdef int move_counts(int64_t* counts, int bits, int64_t pane, Table into) except
     cdef uint32_t slot
     for at in range(1 << 2 * bits):
         if counts[at]:
-            slot = into.claim(pane, (1 + (at >> bits)) << 32 | (1 + (at & (1 << bits) - 1)) << 1)
+            slot = into.claim(
+                pane, Cell((1 + (at >> bits)) << 32 | (1 + (at & (1 << bits) - 1)) << 1, 0)
+            )
             into.slots[slot].n += counts[at]
             into.slots[slot].weight.whole += counts[at]
             counts[at] = 0

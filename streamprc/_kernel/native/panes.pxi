@@ -1,6 +1,6 @@
 # Cells by stretch of time. Each pane in use has a header slot, which starts the list of its cells.
 
-cdef int64_t HEADER = -1
+cdef Cell HEADER = Cell(-1, 0)
 
 cdef enum:
     RECALLED = 64  # changes that a view can catch up on; after more, it sums its panes anew
@@ -25,7 +25,7 @@ cdef class Panes(Store):
         PyMem_Free(self.recent)
 
     def clear(self):
-        self.tally.clear()
+        Store.clear(self)
         self.table.clear()
         release_array(&self.heap)
         self.length = self.capacity = 0
@@ -35,7 +35,7 @@ cdef class Panes(Store):
         release_array(&self.recent)
         self.changes += RECALLED + 1
 
-    cdef inline void recall(self, int64_t pane, int64_t cell, int64_t n, Weight weight) noexcept:
+    cdef inline void recall(self, int64_t pane, Cell cell, int64_t n, Weight weight) noexcept:
         if not self.recent:
             return
         self.recent[self.changes % RECALLED] = Slot(pane, cell, n, weight, 0, 0)
@@ -47,7 +47,7 @@ cdef class Panes(Store):
     def oldest(self):
         return self.heap[0] if self.length else INT64_MAX
 
-    cdef uint32_t open_cell(self, int64_t pane, int64_t cell) except 0:
+    cdef uint32_t open_cell(self, int64_t pane, Cell cell) except 0:
         cdef uint32_t slot, header = self.table.find(pane, HEADER)
         if not header:
             if self.length == self.capacity:
@@ -61,7 +61,7 @@ cdef class Panes(Store):
         self.table.slots[header].sibling = slot
         return slot
 
-    cdef inline int count(self, int64_t pane, int64_t cell, int64_t n, Weight weight) except -1:
+    cdef inline int count(self, int64_t pane, Cell cell, int64_t n, Weight weight) except -1:
         cdef uint32_t slot = self.table.find(pane, cell)
         if not slot:
             slot = self.open_cell(pane, cell)
@@ -72,10 +72,19 @@ cdef class Panes(Store):
         return 0
 
     cdef int drop_oldest(self) except -1:
-        cdef Slot held
-        cdef uint32_t slot = self.table.find(self.heap[0], HEADER)
+        cdef uint32_t header = self.table.find(self.heap[0], HEADER)
         self.length -= 1
         heap_replace(self.heap, self.length, self.heap[self.length])
+        return self.drop_from(header)
+
+    def empty(self, int64_t pane):
+        cdef uint32_t header = self.table.find(pane, HEADER)
+        if header:
+            self.drop_from(self.table.slots[header].sibling)
+            self.table.slots[header].sibling = 0
+
+    cdef int drop_from(self, uint32_t slot) except -1:
+        cdef Slot held
         while slot:
             held = self.table.slots[slot]
             if held.n:
@@ -117,14 +126,16 @@ cdef class Panes(Store):
             self.timeline.late += 1
             return True
         for i in range(row.length):
-            self.count(pane, row.cells[i], 1, row.weight)
+            self.count(pane, Cell(row.cells[i], row.score), 1, row.weight)
         return True
 
-    def add(self, int64_t pane, int64_t cell, int64_t n, weight):
-        self.count(pane, cell, n, weight_from_int(weight))
+    def add(self, int64_t pane, cell, int64_t n, weight):
+        self.count(pane, cell_from_int(cell), n, weight_from_int(weight))
 
-    def remove(self, int64_t pane, int64_t cell, int64_t n, weight):
-        cdef Weight taken = weight_from_int(weight)
+    def remove(self, int64_t pane, cell, int64_t n, weight):
+        self.uncount(pane, cell_from_int(cell), n, weight_from_int(weight))
+
+    cdef int uncount(self, int64_t pane, Cell cell, int64_t n, Weight taken) except -1:
         cdef uint32_t slot = self.table.find(pane, cell)
         if not slot or self.table.slots[slot].n < n:
             raise AssertionError("a cell holds less than is taken from it")
@@ -132,15 +143,16 @@ cdef class Panes(Store):
         self.table.slots[slot].n -= n
         decrease(&self.table.slots[slot].weight, taken)
         self.recall(pane, cell, -n, taken)
+        return 0
 
-    def get(self, int64_t pane, int64_t cell):
-        return self.table.get(pane, cell)
+    def get(self, int64_t pane, cell):
+        return self.table.get(pane, cell_from_int(cell))
 
     def load(self, entries):
         cdef Reader rows = Reader(entries)
         cdef Py_ssize_t i
         for i in range(rows.length):
-            self.count(rows.t[i] if rows.t else 0, rows.cell[i], rows.count(i), rows.weight(i))
+            self.count(rows.t[i] if rows.t else 0, rows.cell_at(i), rows.count(i), rows.weight(i))
 
     def expire(self):
         self.catch_up(INT64_MIN)
@@ -150,7 +162,7 @@ cdef class Panes(Store):
         # A few panes out of many are looked up; otherwise a scan is quicker.
         if last < first or <uint64_t>last - <uint64_t>first >= <uint64_t>self.length // 4:
             return self.table.export(first, last, True)
-        out = Writer(self.visit(first, last, None), True, True, True)
+        out = Writer(self.visit(first, last, None), True, True, True, self.table.has_scores)
         self.visit(first, last, out)
         return out.entries
 

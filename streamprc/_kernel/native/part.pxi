@@ -33,7 +33,8 @@ cdef class Part(Store):
         return self.follow_ring(store) if type(store) is Ring else self.follow_panes(store, now)
 
     cdef Tally follow_ring(self, Ring ring):
-        cdef int64_t cell, end = ring.rows_gone + ring.tally.rows - self.ago
+        cdef Cell cell
+        cdef int64_t end = ring.rows_gone + ring.tally.rows - self.ago
         cdef Py_ssize_t at
         if ring.barrier != INT64_MAX:  # Some rows are not in their places yet.
             return None
@@ -50,7 +51,7 @@ cdef class Part(Store):
             cell = ring.cell_at(at)
             self.rows.append(cell, ring.weights[ring.place(at)] if ring.weights else whole(1), 0, 0)
             self.cells_taken += 1
-            self.rows_taken += ~cell & 1
+            self.rows_taken += ~cell.ids & 1
         self.followed, self.epoch = ring, ring.epoch
         return self.rows.tally
 

@@ -14,6 +14,7 @@ cdef class Ring(Store):
 
     def __cinit__(self, int64_t size, Timeline timeline not None):
         self.size, self.timeline, self.barrier = size, timeline, INT64_MAX
+        self.room = INT64_MAX
 
     def __dealloc__(self):
         self.release_arrays()
@@ -75,7 +76,7 @@ cdef class Ring(Store):
         memset(self.times, 0, self.capacity * sizeof(int64_t))
         return 0
 
-    cdef inline int append(self, int64_t cell, Weight weight, bint timed, int64_t t) except -1:
+    cdef inline int append(self, Cell cell, Weight weight, bint timed, int64_t t) except -1:
         if self.length == self.capacity:
             self.grow(self.length + 1)
         cdef Py_ssize_t at = self.place(self.length)
@@ -131,14 +132,14 @@ cdef class Ring(Store):
             if full and self.barrier < self.times[self.start]:
                 return False
         if full and row.length == 1 and not (row.timed or self.weights) and is_unit(row.weight):
-            return self.replace_oldest(row.cells[0])
+            return self.replace_oldest(Cell(row.cells[0], row.score))
         if full:
             self.drop_oldest()
         for i in range(row.length):
-            self.append(row.cells[i], row.weight, row.timed, row.t)
+            self.append(Cell(row.cells[i], row.score), row.weight, row.timed, row.t)
         return True
 
-    cdef inline int replace_oldest(self, int64_t cell) except -1:
+    cdef inline int replace_oldest(self, Cell cell) except -1:
         """The steady state. With the weights known to be 1, most of the arithmetic falls away."""
         cdef bint detail = True
         while detail:
@@ -152,8 +153,8 @@ cdef class Ring(Store):
         self.length += 1
         return True
 
-    def push(self, int64_t cell, weight, t):
-        self.append(cell, weight_from_int(weight), t is not None, 0 if t is None else t)
+    def push(self, cell, weight, t):
+        self.append(cell_from_int(cell), weight_from_int(weight), t is not None, 0 if t is None else t)
 
     def evict(self):
         self.drop_oldest()
@@ -166,7 +167,7 @@ cdef class Ring(Store):
         for i in range(rows.length):
             if self.tally.rows >= self.size:
                 self.drop_oldest()
-            self.append(rows.cell[i], rows.weight(i), rows.t != NULL, rows.t[i] if rows.t else 0)
+            self.append(rows.cell_at(i), rows.weight(i), rows.t != NULL, rows.t[i] if rows.t else 0)
 
     def retract(self, Py_ssize_t cells):
         if cells:
@@ -177,7 +178,7 @@ cdef class Ring(Store):
         for _ in range(min(cells, self.length)):
             self.uncount(self.place(self.length - 1))
 
-    cdef inline int64_t cell_at(self, Py_ssize_t index) noexcept:
+    cdef inline Cell cell_at(self, Py_ssize_t index) noexcept:
         return self.tally.table.slots[self.slots[self.place(index)]].cell
 
     cdef Py_ssize_t start_of_last(self, int64_t rows) noexcept:
@@ -185,7 +186,7 @@ cdef class Ring(Store):
         if first and self.length == self.tally.rows and self.barrier == INT64_MAX:
             return first - rows
         while first:
-            if not self.cell_at(first - 1) & 1:
+            if not self.cell_at(first - 1).ids & 1:
                 if not rows:
                     break
                 rows -= 1
@@ -210,10 +211,12 @@ cdef class Ring(Store):
 
     cdef object export(self, Py_ssize_t first):
         cdef Py_ssize_t i, at, length = self.length - first
-        cdef Writer out = Writer(length, self.times != NULL, False, self.weights != NULL)
+        cdef Writer out = Writer(
+            length, self.times != NULL, False, self.weights != NULL, self.tally.table.has_scores
+        )
         for i in range(min(length, self.length - first)):
             at = self.place(first + i)
-            out.cell[i] = self.tally.table.slots[self.slots[at]].cell
+            out.write_cell(i, self.tally.table.slots[self.slots[at]].cell)
             if out.t:
                 out.t[i] = self.times[at]
             if out.w:

@@ -3,7 +3,7 @@
 ctypedef struct Planned:
     PyObject* store
     Weight weight
-    int64_t t
+    int64_t t, score
     Py_ssize_t end  # of its cells
 
 
@@ -91,12 +91,15 @@ cdef class ShortBatch:
                     if row.t < newest:
                         return False
                     newest = row.t
+            if not target.has_room(row, self.length):
+                return False
             if end + row.length > self.room:
                 self.room = 2 * (end + row.length)
                 resize(&self.cells, self.room, sizeof(int64_t))
             copy_cells(self.cells + end, row.cells, row.length)
             end += row.length
             self.rows[at].store, self.rows[at].end = <PyObject*>target, end
+            self.rows[at].score = row.score
         return True
 
     cdef bint is_still_in_order(self) noexcept:
@@ -113,6 +116,7 @@ cdef class ShortBatch:
         cdef Row* row = &self.row
         for at in range(self.length):
             row.weight, row.t = self.rows[at].weight, self.rows[at].t
+            row.score = self.rows[at].score
             row.length = self.rows[at].end - start
             copy_cells(row.cells, self.cells + start, row.length)
             put(<Store>self.rows[at].store, timeline, row)

@@ -1,13 +1,24 @@
 # What the compiled path fills and reads. None of its C methods runs Python code.
 
+from streamprc._kernel import score_keys
+
+cdef int64_t FIRST_ROOM = score_keys.FIRST_ROOM
+
+
 cdef class Store:
     cdef readonly Tally tally
+    cdef public int64_t room
 
     def __cinit__(self):
-        self.tally = Tally()
+        self.tally, self.room = Tally(), FIRST_ROOM
 
     def clear(self):
         self.tally.clear()
+        self.room = FIRST_ROOM
+
+    cdef inline bint has_room(self, Row* row, Py_ssize_t rows) noexcept:
+        """Whether so many rows like this one are sure to need no coarsening of the scores."""
+        return not row.score or self.tally.table.cells + rows <= self.room
 
     cdef bint takes(self, Row* row) noexcept:
         """Whether `put` would count this row, and then any that are no older."""
@@ -17,7 +28,7 @@ cdef class Store:
         """Count a row, or return False and change nothing."""
         cdef int i
         for i in range(row.length):
-            self.tally.count(row.cells[i], 1, row.weight)
+            self.tally.count(Cell(row.cells[i], row.score), 1, row.weight)
         return True
 
     cdef Tally present(self, int64_t now):

@@ -49,14 +49,18 @@ cdef class Tally:
         self.forget()
 
     @property
+    def size(self):
+        return self.table.cells
+
+    @property
     def weight(self):
         return weight_to_int(self.total)
 
-    cdef inline uint32_t count(self, int64_t cell, int64_t n, Weight weight) except 0:
+    cdef inline uint32_t count(self, Cell cell, int64_t n, Weight weight) except 0:
         cdef uint32_t slot = self.table.claim(0, cell)
         self.table.slots[slot].n += n
         increase(&self.table.slots[slot].weight, weight)
-        if not cell & 1:
+        if not cell.ids & 1:
             self.rows += n
             increase(&self.total, weight)
         if self.keeping:
@@ -64,32 +68,34 @@ cdef class Tally:
         return slot
 
     cdef inline int64_t uncount(self, uint32_t slot, int64_t n, Weight weight) noexcept:
-        """Returns the slot's cell."""
+        """Returns the ids of the slot's cell."""
         cdef Slot* held = &self.table.slots[slot]
-        cdef int64_t cell = held.cell
+        cdef Cell cell = held.cell
         held.n -= n
         decrease(&held.weight, weight)
-        if not cell & 1:
+        if not cell.ids & 1:
             self.rows -= n
             decrease(&self.total, weight)
         if self.keeping:
             self.keep(cell, -n, negated(weight))
         if held.n == 0:
             self.table.release(slot)
-        return cell
+        return cell.ids
 
-    cdef int uncount_cell(self, int64_t cell, int64_t n, Weight weight) except -1:
+    cdef int uncount_cell(self, Cell cell, int64_t n, Weight weight) except -1:
         cdef uint32_t slot = self.table.find(0, cell)
         if not slot or self.table.slots[slot].n < n:
             raise AssertionError("a cell holds less than is taken from it")
         self.uncount(slot, n, weight)
         return 0
 
-    cdef inline void keep(self, int64_t cell, int64_t n, Weight weight) noexcept:
+    cdef inline void keep(self, Cell cell, int64_t n, Weight weight) noexcept:
         if self.keeping == PAIRS:
-            self.keep_pair(cell, n, weight)
-        elif self.keeping != SET_SIZES or not cell & 1:
-            self.keep_other(cell, n, weight)
+            self.keep_pair(cell.ids, n, weight)
+        elif self.keeping == BINS:
+            self.keep_rank(cell, weight)
+        elif self.keeping != SET_SIZES or not cell.ids & 1:
+            self.keep_set(cell.ids, n, weight)
 
     cdef inline void keep_pair(self, int64_t cell, int64_t n, Weight weight) noexcept:
         cdef Py_ssize_t first = first_of(cell), second = second_of(cell)
@@ -105,14 +111,15 @@ cdef class Tally:
         increase(&self.sums[first].both, both)
         increase(&self.pooled.both, both)
 
-    cdef void keep_other(self, int64_t cell, int64_t n, Weight weight) noexcept:
+    cdef void keep_rank(self, Cell cell, Weight weight) noexcept:
+        self.ranks.credit -= 1
+        if self.ranks.credit < 0 or not self.ranks.add(cell, weight):
+            self.forget()
+
+    cdef void keep_set(self, int64_t cell, int64_t n, Weight weight) noexcept:
         cdef uint64_t hits = cell >> 41, extra = cell >> 21 & 0xFFFFF, missed = cell >> 1 & 0xFFFFF
         cdef int outcome = second_of(cell)
-        if self.keeping == BINS:
-            self.ranks.credit -= 1
-            if self.ranks.credit < 0 or not self.ranks.add(cell, weight):
-                self.forget()
-        elif not cell & 1:
+        if not cell & 1:
             add_sizes(&self.pooled, weight, hits, extra, missed)
             if not extra | missed:
                 increase(&self.right, weight)
@@ -137,8 +144,8 @@ cdef class Tally:
         cdef int64_t top = 0
         self.forget()
         for slot in range(1, self.table.used):
-            if slots[slot].n and (keeping == PAIRS or slots[slot].cell & 1):
-                top = max(top, first_of(slots[slot].cell), second_of(slots[slot].cell))
+            if slots[slot].n and (keeping == PAIRS or slots[slot].cell.ids & 1):
+                top = max(top, first_of(slots[slot].cell.ids), second_of(slots[slot].cell.ids))
         top += 2 + top // 8
         self.sums = <Margin*>PyMem_Calloc(top, sizeof(Margin))
         if self.sums == NULL:
@@ -158,7 +165,7 @@ cdef class Tally:
             ranks.positive = positive
             ranks.build(self.table)
             self.keeping, self.ranks = BINS, ranks
-        ranks.credit = 16 + ranks.length // 2
+        ranks.credit = 16 + self.table.cells // 8
         return ranks
 
     def copy(self):
@@ -167,35 +174,35 @@ cdef class Tally:
         twin.rows, twin.total = self.rows, self.total
         return twin
 
-    def add(self, int64_t cell, int64_t n, weight):
-        return self.count(cell, n, weight_from_int(weight))
+    def add(self, cell, int64_t n, weight):
+        return self.count(cell_from_int(cell), n, weight_from_int(weight))
 
-    def remove(self, int64_t cell, int64_t n, weight):
-        self.uncount_cell(cell, n, weight_from_int(weight))
+    def remove(self, cell, int64_t n, weight):
+        self.uncount_cell(cell_from_int(cell), n, weight_from_int(weight))
 
-    def get(self, int64_t cell):
-        return self.table.get(0, cell)
+    def get(self, cell):
+        return self.table.get(0, cell_from_int(cell))
 
     def load(self, entries):
         cdef Reader rows = Reader(entries)
         cdef Py_ssize_t i
         if not rows.n and not rows.w and not self.keeping:
-            self.count_once_each(rows.cell, rows.length)
+            self.count_once_each(rows)
             return
         for i in range(rows.length):
-            self.count(rows.cell[i], rows.count(i), rows.weight(i))
+            self.count(rows.cell_at(i), rows.count(i), rows.weight(i))
 
-    cdef int count_once_each(self, const int64_t* cells, Py_ssize_t length) except -1:
+    cdef int count_once_each(self, Reader rows) except -1:
         cdef Table table = self.table
         cdef Py_ssize_t i
         cdef uint32_t slot
         cdef int64_t heads = 0
         try:
-            for i in range(length):
-                slot = table.claim(0, cells[i])
+            for i in range(rows.length):
+                slot = table.claim(0, rows.cell_at(i))
                 table.slots[slot].n += 1
                 table.slots[slot].weight.whole += 1
-                heads += ~cells[i] & 1
+                heads += ~rows.cell[i] & 1
         finally:
             self.rows += heads
             self.total.whole += heads
@@ -205,7 +212,7 @@ cdef class Tally:
         cdef Reader rows = Reader(entries)
         cdef Py_ssize_t i
         for i in range(rows.length):
-            self.uncount_cell(rows.cell[i], rows.count(i), rows.weight(i))
+            self.uncount_cell(rows.cell_at(i), rows.count(i), rows.weight(i))
 
     def items(self):
         cdef Slot held
@@ -214,7 +221,7 @@ cdef class Tally:
         while slot < self.table.used:
             held = self.table.slots[slot]
             if held.n:
-                items.append((held.cell, held.n, weight_to_int(held.weight)))
+                items.append((cell_to_int(held.cell), held.n, weight_to_int(held.weight)))
             slot += 1
         return items
 

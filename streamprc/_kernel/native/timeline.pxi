@@ -38,6 +38,7 @@ ctypedef struct Row:
     int64_t t
     int64_t clock  # INT64_MIN if the clock was not read
     int length
+    int64_t score  # of each of its cells
     int64_t cells[2 * MAX_SET + 1]
 
 

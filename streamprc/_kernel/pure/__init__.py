@@ -7,6 +7,7 @@ import threading
 
 from streamprc._kernel.pure.batch import (
     PaneGroups,
+    bin_levels,
     count_overtaken,
     count_pairs,
     count_timed_pairs,
@@ -56,6 +57,7 @@ __all__ = [
     "Tally",
     "Timeline",
     "TripleCoder",
+    "bin_levels",
     "count_overtaken",
     "count_pairs",
     "count_timed_pairs",

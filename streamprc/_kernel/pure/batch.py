@@ -10,6 +10,7 @@ from streamprc._kernel import grid
 from streamprc._kernel.entries import SMALL_LABELS, Entries, Ints
 from streamprc._kernel.pure.tally import pack, unpack
 from streamprc._kernel.pure.timeline import Timeline
+from streamprc._kernel.score_keys import bit_lengths
 
 
 def count_pairs(first: NDArray[Any], second: NDArray[Any]) -> Entries | None:
@@ -76,6 +77,17 @@ def grid_positions(scores: NDArray[np.float64], digits: int) -> Ints:
     """The grid position of each score. None of them is NaN."""
     distinct, inverse = np.unique(scores, return_inverse=True)
     return np.array([grid.position(s, digits) for s in distinct.tolist()], np.int64)[inverse]
+
+
+def bin_levels(keys: Ints, quantiles: Ints) -> Ints:
+    """How many low bits each key can lose, at most 62, before its bin would hold two quantiles.
+
+    `quantiles` are sorted, and the first two and last two lie beyond every key.
+    """
+    at = quantiles.searchsorted(keys, "right")
+    a, b, c, d = ((keys ^ quantiles[at + offset]).view(np.uint64) for offset in range(-2, 2))
+    apart = np.minimum(np.minimum(a | b, b | c), np.minimum(c | d, np.uint64(1 << 62)))
+    return np.maximum(bit_lengths(apart.view(np.int64)) - 1, 0)
 
 
 def slide(truth: NDArray[np.bool_], predicted: NDArray[np.bool_], size: int) -> NDArray[np.float64]:

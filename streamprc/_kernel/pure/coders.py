@@ -49,7 +49,7 @@ class TripleCoder(Coder):
 
 
 class ScoreCoder(Coder):
-    """A true label and a score. Only the native kernel has a short cut for it."""
+    """A true label and a score, whose key is kept if `digits` is 0. The twin has no short cut."""
 
     def __init__(
         self, index: LabelIndex, digits: int, thresholds: NDArray[np.float64], unlabelled: bool

@@ -51,6 +51,10 @@ class Panes(Store):
         for pane, cell, n, weight in unpack(entries):
             self.add(pane, cell, n, weight)
 
+    def empty(self, pane: int) -> None:
+        for cell, (n, weight) in list(self._panes.get(pane, {}).items()):
+            self.remove(pane, cell, n, weight)
+
     def expire(self) -> None:
         """Drop the panes under the timeline's floor."""
         if self.oldest < self._timeline.floor:

@@ -22,6 +22,7 @@ class Ring(Store):
 
     def clear(self) -> None:
         super().clear()
+        self.room = FOREVER  # Its size bounds its cells.
         self.passed = 0
         # The time of the oldest row that is in the tally but is kept outside the ring.
         self.barrier = FOREVER
@@ -120,10 +121,11 @@ class Ring(Store):
 
     def _export(self, start: int) -> Entries:
         cells = self.tally.cells
-        return Entries(
-            np.array([cells[slot] for slot in self._slots[start:]], np.int64),
+        return Entries.of_list(
+            [cells[slot] for slot in self._slots[start:]],
             None if self._times is None else np.array(self._times[start:], np.int64),
-            w=None if self._weights is None else to_limbs(self._weights[start:]),
+            None,
+            None if self._weights is None else to_limbs(self._weights[start:]),
         )
 
     def _uncount(self, index: int) -> int:

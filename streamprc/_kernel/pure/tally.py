@@ -7,19 +7,21 @@ import numpy as np
 
 from streamprc._input.weights import CEILING, ONE, from_limbs, to_limbs
 from streamprc._kernel.entries import Entries
+from streamprc._kernel.score_keys import FIRST_ROOM
 
 
 def unpack(entries: Entries) -> Iterator[tuple[int, int, int, int]]:
     """Each entry as (t, cell, n, weight)."""
     counts = entries.counts().tolist()
     weights = [n * ONE for n in counts] if entries.w is None else from_limbs(entries.w)
-    return zip(entries.times().tolist(), entries.cell.tolist(), counts, weights, strict=True)
+    return zip(entries.times().tolist(), entries.cell_list(), counts, weights, strict=True)
 
 
 def pack(rows: list[tuple[int, int, int, int]], *, timed: bool) -> Entries:
     """The inverse of `unpack`."""
-    t, cell, n = (np.array([row[i] for row in rows], np.int64) for i in range(3))
-    return Entries(cell, t if timed else None, n, to_limbs([row[3] for row in rows]))
+    t, n = (np.array([row[i] for row in rows], np.int64) for i in (0, 2))
+    cells, weights = ([row[i] for row in rows] for i in (1, 3))
+    return Entries.of_list(cells, t if timed else None, n, to_limbs(weights))
 
 
 class Tally:
@@ -36,6 +38,11 @@ class Tally:
         self.counts: list[int] = []
         self.weights: list[int] = []
         self._free: list[int] = []
+
+    @property
+    def size(self) -> int:
+        """The cells in use."""
+        return len(self.slots)
 
     def copy(self) -> "Tally":
         twin = Tally()
@@ -100,9 +107,13 @@ class Store:
 
     def __init__(self) -> None:
         self.tally = Tally()
+        self.room = (
+            FIRST_ROOM  # Past so many cells, scores are left to the general path to coarsen.
+        )
 
     def clear(self) -> None:
         self.tally.clear()
+        self.room = FIRST_ROOM
 
     def put(self, cell: int) -> bool:
         """Count a row of one cell, weight 1 and no time, or return False and change nothing."""

@@ -1,5 +1,6 @@
 """The sheet of a `ScoreCurve`."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -31,7 +32,12 @@ class CurveSheet(Sheet):
     def columns(self, average: str | None, scores: Sequence[str] | None = None) -> dict[str, float]:
         if average not in (None, "binary"):
             raise InputError(f"average is {quote(average)}, but a ScoreCurve is always binary.")
-        return super().columns(average, scores)
+        names = [scores] if isinstance(scores, str) else scores or self.main
+        return {"n": self.n, **{name: self._shown(name) for name in names}}
+
+    def _shown(self, name: Any) -> float:
+        """Among many figures, an area that is refused is NaN, and does not stop the others."""
+        return math.nan if name in AREAS and self.bins.refuses(name) else self.value(name)
 
     def entries(self, positive: Label | None) -> Iterator[Entry]:
-        return (Entry(name, self.value(name)) for name in self.main)
+        return (Entry(name, self._shown(name)) for name in self.main)

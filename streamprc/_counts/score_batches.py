@@ -1,0 +1,163 @@
+"""A large batch of scores is put in bins as it is summed, since a cell for each would be slow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamprc._counts import batches
+from streamprc._counts.coarsening import (
+    NEWEST_EXACT,
+    count_distinct,
+    crowded_panes,
+    padded,
+    shares,
+    weighted_quantiles,
+)
+from streamprc._counts.codecs.codec import LOW_BITS, Encoded
+from streamprc._counts.codecs.pairs import pair, unpair
+from streamprc._counts.codecs.score_bins import LEVEL_BITS, WHOLE
+from streamprc._counts.codecs.scores import NEGATIVE, ScoreCodec
+from streamprc._counts.keys import Key
+from streamprc._counts.places import Places
+from streamprc._input.coded import Coded
+from streamprc._input.labels import Label
+from streamprc._input.times import instant_column
+from streamprc._input.weights import fixed_column
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.score_keys import MAX_EXACT, scores_of
+from streamprc._windows.batch import CHUNK, Batch
+from streamprc._windows.timekeeper import Moment
+from streamprc._windows.window import Window
+
+_LARGE = 30_000  # rows
+_SAMPLE = 8192  # rows of a class, from which its quantiles are taken
+_TOP = 0.03  # the share of the negatives, the highest, that is not sampled
+_GOLDEN = 0.6180339887498949
+
+Rows = slice | NDArray[Any]
+
+
+def summarise(
+    codec: ScoreCodec,
+    labels: Sequence[Label | None],
+    places: Places,
+    keys: Coded | None,
+    encoded: Encoded,
+    batch: Batch,
+) -> tuple[Moment, dict[Key, Entries]]:
+    """As `batches.summarise`."""
+    if batch.length >= _LARGE and not places.window(None).time.extent.rows:
+        assert batch.scores is not None
+        sides, scores = codec.sides_by_id(labels), batch.scores(slice(0, batch.length))
+        row_sides = sides[1:].astype(np.int8).take(encoded.columns[0].coded.codes.astype(np.intp))
+        levels = np.zeros(batch.length, np.int8)
+        for window, rows in _large_groups(places, keys, batch):
+            _choose_levels(levels, window, rows, batch, scores, row_sides)
+        batch = batch._replace(scores=scores.__getitem__)
+        if levels.any():
+            moment, parts = batches.summarise(
+                places, keys, encoded, _at_levels(codec, batch, scores, levels)
+            )
+            parts = {key: _shaped(codec, cells) for key, cells in parts.items()}
+            timed = (x for x in parts.values() if x.t is not None and x.t.size and np.ptp(x.t))
+            if not any(len(crowded_panes(cells, sides)) for cells in timed):
+                return moment, parts
+    return batches.summarise(places, keys, encoded, batch)
+
+
+def _large_groups(
+    places: Places, keys: Coded | None, batch: Batch
+) -> Iterator[tuple[Window, Rows]]:
+    """The windows that get many rows, and which rows those are."""
+    counted = batch.counted()
+    if keys is None:
+        yield places.window(None), slice(None) if counted is None else np.flatnonzero(counted)
+        return
+    codes = keys.codes.astype(np.min_scalar_type(len(keys.values)))
+    sizes = np.bincount(codes.astype(np.intp, copy=False))
+    if sizes.max() >= _LARGE:
+        order, ends = codes.argsort(kind="stable"), sizes.cumsum()
+        for code in np.flatnonzero(sizes >= _LARGE).tolist():
+            rows = order[ends[code] - sizes[code] : ends[code]]
+            yield places.window(keys.values[code]), rows if counted is None else rows[counted[rows]]
+
+
+def _choose_levels(
+    levels: NDArray[np.int8], window: Window, rows: Rows, batch: Batch, scores: Ints, sides: Any
+) -> None:
+    """Leave them at 0 unless the window is sure to have too many distinct scores."""
+    time, newest = window.time, None
+    if time.extent.step and batch.t is not None:
+        panes = instant_column(batch.t) // time.extent.step
+        if time.timeline.reach:
+            stays = panes[rows] >= time.floor_after(Moment(batch.newest()[1]))
+            rows = rows if stays.all() else np.arange(batch.length)[rows][stays]
+        if len(held := panes[rows]) > NEWEST_EXACT:
+            newest = held > np.partition(held, -NEWEST_EXACT - 1)[-NEWEST_EXACT - 1]
+    keys = scores[rows]
+    if len(keys) < _LARGE or not (_stays_binned(window) or _are_too_many(keys)):
+        return
+    weights = None if batch.n is None else batch.n[rows].astype(np.float64)
+    if batch.w is not None:
+        limbs = fixed_column(batch.w, 0)[rows]
+        weights = (limbs[:, 0] + limbs[:, 1] * 2.0**-64) * (1 if weights is None else weights)
+    quantiles = padded(list(_quantiles(keys, sides[rows], weights)))
+    chunks = (keys[start : start + CHUNK] for start in range(0, len(keys), CHUNK))
+    found = np.concatenate([kernel.bin_levels(x, quantiles).astype(np.int8) for x in chunks])
+    levels[rows] = found if newest is None else np.where(newest, 0, found)
+
+
+def _stays_binned(window: Window) -> bool:
+    return not window.time.timeline.reach and bool((window.tally().export().cell & LOW_BITS).any())
+
+
+def _are_too_many(keys: Ints) -> bool:
+    """It may say no when they are, which only costs time."""
+    if len(keys) <= MAX_EXACT:
+        return False
+    found = count_distinct(keys[: MAX_EXACT + MAX_EXACT // 10])
+    if MAX_EXACT // 4 < found <= MAX_EXACT:
+        found = count_distinct(keys[: 10 * MAX_EXACT])
+    return found > MAX_EXACT
+
+
+def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
+    for side in range(3):
+        if not len(rows := np.flatnonzero(sides == side)):
+            continue
+        if weights is not None:
+            yield weighted_quantiles(keys[rows], weights[rows], side)
+            continue
+        wanted, count = shares(side), len(rows)
+        if count > 2 * _SAMPLE:  # Unlike a stride, these steps match no period in the rows.
+            rows = rows[(np.arange(_SAMPLE) * _GOLDEN % 1 * count).astype(np.intp)]
+        falling = np.sort(keys[rows])[::-1]
+        found = falling[(wanted * len(falling)).astype(np.intp)]
+        if side == NEGATIVE and len(rows) < count:
+            high = np.flatnonzero(keys > falling[int(_TOP * len(falling))])
+            top, ranks = np.sort(keys[high[sides[high] == side]])[::-1], wanted * count
+            found[ranks < len(top)] = top[ranks[ranks < len(top)].astype(np.intp)]
+        yield found
+
+
+def _at_levels(codec: ScoreCodec, batch: Batch, scores: Ints, levels: NDArray[np.int8]) -> Batch:
+    """Until they are summed, cells hold the number of the grid's bin, the level and a last key."""
+
+    def cells(rows: slice) -> Ints:
+        numbers = codec.grid.numbers(scores_of(scores[rows]))
+        return batch.cells(rows) | (numbers << LEVEL_BITS | levels[rows]) << 1
+
+    def ends(rows: slice) -> Ints:
+        return scores[rows] | ~(-1 << levels[rows].astype(np.int64))
+
+    return batch._replace(cells=cells, scores=ends)
+
+
+def _shaped(codec: ScoreCodec, cells: Entries) -> Entries:
+    ids, rest = unpair(cells.cell)
+    shapes, lows, _ = codec.grid.bins(rest >> LEVEL_BITS, cells.scores(), rest & WHOLE)
+    return replace(cells, cell=pair(ids, shapes), score=lows)

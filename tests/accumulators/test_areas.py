@@ -1,0 +1,264 @@
+"""The default curve: exact while it can be, and close to scikit-learn once it has bins."""
+
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as sk
+
+from streamprc import InputError, ScoreCurve, Segmented, dumps, loads, merge
+from streamprc._accumulators.base import core_of, like
+from streamprc._counts import coarsening, score_batches
+from streamprc._counts.transforms import curve_state
+from tests.support import batched, close, fed
+
+ODD = [-math.inf, -1e308, -5e-324, -0.0, 0.0, 5e-324, 0.5, 1 - 2e-15, 1 - 1e-15, 1.0, math.inf]
+SHAPES = {
+    "spread": lambda margin: 1 / (1 + np.exp(-margin)),
+    "near 0.5": lambda margin: 0.5 + margin / 1e5,
+    "near 1000": lambda margin: 1000 + margin,
+    "logits": lambda margin: margin,
+    "half tied": lambda margin: np.maximum(margin - 0.5, 0),
+}
+
+
+def model(rows, shape="near 0.5", rate=0.05, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.random(rows) < rate
+    return truth, SHAPES[shape](rng.normal(2 * truth, 1))
+
+
+def areas(curve):
+    return curve.roc_auc(), curve.average_precision()
+
+
+def true_areas(truth, scores, w=None):
+    ranks = np.unique(scores, return_inverse=True)[1]  # scikit-learn refuses infinities.
+    return tuple(
+        area(truth, ranks, sample_weight=w)
+        for area in (sk.roc_auc_score, sk.average_precision_score)
+    )
+
+
+def assert_near(curve, truth, scores, w=None):
+    bins = core_of(curve).sheet().bins
+    names, exact = ("roc_auc", "average_precision"), true_areas(truth, scores, w)
+    for name, got, right in zip(names, areas(curve), exact, strict=True):
+        assert abs(got - right) <= bins.binning_error(name) + 1e-12
+        assert abs(got - right) < 0.002
+
+
+def cells(curve):
+    return sum(map(len, core_of(curve).state().parts.values()))
+
+
+def in_batches(curve, size, truth, scores, t=None):
+    for start in range(0, len(truth), size):
+        part = slice(start, start + size)
+        curve.update_many(truth[part], scores[part], t=None if t is None else t[part])
+    return curve
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.booleans(),
+            st.sampled_from(ODD) | st.floats(allow_nan=False),
+            st.sampled_from([1, 1, 0.5, 3]),
+        )
+    )
+)
+def test_any_floats_give_what_scikit_learn_gives(rows):
+    rows += [(True, 0.0, 1), (False, -0.0, 1)]
+    truth, scores, w = zip(*rows, strict=True)
+    c = fed(ScoreCurve(), *rows)
+    assert areas(c) == close(true_areas(truth, scores, w))
+    assert c.binning_error() == 0
+    assert c == batched(ScoreCurve(), truth, scores, w) == loads(dumps(c))
+    assert c.curve().thresholds.tolist() == sorted(set(scores))
+    assert c.at(scores[0]).n == len(rows)
+    assert c.at(scores[0]).counts().tp == sum(x for y, s, x in rows if y and s >= scores[0])
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 2, 0], [1, 0.25]])
+@pytest.mark.parametrize("places", [2, 17])
+def test_a_rolling_area_is_that_of_the_general_path_after_each_row(weights, places):
+    truth, scores = model(3000, "logits", rate=0.4)
+    scores = (scores + np.linspace(0, 9, 3000)).round(places)
+    c, w = ScoreCurve(700), np.resize(weights, 3000).tolist()
+    for index, row in enumerate(zip(truth.tolist(), scores.tolist(), w, strict=True)):
+        c.update(*row)
+        got = areas(c)
+        if index % 50 == 49:
+            bins = core_of(c).sheet().bins
+            assert got == (bins.roc_auc(), bins.average_precision())
+    assert got == close(true_areas(truth[-700:], scores[-700:], w[-700:]))
+
+
+def test_exact_in_every_window_view_series_segment_and_merge():
+    (truth, scores), t = model(2000), np.arange(2000)
+    late = close(true_areas(truth[1000:], scores[1000:]))
+    for settings, length in ({"window": 1500}, 1000), ({"step": "100s"}, "1000s"):
+        c = batched(ScoreCurve(**settings), truth, scores, t=t)
+        assert areas(c.last(length)) == areas(c.series(length)[-1][1]) == late
+        assert areas(pickle.loads(pickle.dumps(c)).last(length)) == late
+    halves = [
+        batched(ScoreCurve("1000s", step="100s"), truth[i::2], scores[i::2], t=t[i::2])
+        for i in (0, 1)
+    ]
+    assert areas(merge(halves)) == late
+    by = Segmented(ScoreCurve())
+    by.update_many(t // 1000, truth, scores)
+    assert areas(by[1]) == late
+
+
+def test_exact_at_the_limit_however_many_cells_that_takes():
+    scores = np.tile(np.unique(model(100_500)[1])[:100_000], 2)
+    truth = np.arange(200_000) % 3 == 0
+    c = batched(ScoreCurve(), truth, scores)
+    assert (areas(c), c.binning_error()) == (close(true_areas(truth, scores)), 0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "order"),
+    [
+        ("spread", 200_000, None),
+        ("near 1000", 20_000, None),
+        ("half tied", 400_000, None),
+        ("near 0.5", 50_000, "score"),
+        ("logits", 50_000, "truth"),
+    ],
+)
+def test_many_scores_stay_close_in_bounded_memory(shape, size, order):
+    truth, scores = model(400_000 if shape == "half tied" else 200_000, shape, rate=0.01)
+    if order:
+        rising = {"score": scores, "truth": truth}[order].argsort()
+        truth, scores = truth[rising], scores[rising]
+    c = in_batches(ScoreCurve(thresholds=[0.5000123]), size, truth, scores)
+    assert_near(c, truth, scores)
+    assert cells(c) < 80_000
+    assert loads(dumps(c)) == c
+    for threshold in 0.5, 0.123, 0.5000123, 1000, c.best_f1().threshold:
+        assert c.at(threshold).counts().fp == (~truth & (scores >= threshold)).sum()
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """So that the same steps take few rows. A window's first room is the kernel's, and is set."""
+    for module in coarsening, score_batches:
+        monkeypatch.setattr(module, "MAX_EXACT", 20_000)
+        monkeypatch.setattr(module, "NEWEST_EXACT", 2000)
+
+    def shrunk(curve):
+        core_of(curve).store.room = 25_000
+        return curve
+
+    return shrunk
+
+
+def test_rows_one_by_one_are_coarsened_too(small_limits):
+    truth, scores = model(30_000)
+    c = fed(small_limits(ScoreCurve()), *zip(truth.tolist(), scores.tolist(), strict=True))
+    assert cells(c) < 15_000
+    assert_near(c, truth, scores)
+    with pytest.raises(InputError, match=r"inside the bin.*thresholds="):
+        c.at(float(np.median(scores)) + 1e-13)
+
+
+@pytest.mark.parametrize("size", [10_000, 60_000])
+def test_each_pane_stays_close_while_the_scores_drift(small_limits, size):
+    (truth, scores), t = model(60_000, rate=0.2), np.arange(60_000)
+    scores += t // 600 * 1e-3
+    c = in_batches(small_limits(ScoreCurve(step="600s")), size, truth, scores, t)
+    assert_near(c, truth, scores)
+    for start in 0, 30_000:
+        part = slice(start, start + 600)
+        assert_near(c.between(start, start + 600), truth[part], scores[part])
+
+
+@pytest.mark.parametrize("size", [10_000, 41_000])
+def test_a_sliding_window_is_exact_again_when_its_bins_have_left(small_limits, size):
+    (truth, scores), t = model(41_000), np.repeat([0, 30], [40_000, 1000])
+    c = in_batches(small_limits(ScoreCurve("60s", step="10s")), size, truth, scores, t)
+    assert c.binning_error() > 0
+    c.advance(65)
+    assert (areas(c), c.binning_error()) == (close(true_areas(truth[-1000:], scores[-1000:])), 0)
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 2.5, 7]])
+@pytest.mark.parametrize("step", [None, "1h"])
+def test_every_row_in_a_range_of_scores_can_be_reverted(small_limits, weights, step):
+    (truth, scores), w = model(60_000), np.resize(weights, 60_000)
+    c = ScoreCurve(step=step)
+    for part in slice(30_000), slice(30_000, None):
+        c.update_many(truth[part], scores[part], w[part], t=0)
+    gone = (scores >= 0.5) & (scores < 0.5 + 5e-7)
+    for row in zip(truth[gone], scores[gone], w[gone], strict=True):
+        c.revert(*row, t=0)
+    assert (c.n, c.weight) == ((~gone).sum(), w[~gone].sum())
+    assert_near(c, truth[~gone], scores[~gone], w[~gone])
+    with pytest.raises(InputError, match="Cannot revert"):
+        c.revert(True, 0.7, t=0)
+
+
+def test_shards_with_bins_merge(small_limits):
+    truth, scores = model(120_000)
+    total = merge(batched(ScoreCurve(), truth[i::4], scores[i::4]) for i in range(4))
+    assert total.binning_error() > 0
+    assert_near(total, truth, scores)
+
+
+GRIDS = [{}, {"digits": 2}, {"digits": 3, "thresholds": [0.4321]}, {"digits": 5}]
+GRIDS += [{"thresholds": [0.65432]}]
+
+
+@pytest.mark.parametrize("first", GRIDS)
+@pytest.mark.parametrize("second", GRIDS)
+def test_curves_of_any_grids_merge(first, second):
+    truth, scores = model(4000, "spread", rate=0.5)
+    total = batched(ScoreCurve(**first), truth[::2], scores[::2])
+    total += batched(ScoreCurve(**second), truth[1::2], scores[1::2])
+    assert loads(dumps(total)) == total
+    assert abs(total.roc_auc() - sk.roc_auc_score(truth, scores)) <= total.binning_error() + 1e-12
+    for threshold in 0.5, 0.4321, 0.65432, 0.123:
+        try:
+            assert total.at(threshold).counts().tp == (truth & (scores >= threshold)).sum()
+        except InputError:
+            assert threshold != 0.5
+    for row in zip(truth[:200], scores[:200], strict=True):
+        total.revert(*row)
+    assert total.at(0.5).counts().tp == (truth & (scores >= 0.5))[200:].sum()
+
+
+def test_an_area_that_bins_may_have_moved_is_refused_unless_they_were_asked_for():
+    binned = batched(ScoreCurve(digits=3), *model(1000))
+    total = ScoreCurve() + binned
+    for area in total.roc_auc, total.average_precision:
+        with pytest.raises(InputError, match="share bins"):
+            area()
+    assert math.isnan(core_of(total).sheet().glance()["roc_auc"])
+    assert total.binning_error() == binned.binning_error() > 0.1
+    assert ScoreCurve(digits=3) + total == binned
+    assert 0.5 < binned.roc_auc() < 0.9
+
+
+def test_an_estimate_and_a_shift_take_curves_of_other_bins():
+    (truth, scores), (later, new) = (model(20_000, "near 1000", 0.3, seed) for seed in (0, 1))
+    flagged = new >= 1000
+    for mine, theirs in (None, 3), (3, None), (None, None), (5, 3):
+        reference = batched(ScoreCurve(digits=theirs), truth, scores)
+        today = batched(ScoreCurve(digits=mine, unlabelled=True), [None] * len(new), new)
+        assert today.shift(reference) == 0
+        precision = today.estimate(1000, reference).precision()
+        assert precision == pytest.approx(later[flagged].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("digits", [None, 2])
+def test_a_state_is_built_from_groups(digits):
+    truth, scores, n = np.array([1, 0, 1]), np.array([0.911, 0.5, 0.1234]), np.array([3, 4, 5])
+    c = ScoreCurve(digits=digits)
+    c.update_many(truth, scores, count=n)
+    assert like(c, curve_state(core_of(c).settings, truth, scores, n, digits=digits)) == c
