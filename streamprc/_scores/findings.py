@@ -158,7 +158,7 @@ def explanation_text(why: Explanation) -> str:
         lack = f"{side} hold no {counted}" if counted else f"{side} are none"
         return f"{subject} cannot be compared: {lack}."
     change = change_text(why.before, why.after)
-    if why.after < why.before and not (why.worse or why.shifts):
+    if why.after < why.before and not (why.worse or why.shifts or why.slices):
         first, second = figures(why.before, why.after)
         change = f"went from {first} to {second}, which may be chance"
     return " ".join([f"{subject} {change}.", *_reasons(why)])
@@ -197,6 +197,8 @@ def _further(slices: Sequence[Slice], score: str) -> list[str]:
 
 
 def _slice_change(part: Slice) -> str:
+    if not part.where:
+        return "everywhere else"
     first, second = figures(part.before, part.after)
     change = (
         f"which is new, at {second}" if math.isnan(part.before) else f"from {first} to {second}"

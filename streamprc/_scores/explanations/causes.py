@@ -1,146 +1,121 @@
-"""The slices in which the model got worse, and those whose traffic moved the score."""
+"""The slices in which the model got worse."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
-from streamprc._scores.deviance import TINY, Floats, excess, rate, shifted, student
-from streamprc._scores.distributions import normal_quantile
+from streamprc._scores.deviance import Floats, rate
 from streamprc._scores.explanations.slices import Slices
+from streamprc._scores.explanations.sums import CHANCE, Cause, Leaves, Noise, change_of
 
-CHANCE = 0.01  # of naming anything where nothing changed
 _MOST_CAUSES = 10
-_MOST_SHIFTS = 3
 _FEWEST_PEERS = 12  # slices, to measure how much they vary
+_CLEAR = 2.5  # standard errors
+# A cause seldom harms all its rows alike. These are shares of the change in its clearest part.
+_SHARE_OF_CAUSE, _SHARE_EVERYWHERE, _SHARE_UNHARMED = 1 / 3, 0.6, 0.15
 
 
-class Noise(NamedTuple):
-    """The variance of the total, as a multiple of what independent rows would have."""
+class Search:
+    """The slices of the leaves that no cause has taken yet."""
 
-    variance: float = 1.0
-    degrees: float = 1e6
+    def __init__(self, slices: Slices, leaves: Leaves, noise: Noise) -> None:
+        self._slices, self._leaves, self._noise = slices, leaves, noise
+        self._sums = Leaves(*map(slices.sum, leaves))
+        self._left = np.ones(len(leaves.rows), bool)
+        self._all_rows = float(self._sums.rows_before[0])
+        self._chance = CHANCE / max(int(np.count_nonzero(self._sums.rows)), 1)
 
-    def needed(self, chance: float) -> float:
-        return float(student(normal_quantile(chance), self.degrees))
+    def _without(self, number: int) -> Leaves:
+        taken = np.flatnonzero(self._slices.leaves(number) & self._left)
+        pairs = zip(self._sums, self._leaves, strict=True)
+        return Leaves(*(sums - self._slices.sum_of(taken, own) for sums, own in pairs))
 
-
-class Leaves(NamedTuple):
-    """Counts for each leaf, or their sums for each slice."""
-
-    mistakes_before: Floats
-    rows_before: Floats
-    mistakes: Floats
-    rows: Floats
-    expected_before: Floats
-    expected: Floats
-    doubt: Floats  # the rows squared, over the rows that their expected rate rests on
-
-    def usual(self) -> Floats:
-        """The earlier rate, moved by as much as the change in its own mix of leaves predicts."""
-        then, now = rate(self.expected_before, self.rows_before), rate(self.expected, self.rows)
-        then, now = np.clip(then, TINY, 1 - TINY), np.clip(now, TINY, 1 - TINY)
-        own = (np.maximum(self.mistakes_before, 0) + then) / (self.rows_before + 1)
-        moved = shifted(own, np.log(now * (1 - then) / (then * (1 - now))))
-        return np.asarray(np.where(self.rows_before > 0.5, moved, now))
-
-    def clarity(self, everything: float) -> Floats:
-        known = np.where(self.rows_before > 0.5, self.rows_before, everything)
-        # Leaves that were rare and are now common make the usual rate less sure.
-        known = np.minimum(known, rate(self.rows**2, self.doubt))
-        clarity = excess(np.maximum(self.mistakes, 0), self.rows, self.usual(), known)
-        return np.where(self.rows > 0.5, clarity, 0)
-
-
-class Cause(NamedTuple):
-    number: int  # of the slice
-    extra: float  # mistakes, beyond those expected of it
-
-
-def worse_slices(slices: Slices, leaves: Leaves, noise: Noise) -> Iterator[Cause]:
-    """The clearest slice, then the clearest in the leaves that are left, and so on."""
-    sums = Leaves(*map(slices.sum, leaves))
-    everything, left = float(sums.rows_before[0]), np.ones(len(leaves.rows), bool)
-    tests = max(int(np.count_nonzero(sums.rows)), 1)
-    clarity = sums.clarity(everything)
-    variance, needed = _variances(slices, sums, clarity, noise, CHANCE / tests)
-    needed[0] = noise.needed(CHANCE / 2) * np.sqrt(variance[0])
-    for _ in range(_MOST_CAUSES):
+    def _take(self) -> Cause | None:
+        sums = self._sums
+        clarity = sums.clarity(self._all_rows)
+        # A cause stands out among the slices that it touches, and must not pass for their noise.
+        suspect = int((clarity * (sums.rows < 0.8 * sums.rows[0])).argmax())
+        spread = self._spread(self._without(suspect)) or self._spread(sums) or self._noise
+        # What moves all slices together weighs on each by its share.
+        shared = 1 + (self._noise.variance - 1) * rate(sums.rows, sums.rows[0])
+        variance = np.maximum(spread.variance, shared)
+        needed = spread.needed(self._chance) * np.sqrt(variance)
+        needed[0] = self._noise.needed(CHANCE / 2) * np.sqrt(variance[0])
         passing = np.where(clarity >= needed, clarity, 0)
         if not passing.any():
-            return
-        best = int(passing.argmax())
-        # A part that adds no more than chance would is no part of the cause.
-        enough = clarity[best] ** 2 - 4 * variance[best]
-        best = next((x for x in slices.wider(best) if passing[x] ** 2 > max(enough, 0)), best)
-        yield Cause(best, float(sums.mistakes[best] - sums.rows[best] * sums.usual()[best]))
-        taken = np.flatnonzero(slices.leaves(best) & left)
-        left[taken] = False
-        sums = Leaves(*(x - slices.sum_of(taken, y) for x, y in zip(sums, leaves, strict=True)))
-        clarity = sums.clarity(everything)
-        clarity[0] = 0  # What is left is no longer everywhere.
+            return None
+        best = self._whole(passing, variance, spread.needed(self._chance))
+        cause = Cause(best, float(sums.mistakes[best] - sums.rows[best] * sums.usual()[best]))
+        self._sums = self._without(best)
+        self._left &= ~self._slices.leaves(best)
+        return cause
 
+    def worse_slices(self) -> list[Cause]:
+        """The clearest slice, then the clearest in the leaves that are left, and so on."""
+        return list(islice(iter(self._take, None), _MOST_CAUSES))
 
-def _variances(
-    slices: Slices, sums: Leaves, clarity: Floats, noise: Noise, chance: float
-) -> tuple[Floats, Floats]:
-    """Of each slice's clarity, and the clarity that it needs.
+    def noise(self) -> Noise:
+        """The greater of what the steps and the slices show."""
+        return max(self._noise, self._spread(self._sums) or self._noise)
 
-    Bursts show in how much the finest slices vary. Where those are few, only the steps can tell.
-    """
-    usual = sums.usual()
-    is_telling = np.minimum(sums.rows, sums.rows_before) * np.minimum(usual, 1 - usual) >= 3
-    for depth in range(int(slices.depths[-1]), 0, -1):
-        peers = clarity[is_telling & (slices.depths == depth)]
-        if len(peers) >= _FEWEST_PEERS:
-            spread = max(float(np.median(np.abs(peers - np.median(peers)))) ** 2 / 0.455, 1)
-            # What moves all slices together weighs on each by its share.
-            shared = 1 + (noise.variance - 1) * rate(sums.rows, sums.rows[0])
-            variance = np.maximum(spread, shared)
-            return variance, normal_quantile(chance) * np.sqrt(variance)
-    variance = np.full(len(clarity), noise.variance)
-    return variance, noise.needed(chance) * np.sqrt(variance)
+    def _spread(self, sums: Leaves) -> Noise | None:
+        """Bursts show in how the finest slices vary about their common change, if they are many."""
+        usual = sums.usual()
+        clarity = sums.clarity(self._all_rows, sums.change(0)[0])
+        is_telling = np.minimum(sums.rows, sums.rows_before) * np.minimum(usual, 1 - usual) >= 3
+        for depth in range(int(self._slices.depths[-1]), 0, -1):
+            peers = clarity[is_telling & (self._slices.depths == depth)]
+            if len(peers) >= _FEWEST_PEERS:
+                variance = float(np.median(np.abs(peers - np.median(peers)))) ** 2 / 0.455
+                return (
+                    Noise(variance, 2 * len(peers)) if variance > 1.5 else Noise(max(variance, 1))
+                )
+        return None
 
+    def _clearest(self, passing: Floats) -> int:
+        """Where everything got worse, it is the slice that stands out from that."""
+        sums, best = self._sums, int(passing.argmax())
+        if not passing[1:].any():
+            return 0
+        if best and sums.rows[best] < 0.5 * sums.rows[0]:
+            return best
+        beyond = sums.clarity(self._all_rows, sums.change(0)[0])
+        return int(np.where(passing > 0, beyond, -np.inf)[1:].argmax()) + 1
 
-def mix(before: Floats, after: Floats, rates: Floats) -> float:
-    """The change in the rate of mistakes that the leaves' new shares alone would make."""
-    return float(rate(after @ rates, after.sum()) - rate(before @ rates, before.sum()))
+    def _whole(self, passing: Floats, variance: Floats, quantile: float) -> int:
+        """The clearest slice, widened for as long as the rest of a plainer one got worse too."""
+        sums = self._sums
 
+        def is_whole(outer: int, inner: int) -> bool:
+            (own, own_error), (rest, error) = sums.change(inner), sums.change(outer, but=inner)
+            deviation = np.sqrt(variance[inner])
+            # A part that adds no more than chance would is no part of the cause.
+            if passing[inner] ** 2 - passing[outer] ** 2 < 6 * variance[inner] and (
+                own - rest < quantile * deviation * np.hypot(error, own_error)
+            ):
+                return True
+            # A fall to one level everywhere is, in log-odds, greatest where the model was best.
+            if not outer and sums.rise(0, but=inner) > 0.5 * sums.rise(inner):
+                return True
+            outside = max(sums.change(0, but=outer)[0], 0)
+            least = outside + (own - outside) * (_SHARE_OF_CAUSE if outer else _SHARE_EVERYWHERE)
+            if rest < max(least, outside + _CLEAR * error * deviation):
+                return False
+            return not self._has_unharmed(
+                outer, inner, outside + (own - outside) * _SHARE_UNHARMED, deviation
+            )
 
-def is_mix_clear(slices: Slices, leaves: Leaves, rates: Floats, noise: Noise) -> bool:
-    """Chance moves the shares, and it also blurs the rates that they are weighed by."""
-    before, after = leaves.rows_before, leaves.rows
-    pooled = (before + after) / (before.sum() + after.sum())
-    mean = pooled @ rates
-    variance = pooled @ (rates - mean) ** 2 * (1 / before.sum() + 1 / after.sum())
-    moved = after / after.sum() - before / before.sum()
-    variance += max(
-        (
-            float((column.sum(moved) ** 2 / (column.sum(before) + 4)).sum()) * mean * (1 - mean)
-            for column in slices.columns
-        ),
-        default=0,
-    )
-    needed = noise.needed(CHANCE / 2) * np.sqrt(variance * noise.variance)
-    return bool(abs(mix(before, after, rates)) > max(needed, 1e-9))
+        best = self._clearest(passing)
+        while wider := [x for x in self._slices.wider(best) if passing[x] and is_whole(x, best)]:
+            best = max(wider, key=lambda x: passing[x])
+        return best
 
-
-def shifted_slices(slices: Slices, leaves: Leaves, rates: Floats) -> Iterator[Cause]:
-    """Those whose share changed most clearly, of the slices that moved the score as the mix did."""
-    before, after = leaves.rows_before.copy(), leaves.rows.copy()
-    whole, size = mix(before, after, rates), after.sum()
-    for _ in range(_MOST_SHIFTS):
-        then, now = slices.sum(before), slices.sum(after)
-        expected, both = slices.sum((before + after) * rates), then + now
-        gap = rate(expected, both) - rate(expected[0] - expected, both[0] - both)
-        growth = rate(now, now[0]) - rate(then, then[0])
-        effects = growth * gap * now[0] / size
-        clarity = np.abs(excess(now, now[0], rate(then, then[0]), then[0]))
-        counts = (effects / whole > 0.2) & (clarity > normal_quantile(CHANCE / len(now)))
-        if not counts.any():
-            return
-        # Of two slices that are each other's rest, the one that grew is the news.
-        best = int((counts * clarity * (1 + 0.1 * (growth > 0)) * 0.95**slices.depths).argmax())
-        yield Cause(best, float(effects[best] * size))
-        taken = slices.leaves(best)
-        before[taken] = after[taken] = 0
+    def _has_unharmed(self, outer: int, inner: int, least: float, deviation: float) -> bool:
+        """Whether most of the rest of the outer slice changed by clearly less than `least`."""
+        rest = self._slices.leaves(outer) & ~self._slices.leaves(inner) & self._left
+        for column in self._slices.columns:
+            sums = Leaves(*(column.sum(values * rest) for values in self._leaves))
+            change, error = change_of(sums.mistakes, sums.rows * sums.usual(), sums.rows)
+            if sums.rows[change + error * deviation < least].sum() > sums.rows.sum() * 0.5:
+                return True
+        return False

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, rate, shifted
-from streamprc._scores.explanations import causes
-from streamprc._scores.explanations.causes import CHANCE, Cause, Leaves, Noise
+from streamprc._scores.explanations import traffic
+from streamprc._scores.explanations.causes import Search
 from streamprc._scores.explanations.leaves import expected_rates
 from streamprc._scores.explanations.slices import Slices
+from streamprc._scores.explanations.sums import CHANCE, Cause, Leaves, Noise
 from streamprc._scores.findings import Explanation, Slice
 from streamprc._scores.mistakes import score_of
 
@@ -54,7 +55,7 @@ def explain(
         sign = -1
     then, now = (x.mistakes if sign > 0 else x.rows - x.mistakes for x in (earlier, after))
     slices = Slices(keys, len(names))
-    rates, known = expected_rates(slices.columns, then, earlier.rows)
+    rates, known = expected_rates(slices, then, earlier.rows)
     expected = earlier.rows * rates, after.rows * rates, after.rows**2 / known
     leaves = Leaves(then, earlier.rows, now, after.rows, *expected)
     mistakes, total = after.weighed()
@@ -74,10 +75,14 @@ def explain(
             second - score_of(score, mistakes / total - extra),
         )
 
-    worse = [described(x, is_shift=False) for x in causes.worse_slices(slices, leaves, noise)]
+    search = Search(slices, leaves, noise)
+    worse = [described(cause, is_shift=False) for cause in search.worse_slices()]
+    noise = search.noise()
     shifts = []
-    if causes.is_mix_clear(slices, leaves, rates, noise):
-        shifts = [described(x, is_shift=True) for x in causes.shifted_slices(slices, leaves, rates)]
+    if traffic.is_mix_clear(slices, leaves, rates, noise):
+        shifts = [
+            described(x, is_shift=True) for x in traffic.shifted_slices(slices, leaves, rates)
+        ]
     moved = _weighed_mix(before, after, rates if sign > 0 else 1 - rates)
     mix = score_of(score, rate(*before.weighed()) + moved) - first
     clarity = excess(now.sum(), after.rows.sum(), *_pooled(then, earlier.rows))
@@ -137,4 +142,4 @@ def _weighed_mix(before: Side, after: Side, rates: Floats) -> float:
             rates, log_odds(mistakes / rows * size, size) - log_odds(by_number * size, size)
         )
     then, now = ((side.weights or side[:2])[1] for side in (before, after))
-    return causes.mix(then, now, rates)
+    return traffic.mix(then, now, rates)

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, divergence, log_odds, rate, shifted
-from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, is_weekend, phases, running
+from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
 
@@ -68,20 +68,15 @@ class Track(NamedTuple):
             during = ahead[(ahead >= episode.start) & (ahead < end)]
             history = np.concatenate([history, ahead[ahead < episode.start]])
             ahead = ahead[ahead >= end]
-            due = self._excused_until(episode, history, habits)
-            known = len(self.rows) - 1 if episode.closed is None else episode.closed
-            if due is None or (due <= known and self._lasts_until(episode, due, during)):
-                seen = max(trigger.seen, due or 0)
+            repeated, seen = [], self._seen(episode, history, during, habits)
+            if seen is not None:
                 yield episode._replace(trigger=trigger._replace(seen=seen))
                 repeated = [steps for old, steps in past if self._repeats(episode, old)]
                 past.append((episode, during))
-                is_habit = len(repeated) > 0
-            else:
-                repeated, is_habit = [], True
             deeper = self._replace(signs=(trigger.sign,))
             settling = max(_SETTLING, int(during.searchsorted(trigger.seen, "right")))
             yield from deeper._search(during, settling)
-            if is_habit:
+            if seen is None or repeated:
                 habits.append(episode)
                 history = np.unique(np.concatenate([history, during, *repeated]))
             history = history[-_LONGEST_HISTORY:]
@@ -171,38 +166,36 @@ class Track(NamedTuple):
         end = max(end, after + int(sums[: clear[0]].argmin()))
         return episode._replace(end=int(steps[end]), closed=int(steps[stop - 1]))
 
+    def _seen(
+        self, episode: Episode, history: Ints, during: Ints, habits: list[Episode]
+    ) -> int | None:
+        """A fall that may be part of a cycle must be clear from the steps that follow its time."""
+        if (due := self._excused_until(episode, history, habits)) is None:
+            return episode.trigger.seen
+        again = self._replace(signs=(episode.trigger.sign,))
+        trigger = again.first_trigger(history, during[during >= due])
+        return None if trigger is None else max(trigger.seen, episode.trigger.seen)
+
     def _excused_until(self, episode: Episode, history: Ints, habits: list[Episode]) -> int | None:
         """If a fall may be part of a cycle, the step by which it should be over."""
         if self.clock is None:
             return None
         clock, start = self.clock, self.clock[episode.start]
         for habit in reversed(habits):
-            if habit.end is not None and self._repeats(episode, habit):
-                return episode.start + habit.end - habit.start + 2
-        saturday = (start + DAY) // WEEK * WEEK + 5 * DAY
-        saturday -= WEEK * (saturday - start > 3 * DAY)
-        seen_before = is_weekend(clock[history]) & (clock[history] < saturday)
-        if abs(start - saturday) > 6 * HOUR or episode.change > _MILD or seen_before.any():
+            is_as_deep = episode.change <= 1.5 * habit.change
+            if habit.end is not None and is_as_deep and self._repeats(episode, habit):
+                return episode.start + habit.end - habit.start
+        weekend = (start - 5 * DAY + 6 * HOUR) % WEEK - 6 * HOUR  # how far into it the fall began
+        if weekend > 18 * HOUR or episode.change > _MILD or start - clock[history[0]] > 9 * DAY:
             return None
-        return int(clock.searchsorted(saturday + 2 * DAY + 6 * HOUR)) + 1
-
-    def _lasts_until(self, episode: Episode, due: int, during: Ints) -> bool:
-        """Whether the steps just before `due` were still nearer to the fall than to normal."""
-        steps, sign = during[during <= due][-2:], episode.trigger.sign
-        if episode.end is not None and episode.end <= due:
-            return False
-        now, usual = (
-            log_odds(self.wrong(each, sign).sum(), self.rows[each].sum())
-            for each in (steps, episode.baseline)
-        )
-        return bool(now - usual > episode.change / 2) or due + 8 < len(self.rows)
+        return int(clock.searchsorted(start - weekend + 2 * DAY))
 
     def _repeats(self, episode: Episode, old: Episode) -> bool:
-        """Whether it began a day or a week after a fall that was as deep, and short."""
-        if self.clock is None or old.end is None or episode.change > 1.5 * old.change:
+        """Whether it began a day or a week after a fall that was over by then."""
+        if self.clock is None or old.end is None:
             return False
         gap = self.clock[episode.start] - self.clock[old.start]
         lasted = self.clock[old.end] - self.clock[old.start]
         return episode.trigger.sign == old.trigger.sign and any(
-            abs(gap - period) <= period / 24 and lasted <= 0.6 * period for period in (DAY, WEEK)
+            abs(gap - period) <= period / 24 and lasted < period for period in (DAY, WEEK)
         )

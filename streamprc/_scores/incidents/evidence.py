@@ -1,18 +1,23 @@
-"""Whether the newest steps are worse than the steps before them allow."""
+"""Whether the newest steps are worse than the steps before them allow.
+
+The constants were chosen by simulation. After changing one, run `python -m benchmarks incidents`.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from streamprc._kernel.entries import Ints
-from streamprc._scores.deviance import Flags, Floats, log_odds, student
-from streamprc._scores.incidents.forecasts import Counts, Forecast, forecasts
+from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, rate, shifted, student
+from streamprc._scores.incidents.forecasts import LEVEL, Counts, Forecast, forecasts
 
 FEWEST_STEPS = 3  # before a fall
 LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64)
 _LEAST_CHANGE = 0.1  # in log-odds: a tenth more mistakes
-# One step or two may be a burst. They count alone only at this many standard deviations.
-_STARK = {1: 10.0, 2: 7.0}
+_SHORT_HISTORY = 50  # steps
+_LONGEST_DRIFT = 16  # steps; a rate that wanders is taken to turn back by then
+_SUDDEN = 2.7  # standard deviations, from one step to the next
+_LEAP = 4  # the most steps on either side of a leap
 
 
 class Bar(NamedTuple):
@@ -44,7 +49,7 @@ def weigh(
     )
     lowest = bar.quantiles.min()
     for forecast, is_best in forecasts(counts):
-        is_best = is_best & (counts.steps >= since)
+        is_best = is_best & (counts.firsts >= since)
         is_best[:, :FEWEST_STEPS] = False
         if not is_best.any():
             continue
@@ -55,49 +60,115 @@ def weigh(
             weight = np.maximum(weights[:, length:] - weights[:, :-length], 1e-9)
             passes = total * np.abs(total) > needed[:, : shape[1] - length + 1] * weight
             series, first = np.nonzero(passes & counts.present[:, length - 1 :])
-            if len(series):
-                _judge(forecast, series, first, length, bar, found)
+            if not len(series):
+                continue
+            runs = _Runs(forecast, series, first, length, bar)
+            strength = runs.strength()
+            clear = (strength >= 1) & (strength > found.strength[series, runs.last])
+            at = series[clear], runs.last[clear]
+            found.strength[at], found.variance[at] = strength[clear], runs.variance[clear]
+            found.first[at], found.forecast[at] = counts.firsts[series, first][clear], forecast.kind
     return found
 
 
-def _judge(
-    forecast: Forecast, series: Ints, first: Ints, length: int, bar: Bar, found: Evidence
-) -> None:
-    """Test some runs in full, and record those that are clearer than any found so far."""
-    counts = forecast.counts
-    last = counts.steps[series, first + length - 1]
-    variance = np.maximum(forecast.variance[series, first], 1)
-    degrees = forecast.degrees[series, first]
-    near, far = (powers[series, first] for powers in forecast.drift)
-    drift = np.minimum(np.where((length >= 8) & (degrees >= 64), np.maximum(near, far), near), 1)
-    # The first steps are few, so they can be given more of the false alarms.
-    normal = bar.quantiles[last] - 0.9 / (1 + degrees / 8)
-    needed = student(normal, degrees / (1 + 3 * drift) + bar.trust[last]) * length ** (drift / 2)
+class _Runs:
+    """Runs of one length. Each starts at the step `first` of its `series`, as `Counts` packs them.
 
-    run = series[:, None], first[:, None] + np.arange(length)
-    errors, weights = forecast.errors[run] / np.sqrt(variance)[:, None], counts.counted[run]
-    most = np.maximum(needed / np.sqrt(2.6), 2.5)[:, None] if length > 2 else np.inf
-    total = (np.sqrt(weights) * np.minimum(errors, most)).sum(axis=1)
-    strength = total / np.sqrt(weights.sum(axis=1)) / needed
+    A rate may wander, but it does so by degrees. So there are two ways to be an incident: to stay
+    further from the forecast than the past allows, or to leap from the steps just before.
+    """
 
-    rows = counts.rows[run].sum(axis=1)
-    expected = (counts.rows[run] * forecast.rates[run]).sum(axis=1)
-    change = log_odds(counts.mistakes[run].sum(axis=1), rows) - log_odds(expected, rows)
-    clear = (strength >= 1) & (change >= _LEAST_CHANGE) & _is_no_burst(errors, change, degrees)
-    clear &= strength > found.strength[series, last]
-    at = series[clear], last[clear]
-    found.strength[at], found.variance[at] = strength[clear], variance[clear]
-    found.forecast[at] = forecast.kind
-    found.first[at] = counts.steps[series, first][clear]
+    def __init__(
+        self, forecast: Forecast, series: Ints, first: Ints, length: int, bar: Bar
+    ) -> None:
+        self._forecast, self._length, self._at = forecast, length, (series, first)
+        self.last: Ints = forecast.counts.steps[series, first + length - 1]
+        self.variance: Floats = np.maximum(forecast.variance[self._at], 1)
+        self._degrees = degrees = forecast.degrees[self._at]
+        near, far = (powers[self._at] for powers in forecast.drift)
+        is_long = (length >= 8) & (degrees >= 64)
+        self._drift = np.minimum(np.where(is_long, np.maximum(near, far), near), 1)
+        self._quantile, trust = bar.at(self.last)
+        self._trust = np.minimum(trust, 0.7 * degrees)
+        # The first steps are few, so they can be given more of the false alarms.
+        self._normal = self._quantile - 1.1 / (1 + degrees / 8)
+        self._steps = first[:, None] + np.arange(length)
+        self._errors = self._of(forecast.errors, self._steps) / np.sqrt(self.variance)[:, None]
 
+    def _of(self, values: Floats, steps: Ints) -> Floats:
+        return np.asarray(values[self._at[0][:, None], np.maximum(steps, 0)] * (steps >= 0))
 
-def _is_no_burst(errors: Floats, change: Floats, degrees: Floats) -> Flags:
-    """A short history may not have shown yet how far the rate moves of itself."""
-    length = errors.shape[1]
-    # Each step of a fall joins the forecast of the next, which dulls it in a short history.
-    dulled = np.sqrt((degrees + 1) / (degrees + 1 + length))
-    stark = _STARK.get(length, 5.0) * dulled
-    is_stark: Flags = (errors.mean(axis=1) >= stark) & (errors.min(axis=1) >= stark / 2)
-    if length in _STARK:
-        return is_stark
-    return np.asarray(is_stark | (change >= dulled * np.minimum(0.75, 3 / np.sqrt(degrees + 1))))
+    def strength(self) -> Floats:
+        if self._length <= 2:
+            return self._leap()
+        return np.maximum(self._stay(), self._leap()) if self._length <= _LEAP else self._stay()
+
+    def _stay(self) -> Floats:
+        counts, drift, degrees = self._forecast.counts, self._drift, self._degrees
+        # Steps that drift together tell less of the variance, and a run of them varies more.
+        needed = student(self._normal, degrees / (1 + 20 * drift**2) + self._trust)
+        needed *= min(self._length, _LONGEST_DRIFT) ** (drift / 2)
+        # No two steps can pass by themselves, however bad they are.
+        errors = np.minimum(self._errors, np.maximum(needed / np.sqrt(2.6), 2.5)[:, None])
+        weights = self._of(counts.counted, self._steps)
+        strength = (np.sqrt(weights) * errors).sum(axis=1) / np.sqrt(weights.sum(axis=1)) / needed
+
+        rows = self._of(counts.rows, self._steps)
+        expected = (rows * self._of(self._forecast.rates, self._steps)).sum(axis=1)
+        mistakes, total = self._of(counts.mistakes, self._steps).sum(axis=1), rows.sum(axis=1)
+        change = log_odds(mistakes, total) - log_odds(expected, total)
+        return np.asarray(strength * (change >= self._least_change()))
+
+    def _least_change(self) -> Floats:
+        """A rate may move further of itself than it has yet, above all if it is known to wander.
+
+        Among many series, one is likely to. A change that has lasted is given more credit.
+        """
+        unknown = (_SHORT_HISTORY / (self._degrees + 1)) ** 1.25
+        doubt = np.minimum(unknown + 1.4 * self._drift, 1 + 0.2 * self._drift)
+        doubt *= min(_LONGEST_DRIFT / self._length, 1) ** 0.25
+        return np.asarray(np.maximum(0.06 * self._quantile**2 * doubt, _LEAST_CHANGE))
+
+    def _leap(self) -> Floats:
+        """Each of the steps must be worse than those just before, and than the forecast."""
+        forecast, counts = self._forecast, self._forecast.counts
+        earlier = self._at[1][:, None] + np.arange(-_LEAP, 0)
+        known = self._of(counts.rows, earlier).sum(axis=1, keepdims=True)
+        usual = self._of(counts.mistakes, earlier).sum(axis=1, keepdims=True) / known
+        if forecast.kind > LEVEL:
+            rates = np.clip(self._of(forecast.rates, self._steps), TINY, 1 - TINY)
+            then = self._of(counts.rows * forecast.rates, earlier).sum(axis=1, keepdims=True)
+            usual = shifted(usual, np.log(rates / (1 - rates)) - log_odds(then, known))
+        rows = self._of(counts.counted, self._steps)
+        mistakes = (
+            rows * self._of(counts.mistakes, self._steps) / self._of(counts.rows, self._steps)
+        )
+        each, total = excess(mistakes, rows, usual, known), rows.sum(axis=1)
+        expected, mean = (usual * rows).sum(axis=1), each.mean(axis=1)
+        leap = excess(mistakes.sum(axis=1), total, expected / total, known[:, 0])
+
+        # How the steps differ among themselves tells of the variance too.
+        earlier_degrees = self._degrees * 2 / 3
+        degrees = earlier_degrees + self._length - 1
+        squares = earlier_degrees * forecast.jitter[self._at] + self._length * each.var(axis=1)
+        deviation = np.sqrt(np.maximum(rate(squares, degrees), 1))
+        needed = deviation * student(self._normal, degrees + self._trust)
+        needed *= np.sqrt(1 + 3 * self._drift * np.minimum(self._degrees / 12, 1))
+
+        change = log_odds(mistakes.sum(axis=1), total) - log_odds(expected, total)
+        is_clear = (each.min(axis=1) >= mean / 2) & (change >= _LEAST_CHANGE)
+        # A few bad steps may be a burst. The fewer they are, the more extreme they must be.
+        is_clear &= mean >= (3.1 * self._quantile - 2.6 * self._length) * deviation
+        is_clear &= (self._errors.mean(axis=1) >= 2) & self._is_sudden(deviation)
+        return np.asarray(leap / needed * is_clear)
+
+    def _is_sudden(self, deviation: Floats) -> Flags:
+        """Whether much of the change came in its first step, which is not so on a slope."""
+        counts, steps = self._forecast.counts, self._at[1][:, None] + np.arange(-3, self._length)
+        mistakes, rows = self._of(counts.mistakes, steps), self._of(counts.rows, steps)
+        shares = rate(mistakes, rows)
+        jump = excess(mistakes[:, 3], rows[:, 3], shares[:, 2], rows[:, 2]) / deviation
+        if self._forecast.kind > LEVEL:
+            shares -= self._of(self._forecast.rates, steps)
+        whole = shares[:, 3:].mean(axis=1) - shares[:, :3].mean(axis=1)
+        return np.asarray((shares[:, 3] - shares[:, 2] >= 0.45 * whole) & (jump >= _SUDDEN))

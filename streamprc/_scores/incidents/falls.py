@@ -13,7 +13,7 @@ from streamprc._scores.incidents.episodes import Episode, Track
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
 from streamprc._scores.incidents.forecasts import MEMORY
 
-_CHANCE = 6e-5  # for each step and length of run: once for the totals, and once for the segments
+_CHANCE = 8e-5  # for each step and length of run: once for the totals, and once for the segments
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
 _CLEAR = 3.5  # standard deviations
 

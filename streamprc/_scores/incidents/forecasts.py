@@ -12,16 +12,23 @@ from streamprc._scores.incidents.cycles import Cycle, cycles, running, trailing
 LEVEL, RECENT = -1, -2  # the kinds of forecast, beside one for each cycle
 MEMORY = 200  # steps with rows
 _SHORT_MEMORY = 14
-_FEWEST_IN_CYCLE = 6
+_FEWEST_IN_CYCLE = 10
+_FEWEST_ROWS = 6
 _MOST_TRAFFIC = 3  # times the usual; more rows in one step are no more evidence
 
 
 class Counts:
-    """Series by steps, with each series' empty steps moved to its end."""
+    """Series by steps, with each series' empty steps moved to its end.
+
+    A step of only a few rows is pooled with the next, so that a sparse series has as long a memory
+    as it needs. `steps` is the last step of each pool, and `firsts` the first.
+    """
 
     def __init__(self, mistakes: Floats, rows: Floats, clock: Floats | None) -> None:
+        mistakes, rows = _pooled(mistakes, rows)
         self.unpacked, self.clock = (mistakes, rows), clock
         self.steps: Ints = np.argsort(rows == 0, axis=1, kind="stable")
+        self.firsts: Ints = np.pad(self.steps[:, :-1] + 1, [(0, 0), (1, 0)])
         self._has_gaps = not rows.all()
         self.mistakes, self.rows = self.pack(mistakes), self.pack(rows)
         self.present: Flags = self.rows > 0
@@ -31,6 +38,18 @@ class Counts:
 
     def pack(self, values: Floats) -> Floats:
         return np.take_along_axis(values, self.steps, axis=1) if self._has_gaps else values
+
+
+def _pooled(mistakes: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """A pool ends with the step in which the running count passes a multiple of the fewest rows."""
+    if rows.min(initial=np.inf, where=rows > 0) >= _FEWEST_ROWS:
+        return mistakes, rows
+    ends = np.diff(running(rows) // _FEWEST_ROWS) > 0
+    pools = (
+        np.diff(np.maximum.accumulate(counts.cumsum(axis=1) * ends, axis=1), prepend=0)
+        for counts in (mistakes, rows)
+    )
+    return next(pools), next(pools)
 
 
 class Forecast:
@@ -54,10 +73,25 @@ class Forecast:
         # A few busy steps among quiet ones tell no more of the variance than those few.
         self.degrees: Floats = rate(self._total**2, trailing(self._weights**2, memory))
 
+    def beats(self, other: "Forecast") -> Flags:
+        """Whether it has done clearly better, on the steps of which it knew anything."""
+        theirs = rate(trailing(self._weights * other.errors**2, self.memory), self._total)
+        return np.asarray(self.variance * (1.1 + 2 / np.sqrt(self.degrees + 1)) < theirs)
+
     @cached_property
     def sums(self) -> tuple[Floats, Floats]:
         """Running sums: of the errors, each weighted by the root of its rows, and of the rows."""
         return running(np.sqrt(self.counts.counted) * self.errors), running(self.counts.counted)
+
+    @cached_property
+    def jitter(self) -> Floats:
+        """The variance that is left between neighbours, in which a slow change has no part."""
+        weights = np.minimum(self._weights, np.roll(self._weights, 1))
+        weights[:, 0] = 0
+        squares = weights * np.diff(self.errors, prepend=0) ** 2 / 2
+        between = rate(trailing(squares, self.memory), trailing(weights, self.memory))
+        # A few differences can be small by luck.
+        return np.asarray(between + np.maximum(self.variance - between, 0) / (1 + self.degrees / 2))
 
     def _growth(self, length: int) -> Floats:
         terms = np.sqrt(self._weights) * self.errors
@@ -86,7 +120,9 @@ def forecasts(counts: Counts) -> Iterator[tuple[Forecast, Flags]]:
         return
     for cycle in () if counts.clock is None else cycles(counts.clock):
         cyclic = _cyclic(counts, cycle, candidates[-1])
-        wins = is_rough & (cyclic.degrees >= _FEWEST_IN_CYCLE) & (cyclic.variance < 0.75 * least)
+        wins = is_rough & (cyclic.degrees >= _FEWEST_IN_CYCLE)
+        for plainer in candidates:
+            wins &= cyclic.beats(plainer)
         best[wins], least = len(candidates), np.where(wins, cyclic.variance, least)
         candidates.append(cyclic)
     for index, forecast in enumerate(candidates):
