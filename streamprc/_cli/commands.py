@@ -33,8 +33,10 @@ class Strict(TyperCommand):
         if twice := repeated(args, {flag for option in single for flag in option.opts}):
             flag, first, second = twice
             remedy = " To compare two models, pass --against." * (flag in ("--pred", "--score"))
+            values = f", as {quote(first)} and {quote(second)}"
+            may_be_secret = flag == "--webhook" or "://" in first + second
             raise InputError(
-                f"{flag} is given twice, as {quote(first)} and {quote(second)}. Pass one.{remedy}"
+                f"{flag} is given twice{'' if may_be_secret else values}. Pass one.{remedy}"
             )
         return super().parse_args(ctx, args)
 

@@ -9,8 +9,9 @@ import typer
 _COLUMNS, _FILES, _LATE = "Columns", "How the files are written", "Labels that come late"
 _SCORES, _TIME, _OUTPUT, _MONITOR = "Scores", "Time", "Output", "Monitor"
 
+WEBHOOK = "STREAMPRC_WEBHOOK"  # Other users of a machine can see a flag, but not a variable.
 OF_OUTPUT = "fail_under", "fail_if_worse", "json", "html", "save"
-OF_MONITOR = "port", "host", "allow_host", "state", "floor"
+OF_MONITOR = "port", "host", "allow_host", "state", "floor", "webhook"
 OF_STATES = (
     "threshold",
     "baseline",
@@ -24,8 +25,10 @@ OF_STATES = (
 )
 
 
-def _help(panel: str, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def _help(panel: str, metavar: str, text: str, variable: str | None = None) -> Any:
+    return typer.Option(
+        metavar=metavar, help=text, envvar=variable, rich_help_panel=panel, show_default=False
+    )
 
 
 def _switch(panel: str, flag: str, text: str) -> Any:
@@ -130,6 +133,9 @@ class Flags:
     mistakes: Annotated[Text, _help(_OUTPUT, "FILE", "Write the wrong rows as CSV.")] = None
     floor: Annotated[
         Texts, _help(_MONITOR, "SCORE=X", "An incident while it is clearly under X. Repeatable.")
+    ] = None
+    webhook: Annotated[
+        Text, _help(_MONITOR, "URL", "POST here when an incident opens or closes.", WEBHOOK)
     ] = None
     port: Annotated[
         int | None, _help(_MONITOR, "9464", "Serve a page, /metrics and /report.json.")

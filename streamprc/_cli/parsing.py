@@ -48,6 +48,7 @@ def _values(flags: Flags) -> dict[str, Any]:
         "pos_label": label_text(flags.pos_label),
         "default": label_text(flags.default),
         "bins": tuple(sorted(map(_bins, flags.bins or ()))),
+        "notifies": bool(flags.webhook),
         "floors": tuple(floor(text, "--floor", EXPLAINED) for text in flags.floor or ()),
         "fail_if_worse": tuple(map(_compared_score, flags.fail_if_worse or ())),
         "ignore": _labels(flags.ignore or ()),

@@ -9,6 +9,7 @@ from streamprc._messages import say
 from streamprc._pipeline.monitor import Monitor
 from streamprc._render.screen import Screen
 from streamprc._server.serving import LOCAL, listen, serving
+from streamprc._server.webhook import Notifier, Webhook, notifying
 from streamprc._spec import Spec
 
 POLL_SECONDS = 0.1
@@ -17,6 +18,7 @@ _LONGEST_REST = 1.0  # Scanning many files takes a tenth of the time, or else ru
 
 
 def run(spec: Spec, flags: Flags, stop: Stop) -> None:
+    webhook = Webhook(flags.webhook) if flags.webhook else None
     # First, so that a second monitor started by mistake leaves the first one's state alone.
     listener = None if flags.port is None else listen(flags.host or LOCAL, flags.port)
     with closing(Monitor(spec, flags.state)) as monitor:
@@ -25,16 +27,24 @@ def run(spec: Spec, flags: Flags, stop: Stop) -> None:
             say(f"{path} does not exist yet. Waiting for it.")
         server = serving(monitor, listener, flags.allow_host or ()) if listener else nullcontext()
         with server, Screen(monitor) as screen:
-            while not stop.asked and not monitor.ended:
-                began = time.monotonic()
-                busy = monitor.turn()
-                rest = min(max(POLL_SECONDS, 9 * (time.monotonic() - began)), _LONGEST_REST)
-                screen.refresh()
-                if not busy:
-                    time.sleep(rest)
-            if monitor.reads_a_pipe:  # What has left a pipe cannot be read again.
-                end, monitor.clock.is_patient = time.monotonic() + DRAIN_SECONDS, False
-                while time.monotonic() < end and monitor.turn():
-                    pass
-            monitor.save()
+            with (
+                notifying(Notifier(monitor, monitor.outbox, webhook)) if webhook else nullcontext()
+            ):
+                _follow(monitor, screen, stop)
+                monitor.save()
+            monitor.save()  # The webhook may have taken a last message.
     screen.print_last()
+
+
+def _follow(monitor: Monitor, screen: Screen, stop: Stop) -> None:
+    while not stop.asked and not monitor.ended:
+        began = time.monotonic()
+        busy = monitor.turn()
+        rest = min(max(POLL_SECONDS, 9 * (time.monotonic() - began)), _LONGEST_REST)
+        screen.refresh()
+        if not busy:
+            time.sleep(rest)
+    if monitor.reads_a_pipe:  # What has left a pipe cannot be read again.
+        end, monitor.clock.is_patient = time.monotonic() + DRAIN_SECONDS, False
+        while time.monotonic() < end and monitor.turn():
+            pass

@@ -23,7 +23,6 @@ RECENT_SECONDS = 300
 RECENT_ROWS = 1_000  # After so many good rows, a bad line is in the past.
 _SHOWN_LINES = 5
 _MOST_KEYS = 12
-_FRESH = 86_400 * MICROS  # A row that is read later than this is part of a backlog.
 
 
 @dataclass
@@ -98,7 +97,7 @@ class Feed:
         times = np.array([now]) if rows.time is None else np.minimum(rows.micros, now)
         self.pauses.add(progress.newest, times, now if has_caught_up else None)
         progress.read_at, progress.newest = now, _newest(rows, progress.newest, now)
-        self.pauses.was_live |= now - progress.newest < _FRESH
+        self.pauses.was_live |= now - progress.newest <= self.pauses.allowed
         if rows.truth is not None and len(labelled):
             progress.newest_label = _newest(labelled, progress.newest_label, now)
 

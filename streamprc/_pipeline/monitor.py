@@ -28,6 +28,7 @@ from streamprc._sources.opening import open_source
 from streamprc._sources.source import Batch
 from streamprc._spec import Spec
 from streamprc._summary.health import Health
+from streamprc._summary.incidents.outbox import Outbox
 from streamprc._summary.live import Version
 from streamprc._summary.summary import Summary
 from streamprc._summary.wording import counted, span_text
@@ -52,6 +53,7 @@ class Monitor:
         note = self._file.note or {"memory": {}, "feeds": {}}
         self._memory = Memory(**deepcopy(note["memory"]))
         self._miscounts_told = len(self._memory.miscounts)
+        self.outbox, self._outbox_saved = Outbox(note.get("outbox", {})), 0
         self._comparisons = read_comparisons(spec)
         self._feeds = {"log": self._open_feed("log", spec.layout, note["feeds"])}
         if spec.labels:
@@ -112,7 +114,9 @@ class Monitor:
             say(f"{miscount} To count those rows again, start with a new --state.")
             self._miscounts_told += 1
         self._publish()
-        if self._saving.due:
+        # A message that was delivered must not be sent again after a kill.
+        has_news = self.outbox.changes != self._outbox_saved and not self._save_problem
+        if self._saving.due or has_news:
             self._try_to_save()
         return busy
 
@@ -173,11 +177,13 @@ class Monitor:
         problems = [x for feed in feeds for x in feed.problems]
         problems += filter(None, [self._save_problem])
         lasting = [*(f"{path} does not exist." for path in self.missing), *self._memory.miscounts]
-        silence = self._feeds["log"].silence() if is_ready else None
+        # A log that was over before the monitor began may be a replay, which is no failure.
+        silence = list(filter(None, [self._feeds["log"].silence()])) if is_ready else []
+        has_stopped = self._feeds["log"].pauses.was_live
         health = Health(
             {name: replace(feed.progress) for name, feed in self._feeds.items()},
-            [*problems, silence] if silence else problems,
-            [*lasting, *self._recent_troubles(is_ready)],
+            problems + silence if has_stopped else problems,
+            [*lasting, *([] if has_stopped else silence), *self._recent_troubles(is_ready)],
             [line for feed in feeds for line in feed.bad_lines],
             self.clock.jumps,
             is_ready,
@@ -201,6 +207,8 @@ class Monitor:
             found.append(f"{counted(self._late_rows, 'row')} came too old for the window.")
         if silence := self._label_silence():
             found.append(f"Rows have come for {silence} without a label. Is their feed dead?")
+        if self.outbox.problem:
+            found.append(self.outbox.problem)
         if not is_ready:
             found.append("A backlog is being read, so the scores are behind.")
         return found
@@ -250,10 +258,11 @@ class Monitor:
 
     def save(self) -> None:
         """Call it only between turns, and never after an error: a batch may be half counted."""
+        self._outbox_saved = self.outbox.changes
         if self._file.path is None:
             return
         feeds = {name: feed.record() for name, feed in self._feeds.items()}
-        reading = {"feeds": feeds, "memory": asdict(self._memory)}
+        reading = {"feeds": feeds, "memory": asdict(self._memory), "outbox": self.outbox.record()}
         if (progress := reading | {"join": self._runner.join.stats}) != self._saved:
             with self._saving.turn():
                 self._file.save(self._runner, reading)

@@ -11,7 +11,8 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import Provenance, State
 from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
-from streamprc._input.times import instant
+from streamprc._input.times import MICROS, instant
+from streamprc._kernel.entries import NEVER
 from streamprc._logs.values.label_types import evident_positive
 from streamprc._scores.findings import Explanation
 from streamprc._summary import verdict
@@ -21,6 +22,7 @@ from streamprc._summary.estimates import Estimated, Estimates
 from streamprc._summary.feeds import Silence, silences
 from streamprc._summary.figures import ENOUGH_LABELS, Figure
 from streamprc._summary.incidents.finding import Incidents
+from streamprc._summary.incidents.floors import subjects_under_floor
 from streamprc._summary.incidents.incident import Reported
 from streamprc._summary.incidents.watching import by_segment
 from streamprc._summary.notes import notes_on
@@ -164,6 +166,16 @@ class Summary:
     def incidents(self) -> list[Reported]:
         """Oldest first."""
         return self._incidents.all
+
+    def subjects_under_floors(self) -> set[str]:
+        """An incident is told as closed only once it has left these, so that it cannot flap."""
+        return {x for floor in self.spec.floors for x in subjects_under_floor(self.final, floor)}
+
+    @property
+    def final_until(self) -> float | None:
+        """The Unix time of the newest row whose truth is final, if rows have times."""
+        newest = self._totals.cutoff if self.spec.wait else self._totals.last
+        return None if newest == NEVER else newest / MICROS
 
     @cached_property
     def baseline(self) -> Baseline | None:

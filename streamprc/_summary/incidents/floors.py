@@ -32,6 +32,14 @@ def under_floor(scored: Scored, floor: Floor, start: Start) -> Iterator[Reported
             return
 
 
+def subjects_under_floor(scored: Scored, floor: Floor) -> Iterator[str]:
+    """Of the incidents that there would be if chance were not allowed for."""
+    for core in filter(None, [scored.total, scored.segmented]):
+        for key, sheet in core.reading().sheets():
+            if (value := sheet.value(floor.score, scored.average)) < floor.value:
+                yield _reported(core, key, value, floor, 0).subject
+
+
 def _clearly_under(core: Core, floor: Floor, average: str) -> dict[Key, float]:
     """Weighted rows are judged by their number, and stated by their weight."""
     by_number = Core.of(_unweighted(core.state()))

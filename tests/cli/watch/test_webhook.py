@@ -1,0 +1,161 @@
+import json
+import signal
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from streamprc._render.chat import for_chat
+from streamprc._server.webhook import Notifier, Webhook
+from streamprc._storage import load_with
+from tests.cli.running import streamprc
+from tests.cli.traffic import HOUR, missing, traffic
+from tests.cli.watch.driving import append
+
+SECRET = "s3cr3t-token"
+START = (int(time.time()) // HOUR - 75) * HOUR
+
+
+class Chat(ThreadingHTTPServer):
+    """It answers with each of `statuses` in turn, and then with 200."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/{SECRET}"
+        self.statuses, self.paths, self.messages = [], [], []
+
+    @property
+    def said(self):
+        return [(x["status"], x["incident"]["kind"]) for x in self.messages]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        status = self.server.statuses.pop(0) if self.server.statuses else 200
+        self.server.paths.append(self.path)
+        if status == 200:
+            self.server.messages.append(json.loads(body))
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+
+    do_GET = do_POST  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def chat(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("streamprc._server.webhook.FIRST_RETRY_SECONDS", 0)
+    with Chat() as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def serve(log):
+    """Writes some hours of a log in which recall is low from hour 50 until hour 60."""
+    frame = missing(traffic(start=START), "50 <= hour < 60 and app == '4.2'", 0.9)
+
+    def write(first, stop):
+        rows = frame[(frame.hour >= first) & (frame.hour < stop)]
+        append(log, rows.to_csv(index=False, header=not first))
+
+    return write
+
+
+@pytest.fixture
+def watch(stepped, log, state, chat):
+    """Starts a monitor, lets it tell the chat what there is to tell, and stops it."""
+
+    def run(**options):
+        one = stepped(log, state, time="t", by=["app"], webhook=chat.url, **options)
+        notifier = Notifier(one.catch_up(), one.monitor.outbox, Webhook(chat.url))
+        notifier.review()
+        notifier.deliver()
+        one.stop()
+
+    return run
+
+
+def test_an_incident_is_told_once_when_it_opens_and_once_when_it_closes(serve, watch, chat):
+    for hours, said in ((0, 50), 0), ((50, 54), 1), ((54, 58), 1), ((58, 72), 2), ((72, 72), 2):
+        serve(*hours)
+        watch()
+        assert chat.said == [("opened", "score"), ("closed", "score")][:said]
+    opened, closed = chat.messages
+    assert "in app=4.2" in opened["text"]
+    assert (closed["incident"]["id"], "It was back" in closed["text"]) == (
+        opened["incident"]["id"],
+        True,
+    )
+
+
+def test_an_incident_that_is_long_over_is_not_sent(serve, watch, chat):
+    serve(0, 40)
+    watch()
+    serve(40, 72)
+    watch()
+    assert chat.messages == []
+
+
+def test_a_failed_message_is_retried_and_no_redirect_is_followed(serve, watch, chat, capsys):
+    chat.statuses = [500, 302, 307]
+    serve(0, 55)
+    watch()
+    assert (chat.said, set(chat.paths)) == ([("opened", "score")], {f"/{SECRET}"})
+    said = capsys.readouterr().err
+    assert "status 500" in said
+    assert SECRET not in said
+
+
+def test_an_unsent_message_survives_a_restart(serve, watch, chat, monkeypatch):
+    serve(0, 55)
+    with monkeypatch.context() as slow:
+        slow.setattr("streamprc._server.webhook.FIRST_RETRY_SECONDS", 99)
+        chat.statuses = [503]
+        watch()
+    assert chat.messages == []
+    watch()
+    assert chat.said == [("opened", "score")]
+
+
+def test_a_floor_closes_only_once_the_score_is_back_over_it(serve, watch, chat):
+    for hours, said in (
+        ((0, 58), ["opened"]),
+        ((58, 62), ["opened"]),
+        ((62, 72), ["opened", "closed"]),
+    ):
+        serve(*hours)
+        watch(floor=["recall=0.5"], window="4h")
+        assert [status for status, kind in chat.said if kind == "floor"] == said
+
+
+@pytest.mark.parametrize(
+    "name", ["<!channel>", "@everyone", "https://a.example", "www.example.com", "[a](b)", "<@U1>"]
+)
+def test_a_name_becomes_no_mention_and_no_link(name):
+    text = for_chat(f"Recall fell from 0.90 to 0.55 at 14:00, in app={name}. See labels.csv.")
+    assert not any(mark in text for mark in ("<", "@", "://", "example.com", "a.example", "]("))
+    assert text.startswith("Recall fell from 0.90 to 0.55 at 14:00, in app=")
+    assert text.endswith(". See labels.csv.")
+
+
+def test_a_real_monitor_tells_the_chat_and_keeps_its_url_secret(started, serve, log, state, chat):
+    serve(0, 55)
+    watch = started(log, "--time", "t", "--state", state, "--port", 0, "--webhook", chat.url)
+    watch.until(lambda: chat.messages)
+    shown = [watch.get(route) for route in ("", "metrics", "report.json")]
+    assert watch.end(signal.SIGTERM) == 0
+    stored = json.dumps(load_with(state)[1])
+    assert SECRET not in "".join([*shown, watch.stdout, watch.stderr, stored])
+
+
+@pytest.mark.parametrize("given", [f"file:///{SECRET}", f"http://a/{SECRET} --webhook http://b"])
+def test_a_refusal_does_not_show_the_url(log, given):
+    assert SECRET not in streamprc("watch", log, "--webhook", given).refusal
