@@ -25,6 +25,8 @@ TINY = {
     "bulk.SPOOL_BYTES": 100,
     "bulk.PART_BYTES": 150,
     "bulk.ROWS_IN_ORDER": 3,
+    "ids._ROWS_IN_CACHE": 3,
+    "ids._ROWS_FOR_A_THREAD": 7,
     "store.CHUNK_ROWS": 2,
     "store.CHUNKS_AT_A_TIME": 2,
     "index.LONGEST_RUN": 6,

@@ -1,11 +1,13 @@
 """Finding the rows that have the same id. A hash narrows the search, and the text decides."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamprc._logs.rows import Rows
+from streamprc._logs.rows import Rows, as_mask
 from streamprc._pipeline.joins.tables import Column, Integers, Table, as_text, with_column
 
 Hashes = NDArray[np.uint64]
@@ -13,6 +15,8 @@ Hashes = NDArray[np.uint64]
 ID_FIELDS = {"id": pa.string(), "hash": pa.uint64()}
 
 _ROWS_IN_CACHE = 1 << 14
+_ROWS_FOR_A_THREAD = 1 << 17
+_MOST_THREADS = 8
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -55,31 +59,47 @@ def _hash(texts: Column) -> Hashes:
 def grouped(predictions: Table, labels: Table) -> tuple[Table, Table]:
     """Give both a column `group`: a small number that is the same where the id is."""
     both = pa.concat_tables([table.select(list(ID_FIELDS)) for table in (predictions, labels)])
-    groups = _first_with_like_hash(hashes(both))
-    is_further = groups != np.arange(len(groups))
-    if len(further := np.flatnonzero(is_further)):
-        # Most often the first rows are all among the predictions, so the labels need no copy.
-        earlier = both["id"][: groups[further].max() + 1].take(groups[further])
-        is_same = pc.equal(both["id"].filter(is_further), earlier).to_numpy()
-        if len(others := further[~is_same]):
-            texts = pa.array([both["id"][row] for row in others.tolist()])
-            groups[others] = others[pc.index_in(texts, texts).to_numpy()]
+    ids, groups = both["id"], _first_with_like_hash(both["hash"])
+    if len(others := _unlike_their_first(ids, groups)):
+        texts = pa.array([ids[row].as_py() for row in others.tolist()])
+        groups[others] = others[pc.index_in(texts, texts).to_numpy()]
     return (
         with_column(predictions, "group", groups[: len(predictions)]),
         with_column(labels, "group", groups[len(predictions) :]),
     )
 
 
-def _first_with_like_hash(values: Hashes) -> Integers:
-    """Each row's index takes the place of its hash's last bits, since sorting beats argsort."""
-    index_bits = np.uint64((1 << len(values).bit_length()) - 1)
-    keys = values & ~index_bits
-    keys |= np.arange(len(values), dtype=np.uint64)
+def _first_with_like_hash(values: Column) -> Integers:
+    """Each row's index replaces the last bits of its hash, since sorting beats argsort."""
+    groups, index_bits = np.arange(len(values)), np.uint64((1 << len(values).bit_length()) - 1)
+    keys = np.concatenate([np.zeros(0, np.uint64), *(chunk.to_numpy() for chunk in values.chunks)])
+    keys &= ~index_bits
+    keys |= groups.view(np.uint64)
     keys.sort()
-    further = np.flatnonzero(keys[1:] ^ keys[:-1] <= index_bits) + 1
-    keys &= index_bits
-    follows_first = np.diff(further, prepend=-1) > 1
-    first = np.maximum.accumulate((further - 1) * follows_first)
-    rows, groups = keys.view(np.int64), np.arange(len(values))
-    groups[rows[further]] = rows[first]
+    for start in range(0, len(keys), _ROWS_IN_CACHE):
+        some = keys[max(start - 1, 0) : start + _ROWS_IN_CACHE]
+        rows = (some & index_bits).view(np.int64)
+        further = np.flatnonzero(some[1:] ^ some[:-1] <= index_bits) + 1
+        follows_first = np.diff(further, prepend=-1) > 1
+        first = rows[np.maximum.accumulate((further - 1) * follows_first)]
+        if start and len(further):  # Its first row may be in the middle of a group.
+            first[first == rows[0]] = groups[rows[0]]
+        groups[rows[further]] = first
     return groups
+
+
+def _unlike_their_first(ids: Column, groups: Integers) -> Integers:
+    """The rows that share only a hash with the first of their group."""
+
+    def among(start: int) -> Integers:
+        firsts = groups[start : start + _ROWS_FOR_A_THREAD]
+        is_further = firsts != np.arange(start, start + len(firsts))
+        texts = whole[start : start + len(firsts)].filter(is_further)
+        differs = as_mask(pc.not_equal(texts, whole.take(firsts[is_further])))
+        return start + np.flatnonzero(is_further)[differs]
+
+    whole = ids.combine_chunks()
+    if len(ids) <= _ROWS_FOR_A_THREAD:
+        return among(0)
+    with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
+        return np.concatenate(list(pool.map(among, range(0, len(ids), _ROWS_FOR_A_THREAD))))

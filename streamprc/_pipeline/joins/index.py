@@ -5,6 +5,7 @@ entries of consecutive rows make a sorted run, which is cut into pages by the fi
 hash. Small runs are merged, so that a search has few to ask.
 """
 
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from streamprc._pipeline.joins.tables import Integers
 N = TypeVar("N", np.int64, np.uint64)
 
 LONGEST_RUN = 1 << 21
-_PAGE_ROWS = 400
+_PAGE_ROWS = 1800
 _NUMBER_BITS = np.uint64((1 << 24) - 1)
 
 
@@ -52,9 +53,9 @@ class Index:
             self._remove(last)
             run = Run(last.first, last.rows + run.rows)
         merged = np.sort(np.concatenate(entries)).astype("<u8", copy=False)
-        starts = np.searchsorted(run.page_of(merged), np.arange(1, 1 << run.page_bits))
-        for page, some in enumerate(np.split(merged, starts)):
-            self._blocks.write(self._base + run.first + page, some.tobytes())
+        starts = np.searchsorted(run.page_of(merged), np.arange(1 << run.page_bits))
+        for page, (start, end) in enumerate(pairwise([*starts.tolist(), run.rows])):
+            self._blocks.write(self._base + run.first + page, merged[start:end].tobytes())
         self.runs.append(run)
         self._newest[run] = merged
         while sum(kept.rows for kept in self._newest) > LONGEST_RUN:

@@ -112,7 +112,9 @@ class MonitorJoin:
         rows = _with_truths(rows, labels, rules.standing(predictions[known:], labels, self._wait))
         self._stats.matched += len(rows) - rows.truth.null_count
         self._stats.pending += rows.truth.null_count
-        self._hold(new)
+        # These truths hold until another label comes. In a backlog, none does before they settle.
+        new = with_column(with_column(new, "truth", as_text(rows.truth)), "feed", rows.feed)
+        self._hold(with_column(new, "as_of", np.full(len(new), self._labels.next_number)))
         yield Predicted(rows)
 
     def _hold(self, predictions: Table) -> None:
@@ -201,6 +203,8 @@ class MonitorJoin:
         self._first_due = min(self._due.values(), default=FOREVER)
 
     def _with_standing_truths(self, predictions: Table) -> Rows:
+        if (integers(predictions, "as_of") == self._labels.next_number).all():
+            return as_rows(predictions)
         predictions, labels = grouped(predictions, self._labels.find(predictions))
         label = rules.standing(predictions, labels, self._wait)
         return _with_truths(as_rows(predictions), labels, label)
@@ -257,7 +261,8 @@ class MonitorJoin:
     def adopt(self, predictions: Rows | None, labels: Rows | None) -> None:
         """Hold rows of an older file, which its stats and counts include already."""
         if predictions:
-            self._hold(_prediction_table(predictions))
+            table = _prediction_table(predictions)
+            self._hold(with_column(table, "as_of", np.full(len(table), -1)))
         if labels:
             self._labels.add(self._label_table(labels, 0, self.now))
 
