@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, Self
@@ -155,8 +156,7 @@ class Steps:
     def between(self, first: int, stop: int) -> Entries:
         """Those rows or panes, with their numbers as `t`."""
         held = slice(*self._places.searchsorted((first, stop)).tolist())
-        entries = self.entries.take(held)
-        return Entries(entries.cell, self._places[held], entries.n)
+        return replace(self.entries.take(held), t=self._places[held], w=None)
 
     def starts(self) -> list[datetime | int]:
         return [self._start(number) for number in self._numbers]

@@ -93,6 +93,7 @@ def test_whatever_is_cut_from_a_window_has_its_interval(hits):
         by.between(0, 3600)["a"],
         both.champion,
         curve.at(0.5),
+        curve.series("1h")[0][1].at(0.5),
     ):
         assert same.interval("recall") == close(m.interval("recall"))
 
