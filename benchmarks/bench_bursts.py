@@ -4,7 +4,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry
 
 from benchmarks.harness import Figure
-from streamprc import Alarm, Comparison, Confusion, Segmented
+from streamprc import Alarm, Comparison, Confusion, ScoreCurve, Segmented
 from streamprc.integrations.prometheus import Collector
 
 BURST = 20
@@ -156,6 +156,13 @@ def lists_a_healthy_segment(rng, shape):
     return bool(by.below("recall", RIGHT))
 
 
+def picks_too_high_a_threshold(rng, shape):
+    """Only the rows that are right score over 0.5, so recall is 0.8 there and less above."""
+    curve = filled(ScoreCurve("1h"), np.zeros(ROWS, bool), rng.random(ROWS) ** 4)
+    filled(curve, np.ones(ROWS, bool), (shape(rng, ROWS, RIGHT) + rng.random(ROWS)) / 2)
+    return curve.precision_at_recall(RIGHT, level=0.95).threshold > 0.5
+
+
 def alarms_at_the_floor(rng, shape):
     return Alarm("recall", RIGHT).update_many(np.ones(20_000, bool), shape(rng, 20_000, RIGHT))
 
@@ -174,6 +181,7 @@ def figures():
     for work, trial in (
         ("A sequential difference ever crowns one of two equals", crowns_one_of_equals),
         ("`below` lists any of 50 segments at the floor", lists_a_healthy_segment),
+        ("A threshold picked with `level` misses its recall", picks_too_high_a_threshold),
         ("`Alarm` fires within 20,000 rows at the floor", alarms_at_the_floor),
     ):
         shares = {x: np.mean([trial(rng, x) for _ in range(RUNS // 2)]) for x in SHAPES}

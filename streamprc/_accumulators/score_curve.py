@@ -1,7 +1,8 @@
 """`ScoreCurve`: scores at every threshold."""
 
+import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from streamprc._accumulators.accumulator import Accumulator
@@ -17,7 +18,9 @@ from streamprc._input.durations import Duration
 from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.curves import Bins, Curve, Point, RocCurve
+from streamprc._scores.dispersion import INDEPENDENT
 from streamprc._scores.estimates import Estimate
+from streamprc._scores.intervals import tail_of
 from streamprc._windows.extent import Length
 
 
@@ -75,14 +78,34 @@ class ScoreCurve(Accumulator, kernel.Counter):
 
         With `level`, the lower end of recall's interval must be, which holds better on new rows.
         """
-        return self._bins().precision_at_recall(recall, level)
+        return self._assured(Bins.precision_at_recall, "recall", recall, level)
 
     def recall_at_precision(self, precision: float, *, level: float | None = None) -> Point:
         """The threshold of most recall whose precision is at least `precision`; else NaNs.
 
         With `level`, the lower end of precision's interval must be, which holds better on new rows.
         """
-        return self._bins().recall_at_precision(precision, level)
+        return self._assured(Bins.recall_at_precision, "precision", precision, level)
+
+    def _assured(
+        self,
+        pick: Callable[[Bins, float, float | None], Point],
+        score: str,
+        least: float,
+        level: float | None,
+    ) -> Point:
+        """Bursts are measured at the threshold that independent rows would give."""
+        sheet = self._core.sheet()
+        if level is None:
+            return pick(sheet.bins, least, None)
+        tail = tail_of(level)
+        sheet.require_intervals()
+        point = pick(sheet.bins, least, INDEPENDENT.quantile(tail))
+        if math.isnan(point.threshold):
+            return point
+        rows = thresholded(self._core.snapshot(), point.threshold)
+        dispersion = Core.of(rows).sheet().dispersion(score, "binary")
+        return pick(sheet.bins, least, dispersion.quantile(tail))
 
     def cheapest(self, *, fp: float, fn: float) -> Point:
         """The threshold of least cost, given the cost of each kind of mistake.

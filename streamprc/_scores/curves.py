@@ -16,7 +16,7 @@ from streamprc._kernel.score_keys import key_of, scores_of
 from streamprc._names import public
 from streamprc._scores import binning
 from streamprc._scores.formulas import require_number
-from streamprc._scores.intervals import weights_refusal, wilson_low, z_score
+from streamprc._scores.intervals import weights_refusal, wilson_low
 
 Floats = NDArray[np.float64]
 Area = Literal["roc_auc", "average_precision"]
@@ -183,26 +183,25 @@ class Bins:
         best = candidates[0]
         return Point(float(self._cuts[0][best]), float(precision[best]), float(recall[best]))
 
-    def _assured(self, share: Floats, rows: Any, level: float | None) -> Floats:
-        if level is None:
+    def _assured(self, share: Floats, rows: Any, z: float | None) -> Floats:
+        """The lower ends of the intervals that reach `z` standard errors, or else the shares."""
+        if z is None:
             return share
         if self.is_weighted:
             raise weights_refusal("level")
-        return np.asarray(wilson_low(share, np.asarray(rows, np.float64), z_score(level)))
+        return np.asarray(wilson_low(share, np.asarray(rows, np.float64), z))
 
-    def precision_at_recall(self, recall: float, level: float | None = None) -> Point:
+    def precision_at_recall(self, recall: float, z: float | None = None) -> Point:
         require_number(recall, "recall", 1)
         precisions, recalls = self._precision_and_recall()
         return self._best(
-            self._assured(recalls, self._cuts[2][-1:], level) >= recall, precisions, recalls
+            self._assured(recalls, self._cuts[2][-1:], z) >= recall, precisions, recalls
         )
 
-    def recall_at_precision(self, precision: float, level: float | None = None) -> Point:
+    def recall_at_precision(self, precision: float, z: float | None = None) -> Point:
         require_number(precision, "precision", 1)
         (precisions, recalls), (_, fp, tp) = self._precision_and_recall(), self._cuts
-        return self._best(
-            self._assured(precisions, tp + fp, level) >= precision, recalls, precisions
-        )
+        return self._best(self._assured(precisions, tp + fp, z) >= precision, recalls, precisions)
 
     def best_f1(self) -> Point:
         _, fp, tp = self._cuts

@@ -79,6 +79,7 @@ def test_segments_comparisons_and_thresholds_are_refused_alike():
         lambda: both.difference("recall"),
         lambda: both.champion.interval("recall"),
         lambda: curve.at(0.5).interval("recall"),
+        lambda: curve.precision_at_recall(0.5, level=0.95),
     ):
         with refused():
             read()

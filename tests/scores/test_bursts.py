@@ -187,6 +187,20 @@ def test_a_macro_difference_is_that_of_the_models_scores(rng):
         c.difference("f1", average="macro")
 
 
+def test_a_threshold_chosen_with_a_level_keeps_its_recall_under_bursts(rng):
+    def keeps_it(curve, scores):
+        filled(filled(curve, ONES, scores), 1 - ONES, rng.normal(-2, size=ROWS))
+        point = curve.precision_at_recall(0.8, level=0.95)
+        return stats.norm.sf(point.threshold) >= 0.8
+
+    ordered, plain = [], []
+    for _ in range(60):
+        scores = 0.8 * rng.normal(size=ROWS // 20).repeat(20) + 0.6 * rng.normal(size=ROWS)
+        ordered.append(keeps_it(ScoreCurve("1h"), scores))
+        plain.append(keeps_it(ScoreCurve(), scores))
+    assert np.mean(plain) < 0.88 <= np.mean(ordered)
+
+
 def segments(template, hits, rows):
     by, count = Segmented(template), len(hits) // rows
     times = np.tile(np.arange(rows) * 3.0, count)
