@@ -49,6 +49,7 @@ _UNREAD: Record = {
     "finished": False,
     "copied": 0,
 }
+_DEFAULTS = _NEW_FILE | _UNREAD
 
 
 class Silence(IntEnum):
@@ -66,7 +67,8 @@ class Cursor(Follower):
     """
 
     def __init__(self, longest_line: int, record: Record, lost: Callable[[str], None]) -> None:
-        self.record = record = _NEW_FILE | _UNREAD | record
+        self.record = record = _DEFAULTS | record
+        self._stored: Record | None = None
         super().__init__(record["path"] or record["log"], longest_line)
         self._lost = lost
         self._lines, self._skipping = record["lines"], record["skipping"]
@@ -80,7 +82,13 @@ class Cursor(Follower):
         self._mark, self._data = Mark(), b""
 
     def update(self, **changes: Any) -> None:
-        self.record = self.record | changes
+        self.record, self._stored = self.record | changes, None
+
+    def stored(self) -> Record:
+        """Without what is as in a new file, since there may be thousands."""
+        if self._stored is None:
+            self._stored = {k: v for k, v in self.record.items() if v != _DEFAULTS.get(k, ())}
+        return self._stored
 
     @property
     def log(self) -> str:

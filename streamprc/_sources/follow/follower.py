@@ -22,7 +22,9 @@ from streamprc._sources.follow.tracing import Trace
 # A process may have 1,024 descriptors, and the server and the other feed need theirs.
 MOST_HELD = 200
 _POLLED = 100  # A quick scan looks at so many of the newest files, and as many others in turn.
+_MANY_FILES_SECONDS = 0.5  # between quick scans, when one cannot look at every file
 _FULL_SCAN_SHARE = 0.002  # of the time, while the folders show no change
+_LONGEST_REST = 60  # seconds between full scans, since some file systems never show a change
 _UNSTEADY_SCANS = 10  # A file that so many listings lack is gone, though names kept moving.
 _REMOVED_SECONDS = 60  # how long a removed log that a pattern matched may lie unchanged
 _RETRIES = 3  # of a scan, when a file has moved before it was read
@@ -62,7 +64,7 @@ class FileFollower:
         gone = map(self._cursor, position.get("gone", ()))
         self._history = History(gone, position.get("remembered", 0))
         self.presence = Presence(addresses, position.get("had_files", list(self._cursors)))
-        self._listing, self._next_full_scan = Listing(), 0.0
+        self._listing, self._next_full_scan, self._next_quick_scan = Listing(), 0.0, 0.0
         self._order: dict[str, int] = {}  # of the logs, as a report would read them
         self._active: set[str] = set()  # the logs that have something left to read or to do
         self._newest: set[Cursor] = set()
@@ -86,8 +88,8 @@ class FileFollower:
         return {
             "older": self._older,
             "logs": dict(self.logs),
-            "files": [cursor.record for cursor in self._every_cursor()],
-            "gone": [cursor.record for cursor in self._history.gone],
+            "files": [cursor.stored() for cursor in self._every_cursor()],
+            "gone": [cursor.stored() for cursor in self._history.gone],
             "remembered": self._history.capacity,
             "had_files": sorted(self.presence.had_files),
         }
@@ -191,22 +193,27 @@ class FileFollower:
     def _scan(self, *, further: bool) -> None:
         """Find each file again. Only if it looks `further` are new rows made ready."""
         self._has_moved = False
-        is_due = self._must_list or time.monotonic() >= self._next_full_scan
-        if is_due or not (self._listing.is_current and self._note_growth()):
-            began = time.process_time()
-            try:
+        now = time.monotonic()
+        is_due = self._must_list or now >= self._next_full_scan
+        try:
+            if is_due or (now >= self._next_quick_scan and not self._scan_quickly()):
+                began = time.thread_time()
                 self._scan_fully()
-            except OSError as error:
-                self.problems, self._must_list = [unreadable(error)], True
-            rest = max((time.process_time() - began) / _FULL_SCAN_SHARE, 1.0)
-            self._next_full_scan = time.monotonic() + rest
+                rest = min(max((time.thread_time() - began) / _FULL_SCAN_SHARE, 1), _LONGEST_REST)
+                self._next_full_scan = time.monotonic() + rest
+        except OSError as error:
+            self.problems, self._must_list = [unreadable(error)], True
         self._check_exports()
         self._queues = {}
         for log in sorted(self._active, key=lambda log: self._order.get(log, 0)):
             self._line_up(log, further=further)
 
-    def _note_growth(self) -> bool:
-        """The quick scan, for when no name has changed. False if a file did more than grow."""
+    def _scan_quickly(self) -> bool:
+        """False if more has happened than that files have grown."""
+        if not self._listing.is_current():
+            return False
+        if len(self._others) > _POLLED:
+            self._next_quick_scan = time.monotonic() + _MANY_FILES_SECONDS
         self._others.rotate(_POLLED)
         for cursor in self._newest.union(islice(self._others, _POLLED)):
             if cursor.entry is None or (entry := cursor.entry.refreshed()) is cursor.entry:

@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -18,6 +18,7 @@ from streamprc._sources.folders import find, is_pattern, is_scratch
 
 # A folder's time may not show a second change that comes within this many nanoseconds.
 _FINE_TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
+_MARK = re.compile(r"[._-]\d")
 
 
 class MovedError(Exception):
@@ -62,10 +63,10 @@ class Entry(NamedTuple):
         folder, name = os.path.split(self.path)
         log = os.path.basename(self.log) or name
         with suppress(OSError), os.scandir(folder) as entries:
-            rotated = [
-                x.path for x in entries if x.name.startswith(log) and x.inode() == self.inode
-            ]
-            yield from (x for x in rotated if content.is_gzip(x) == content.is_gzip(name))
+            for entry in entries:
+                is_it = entry.inode() == self.inode and entry.name.startswith(log)
+                if is_it and content.is_gzip(entry.name) == content.is_gzip(name):
+                    yield entry.path
 
     def start(self) -> bytes:
         with self.open() as file:
@@ -87,21 +88,32 @@ class Listing:
     address_of: dict[str, str] = field(default_factory=dict)  # for each log that has a live file
     set_aside: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    spared: Callable[[str], bool] = lambda path: False
     _stamps: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # by folder
+    _names: dict[str, int] = field(default_factory=dict)  # a hash of each folder's names
     _began: int = field(default_factory=time.time_ns)
+    _is_racy: bool = False  # whether a folder changed at about the time that it was listed
 
-    def watch(self, folder: str) -> None:
-        self._stamps[folder] = _stamp(folder)
+    def watch(self, folder: str, entries: list[os.DirEntry[str]] | None = None) -> None:
+        self._stamps[folder] = stamp = _stamp(folder)
+        self._is_racy |= _is_recent(stamp, self._began)
+        if entries is not None:
+            self._names[folder] = self._hash(entries)
 
-    @property
+    def _hash(self, entries: Iterable[os.DirEntry[str]]) -> int:
+        names = (x for x in entries if not (is_scratch(x.name) or self.spared(x.path)))
+        return hash(frozenset((x.name, x.inode()) for x in names))
+
     def is_current(self) -> bool:
-        """Whether the folders show that no file has come, gone or been renamed since."""
-        for folder, stamp in self._stamps.items():
-            if stamp != _stamp(folder):
-                return False
-            tick = _FINE_TICK if stamp and stamp[1] % 10**9 else _COARSE_TICK
-            if stamp and -tick < stamp[1] - self._began < time.time_ns() - self._began + tick:
-                return False
+        """Whether no file has come, gone or been renamed since. Saving the state does not count."""
+        if self._is_racy:
+            return False
+        for folder, known in self._stamps.items():
+            if (stamp := _stamp(folder)) != known:
+                began = time.time_ns()
+                if not stamp or self._hash(_entries_in(folder)) != self._names.get(folder):
+                    return False
+                self._stamps[folder] = known if _is_recent(stamp, began) else stamp
         return True
 
     def names_the_same(self, other: "Listing") -> bool:
@@ -114,6 +126,19 @@ def _stamp(folder: str) -> tuple[int, int] | None:
         status = os.stat(folder)
         return status.st_ino, status.st_mtime_ns
     return None
+
+
+def _is_recent(stamp: tuple[int, int] | None, since: int) -> bool:
+    if stamp is None:
+        return False
+    tick = _FINE_TICK if stamp[1] % 10**9 else _COARSE_TICK
+    return since - tick < stamp[1] < time.time_ns() + tick
+
+
+def _entries_in(folder: str) -> list[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
 
 
 def unreadable(error: OSError, path: str = "") -> str:
@@ -143,7 +168,7 @@ class Lister:
 
     def listing(self, known: Mapping[str, str | None], inodes: Container[int]) -> Listing:
         """`known` has the name that each log was seen to take, and `inodes` the known files."""
-        listing = Listing()
+        listing = Listing(spared=self._spared)
         matches = self._matches(listing)
         real_paths = {log: real for real, (log, _) in matches.items()}
         logs = {real_paths.get(x) or os.path.realpath(x): x for x in [*known, *self.literal]}
@@ -156,12 +181,13 @@ class Lister:
                 folders[directory].add(name, log, known.get(log))
         devices: dict[Entry, int] = {}
         for directory, folder in folders.items():
-            for log, role, path in folder.files(directory, inodes):
+            entries = _entries_in(directory)
+            for log, role, path in folder.files(entries, inodes):
                 with suppress(FileNotFoundError):
                     status = os.stat(path)
                     if stat.S_ISREG(status.st_mode) and not self._spared(path):
                         devices[_entry(log, role, path, status, path in matches)] = status.st_dev
-            listing.watch(directory)
+            listing.watch(directory, entries)
         # Hard links to one file are one file, which goes by its live name if it has one.
         files = {(devices[x], x.inode or x.path): x for x in _without_doubles(sorted(devices))}
         listing.entries = list(files.values())
@@ -214,7 +240,9 @@ class _Folder:
 
     def rotated_from(self, name: str) -> str | None:
         name = name.removesuffix(".gz")
-        for cut in range(len(name) - 1, -1, -1):
+        # A suffix starts at a mark, unless the log was seen to take a name of another shape.
+        marks = (mark.start() for mark in _MARK.finditer(name))
+        for cut in sorted(range(len(name)) if self._shapes else marks, reverse=True):
             start = name[:cut]
             if start in self._logs and rotation.SUFFIX.fullmatch(name, cut):
                 return self._logs[start]
@@ -223,12 +251,9 @@ class _Folder:
                     return log
         return None
 
-    def files(self, directory: str, inodes: Container[int]) -> Iterator[tuple[str, Role, str]]:
-        try:
-            with os.scandir(directory) as scanned:
-                entries = list(scanned)
-        except (FileNotFoundError, NotADirectoryError):
-            return
+    def files(
+        self, entries: list[os.DirEntry[str]], inodes: Container[int]
+    ) -> Iterator[tuple[str, Role, str]]:
         for entry in entries:
             if log := self._logs.get(entry.name):
                 yield log, Role.LIVE, entry.path

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from streamprc._logs.folders import folder_columns
 from streamprc._sources import content, rotation
@@ -17,6 +18,17 @@ from streamprc._sources.follow.cursor import Cursor
 from streamprc._sources.follow.listing import Entry, MovedError, Role, unreadable
 
 COPY_SECONDS = 2  # how long logrotate may take from a copy to the truncation
+_UNOPENED = object()  # the key of the files whose start could not be read
+
+
+class _Start(NamedTuple):
+    opening: bytes
+    fingerprint: str | None
+
+
+def _start_of(entry: Entry) -> _Start:
+    start = entry.start()
+    return _Start(content.opening_of(start)[0], content.fingerprint(start) if entry.role else None)
 
 
 class Trace:
@@ -30,11 +42,11 @@ class Trace:
         self.is_final = True  # False if a later scan must look again, though nothing changes
         self.problems: list[str] = []
         self._free = {entry.path: entry for entry in entries}
-        self._start = cache(Entry.start)
+        self._start = cache(_start_of)
         self._by_inode: dict[int, list[Entry]] = defaultdict(list)
         for entry in entries:
             self._by_inode[entry.inode].append(entry)
-        self._index: dict[Hashable, list[Entry]] | None = None
+        self._index: dict[Hashable, set[Entry]] | None = None
         self._by_content: list[Cursor] = []
         for cursor in filter(self._is_sure, cursors):
             self._try(self._find_by_inode, cursor)
@@ -44,27 +56,30 @@ class Trace:
 
     @property
     def absent(self) -> list[Cursor]:
-        """Those whose fate would be misjudged if the listing lacked a file."""
-        return [*self.removed, *self.lost, *self._by_content]
+        """Those that a listing which lacks a file would harm. A finished one is remembered."""
+        return [*self.removed, *(x for x in self.lost if not x.ended), *self._by_content]
 
     def doubt_absences(self, sure: Container[Cursor]) -> None:
         """Leave to a later scan whatever rests on a file's not being in the listing."""
         self.undecided.update(cursor for cursor in self.absent if cursor not in sure)
         self.found = {x: entry for x, entry in self.found.items() if x not in self.undecided}
-        self.removed = [cursor for cursor in self.removed if cursor in sure]
-        self.lost = [cursor for cursor in self.lost if cursor in sure]
+        self.removed = [cursor for cursor in self.removed if cursor not in self.undecided]
+        self.lost = [cursor for cursor in self.lost if cursor not in self.undecided]
         self.is_final = False
 
     def _try(self, find: Callable[[Cursor], None], cursor: Cursor) -> None:
         try:
             find(cursor)
         except (MovedError, OSError) as error:
-            self.problems += [unreadable(error, cursor.log)] if isinstance(error, OSError) else []
+            withheld = list(self._by_inode[cursor.record["inode"]])
+            if isinstance(error, OSError):
+                self.problems.append(unreadable(error, cursor.log))
+                withheld += self._related(cursor)
+            for entry in withheld:
+                self._free.pop(entry.path, None)
             self.undecided.add(cursor)
             self.found.pop(cursor, None)
             self.is_final = False
-            for entry in [*self._by_inode[cursor.record["inode"]], *self._related(cursor)]:
-                self._free.pop(entry.path, None)
 
     def _is_sure(self, cursor: Cursor) -> bool:
         entries = self._by_inode[cursor.record["inode"]]
@@ -84,7 +99,7 @@ class Trace:
             return
         # A new log may have been given the inode that compressing this one freed.
         for entry in self._candidates(cursor, archives_only=own is not None):
-            if cursor.opens(self._start(entry)) and cursor.is_in(entry):
+            if self._holds(entry, cursor):
                 self.found[cursor] = self._free.pop(entry.path)
                 self._free |= {own.path: own} if own else {}
                 self._by_content.append(cursor)
@@ -92,25 +107,38 @@ class Trace:
         if not own:
             (self.removed if not cursor.ended and cursor.is_intact() else self.lost).append(cursor)
 
+    def _holds(self, entry: Entry, cursor: Cursor) -> bool:
+        try:
+            return cursor.opens(self._start(entry).opening) and cursor.is_in(entry)
+        except MovedError:
+            del self._free[entry.path]
+            self.is_final = False
+            return False
+
     def _keys_of(self, entry: Entry) -> Iterator[Hashable]:
         name = os.path.basename(entry.path)
         yield from [entry.log, (name, entry.modified), *rotation.stems(name)]
-        with suppress(MovedError, OSError):
-            if entry.role and (fingerprint := content.fingerprint(self._start(entry))):
-                yield fingerprint
+        try:
+            opening, fingerprint = self._start(entry)
+            yield from [content.digest(opening), *filter(None, [fingerprint])]
+        except (MovedError, OSError):
+            yield _UNOPENED
 
     def _related(self, cursor: Cursor) -> list[Entry]:
         """The free files that have its log, a name like its log's, or its fingerprint."""
         if self._index is None:
-            self._index = defaultdict(list)
+            self._index = defaultdict(set)
             for entry in self._free.values():
                 for key in self._keys_of(entry):
-                    self._index[key].append(entry)
-        record, name = cursor.record, os.path.basename(cursor.name)
+                    self._index[key].add(entry)
+        index, record, name = self._index, cursor.record, os.path.basename(cursor.name)
         stem = os.path.splitext(os.path.basename(os.path.realpath(cursor.log)))[0]
         keys = cursor.log, (name, record["modified"]), stem, record["fingerprint"]
-        related = {entry for key in keys for entry in self._index.get(key, ())}
-        return [entry for entry in related if entry.path in self._free]
+        groups = [index[key] for key in keys]
+        _, opening, is_whole = record["opening"]
+        if is_whole:  # That leaves few to try, however many files there are.
+            groups = [(index[opening] | index[_UNOPENED]) & group for group in groups]
+        return [entry for entry in set[Entry]().union(*groups) if entry.path in self._free]
 
     def _candidates(self, cursor: Cursor, *, archives_only: bool) -> Iterator[Entry]:
         for entry in sorted(self._related(cursor), key=lambda x: (_unlikeliness(cursor, x), x)):
@@ -161,7 +189,11 @@ class Trace:
             for entry in rotated:
                 with suppress(MovedError, OSError):
                     is_shorter = entry.log == cursor.log and entry.size < cursor.offset
-                    if is_shorter and not is_gzip(entry.path) and cursor.opens(self._start(entry)):
+                    if (
+                        is_shorter
+                        and not is_gzip(entry.path)
+                        and cursor.opens(self._start(entry).opening)
+                    ):
                         short.add(entry)
                         break
         return short

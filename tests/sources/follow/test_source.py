@@ -146,6 +146,7 @@ def test_many_finished_files_are_all_read_cost_little_and_may_be_removed(tmp_pat
         write(tmp_path / f"hour-{hour}.jsonl", rows(hour, 1), HOUR)
     os.utime(tmp_path, (1e9, 1e9))
     monkeypatch.setattr(follower, "_FULL_SCAN_SHARE", 1e-9)
+    monkeypatch.setattr(follower, "_MANY_FILES_SECONDS", 0)
     following = Following(tmp_path)
     assert following.read() == list(range(1100))
     looks, refreshed = [], listing.Entry.refreshed
@@ -154,6 +155,7 @@ def test_many_finished_files_are_all_read_cost_little_and_may_be_removed(tmp_pat
         patch.setattr(listing.Lister, "listing", None)
         following.source.scan()
         assert len(looks) <= 200
+        write(tmp_path / "state.tmp", "saved")
         write(tmp_path / "hour-3.jsonl", rows(1100, 1), mode="ab")
         assert [following.read()[-1] for _ in range(6)][-1] == 1100
     for hour in range(4, 1000):
