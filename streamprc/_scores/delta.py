@@ -154,7 +154,7 @@ def bounds(linearise: Linearise, cells: Cells, plain: Linear, z: float) -> tuple
     padded = joined(cells, padding(cells, plain.behind, z))
     other = linearise(padded)
     centre, other_error = other.value - other.bias, math.sqrt(other.slopes**2 @ padded.rows)
-    is_alike = other_error < 1.2 * error and abs(other.value - plain.value) < 0.4 * z * error
+    is_alike = other_error < 1.1 * error and abs(other.value - plain.value) < 0.3 * z * error
     if is_alike and abs(plain.bias) < 0.3 * error:
         return low, high
     return min(low, centre - z * other_error), max(high, centre + z * other_error)
