@@ -132,7 +132,7 @@ class _Sum:
             self._start(in_panes_of(self.state(), max(mine, theirs)))
             state = in_panes_of(state, max(mine, theirs))
         respellable = self._settings.codec.respellable and state.settings.codec.respellable
-        unlike = self._settings != state.settings or not self._labels >= state.classes()
+        unlike = not self._settings.fits(state.settings) or not self._labels >= state.classes()
         if respellable and unlike and (alike := spelled_alike(self.state(), state)):
             self._start(alike[0])
             state, self.is_respelled = alike[1], True

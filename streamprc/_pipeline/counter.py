@@ -13,12 +13,14 @@ from streamprc._counts.codecs.sets import SetCodec
 from streamprc._counts.codecs.triples import TripleCodec
 from streamprc._counts.core import Core
 from streamprc._counts.state import State
+from streamprc._counts.transforms import pooled
 from streamprc._errors import Error
 from streamprc._kernel.entries import Ints
 from streamprc._logs.rows import BadLine, Rows
 from streamprc._logs.values.sets import as_lists
 from streamprc._pipeline.grouping import grouped
 from streamprc._pipeline.sifting import sift
+from streamprc._scores.catalog import AREAS
 
 Select = Callable[[Rows], Rows]
 
@@ -47,7 +49,12 @@ class Counter:
         return bool(self.core.settings.extent.step) and self._tick_of is None
 
     def restore(self, state: State) -> None:
-        self.core = Core.of(state)
+        """A curve of an older release leaves its grid, unless it would have no areas without."""
+        adopted = state.adopted_by(self.core.settings)
+        has_no_areas = adopted is not state and any(
+            map(Core.of(pooled(adopted)).sheet().bins.refuses, AREAS)
+        )
+        self.core = Core.of(state if has_no_areas else adopted)
 
     def add(self, rows: Rows, now: int) -> list[BadLine]:
         """Gives the rows that could not be counted. Those without a time were made `now`."""

@@ -28,8 +28,8 @@ from streamprc._sources.opening import open_source
 from streamprc._sources.source import Batch
 from streamprc._spec import Spec
 from streamprc._summary.health import Health
-from streamprc._summary.incidents.outbox import Outbox
 from streamprc._summary.live import Version
+from streamprc._summary.outbox import Outbox
 from streamprc._summary.summary import Summary
 from streamprc._summary.wording import counted, span_text
 from streamprc._windows.extent import Extent

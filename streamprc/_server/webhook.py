@@ -15,8 +15,8 @@ from streamprc._errors import Error, InputError
 from streamprc._messages import say
 from streamprc._pace import Pace
 from streamprc._render.chat import for_chat
-from streamprc._summary.incidents.outbox import Message, Outbox
 from streamprc._summary.live import LiveSummary, Version
+from streamprc._summary.outbox import Message, Outbox
 
 TIMEOUT_SECONDS = 10
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 60.0

@@ -108,17 +108,13 @@ def _of_strays(sheet: PairSheet, texts: list[str]) -> Iterator[str]:
 
 
 def _of_bins(bins: Bins) -> Iterator[str]:
-    area, precision = (
-        bins.binning_error(),
-        bins.binning_error("average_precision"),
-    )
-    if area > _TOLERATED_BINNING or precision > 2 * _TOLERATED_BINNING:
+    """Only a curve that was saved on a fixed grid can be this coarse."""
+    area, precision = bins.binning_error("roc_auc"), bins.binning_error("average_precision")
+    if max(area, precision) > _TOLERATED_BINNING:
         yield (
-            "Average precision, ROC AUC and the best threshold are of binned scores, and many "
-            f"here share a bin, being close or tied: ROC AUC may be off by up to {area:.3f}, and "
-            f"average precision by about {precision:.3f}. "
-            "Unless they are tied, rescale the scores to spread them out, or use "
-            "ScoreCurve(digits=) in Python."
+            "Some of these scores were counted in bins, so ROC AUC is known only to within "
+            f"{area:.3f}, and average precision to within {precision:.3f}. For exact areas, count "
+            "them again with a ScoreCurve that has no digits, or with report."
         )
 
 

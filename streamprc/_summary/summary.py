@@ -192,7 +192,7 @@ class Summary:
         said = []
         if self.explanation and self._snapshot.baseline:
             said.append(verdict.of_baseline(self.explanation, self._snapshot.baseline.title))
-        if self.incidents:
+        if self.incidents and (not said or any(x.is_open for x in self.incidents)):
             said.append(verdict.of_incidents(self.incidents))
         if said:
             return " ".join(said)

@@ -36,13 +36,17 @@ class Tradeoff:
 
     @cached_property
     def areas(self) -> dict[str, float]:
-        return {name: self.sheet.value(name) for name in self.sheet.main}
+        """One that bins may have moved too far is NaN."""
+        shown = self.sheet.glance()
+        return {name: shown[name] for name in self.sheet.main}
 
     @cached_property
     def best(self) -> Point | None:
         """The threshold of greatest F1."""
         best = self.sheet.bins.best_f1()
-        return best if self.is_fair and not math.isnan(best.threshold) else None
+        if not self.is_fair or math.isnan(best.threshold):
+            return None
+        return best._replace(threshold=self.sheet.bins.shortest(best.threshold))
 
     @cached_property
     def choices(self) -> list[Choice]:
@@ -62,12 +66,12 @@ def _choices(bins: Bins, best: float, in_use: float | None) -> list[Choice]:
     wanted = [x for x in _ROUND if edges[0] >= 0 and x <= edges[-1] <= 1]
     reached = np.sort(np.append(curve.recall[edges.searchsorted(wanted)], [0, 1]))
     if np.diff(reached).max() > _WIDEST_GAP:
-        wanted += [float(edges[curve.recall >= recall][-1]) for recall in _RECALLS]
+        wanted += [bins.shortest(float(edges[curve.recall >= x][-1])) for x in _RECALLS]
     # Of those that flag the same rows, the first will do.
     by_place = {int(edges.searchsorted(x)): x for x in reversed(wanted) if math.isfinite(x)}
     named = {x: name for x, name in ((best, "best F1"), (in_use, "in use")) if x is not None}
-    if best == in_use:
-        named[best] = "in use, best F1"
+    if in_use is not None and edges.searchsorted(best) == edges.searchsorted(in_use):
+        named = {in_use: "in use, best F1"}
     for threshold in named:
         by_place.pop(int(edges.searchsorted(threshold)), None)
 

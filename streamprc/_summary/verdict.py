@@ -19,8 +19,12 @@ def gravest_first(incidents: Sequence[Reported]) -> list[Reported]:
 def of_incidents(incidents: Sequence[Reported]) -> str:
     lead, *others = gravest_first(incidents)
     if not lead.is_open:
-        more = f" There were {len(incidents):,} incidents in all." if others else ""
-        return f"{lead.text} Nothing is wrong now.{more}"
+        past = (
+            f"Of the {len(incidents):,} in the past, this is the gravest"
+            if others
+            else "One is over"
+        )
+        return f"No incident is open. {past}: {lead.text}"
     more = counted(still_open := sum(x.is_open for x in others), "more incident")
     is_or_are = "is" if still_open == 1 else "are"
     return f"{lead.text} It is still going on." + (f" {more} {is_or_are} open." * bool(still_open))

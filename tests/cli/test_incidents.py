@@ -62,9 +62,13 @@ def test_a_present_fall_leads_an_older_and_deeper_one(report):
     assert found["verdict"].startswith(new["text"])
 
 
-def test_a_rise_is_no_fall(report):
-    found = report(missing(traffic(), "hour < 40"))
-    assert "score" not in [kind for kind, _ in kinds(found)]
+def test_a_rise_is_no_incident(report):
+    assert report(missing(traffic(), "hour < 40"))["incidents"] == []
+
+
+def test_a_long_log_of_very_few_rows_is_not_said_to_lack_history(report):
+    frame = missing(traffic(40, 2), "hour >= 0", 0.7)
+    assert "so few rows" in report(frame, "--every 1h")["verdict"]
 
 
 def test_weighted_rows_are_stated_by_their_weight(report):

@@ -118,7 +118,9 @@ def test_curve_is_read_at_a_threshold_with_its_panes_and_segments(tmp_path):
     found = streamprc("merge", state, "--threshold 0.7 --every 1d --json").json
     assert [(step["precision"], step["recall"]) for step in found["series"]] == [(1, 1), (0, 0)]
     assert [(x["key"], x["recall"]) for x in found["segments"]] == [("b", 0), ("a", 1)]
-    assert "inside the bin" in streamprc("merge", state, "--threshold 0.71234").refusal
+    assert streamprc("merge", state, "--threshold 0.71234 --json").json["accuracy"] == 2 / 3
+    binned = saved(tmp_path / "binned", batched(ScoreCurve(digits=3), [1], [0.7123]))
+    assert "inside the bin" in streamprc("merge", binned, "--threshold 0.71234").refusal
 
 
 @pytest.mark.parametrize(("template", "window"), [(Confusion(step="1d"), "1d"), (Confusion(9), 1)])

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamprc._counts.codecs.pairs import unpair
+from streamprc._counts.explaining import explain_states
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
@@ -18,9 +19,10 @@ from streamprc._kernel.entries import NEVER, concatenate
 from streamprc._scores.deviance import Flags
 from streamprc._scores.findings import Incident, dry_text, quiet_text
 from streamprc._scores.incidents.falls import Watched, smallest_fall
+from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.volume import find_dry_spells
 from streamprc._scores.mistakes import score_of
-from streamprc._scores.phrases import percent, when_text
+from streamprc._scores.phrases import percent, subject_text, when_text
 from streamprc._scores.tables import label_text
 from streamprc._summary.estimates import Estimates
 from streamprc._summary.feeds import Silence
@@ -38,6 +40,7 @@ from streamprc._summary.steps import Start
 _BUDGET = {"score": 0.6, "flag_rate": 0.2, "estimate": 0.2}
 _MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
 _ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
+_ENOUGH_STEPS = 12  # If these show no fall, it is not for want of history.
 _STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 
 
@@ -172,7 +175,13 @@ class Incidents:
             watched = [family.watched for family in self._families]
             seen = smallest_fall(watched, timeline.clock, budget=_BUDGET["score"])
         if timeline is None or seen is None:
-            return quiet_text(score, None)
+            steps = sum(np.count_nonzero(x.watched.rows[0]) for x in self._families[:1])
+            if steps < _ENOUGH_STEPS:
+                return quiet_text(score, None)
+            return (
+                f"{subject_text(score, None)} shows no clear fall, but it rests on so few rows, or "
+                "varies so much, that even a large one could have gone unseen."
+            )
         text = quiet_text(score, (score_of(score, seen[0]), score_of(score, seen[1]), seen[2]))
         return f"{text.removesuffix('.')} of {timeline.step_text}."
 
@@ -186,7 +195,24 @@ class Incidents:
             family = watching.of_segments(traffic, self._timeline, "flag_rate", positive)
             family = family._replace(watched=family.watched._replace(weights=None))
             teller = Teller(self._spec, self._timeline, self._names, self._traffic, positive)
-            yield from teller.incidents("flag_rate", [family], _BUDGET["flag_rate"])
+            found = teller.incidents("flag_rate", [family], _BUDGET["flag_rate"])
+            yield from (incident for incident in found if not self._is_an_improvement(incident))
+
+    def _is_an_improvement(self, flagging: Reported) -> bool:
+        """Whether the labels show that a model flags more, or fewer, because it got better."""
+        history, timeline, facts = self._history, self._settled_timeline, flagging.facts
+        if not (history and timeline):
+            return False
+        inside = np.flatnonzero([flagging.holds(start) for start in timeline.starts])
+        if not len(inside):
+            return False
+        earlier = np.arange(inside[0])[-MEMORY:]
+        before, during = (timeline.cut(history, steps) for steps in (earlier, inside))
+        if not (before.parts and during.parts):
+            return False
+        score = "recall" if facts.during > facts.before else "precision"
+        backwards = explain_states(before, during, score, self._positive_in(history))
+        return backwards.worse or bool(backwards.slices)
 
     def _of_estimates(self) -> Iterator[Reported]:
         series, estimates = self._snapshot.states.scores_series, self._estimates

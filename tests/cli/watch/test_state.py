@@ -140,10 +140,11 @@ def test_state_of_every_release_resumes_in_another_folder(stepped, version, join
         shutil.copy(fixtures.FOLDER / f"plain-v{version}.json.gz", fixtures.STATE)
     resumed = stepped(fixtures.LOG, fixtures.STATE, **options)
     assert resumed.monitor.health.progress["log"].rows == 30
-    # Version 1 did not keep settled rows apart, so those start with the upgrade.
-    lost = {"settled": None, "notes": None} if version == 1 else {}
+    # The history starts with the upgrade, and older curves have a note on their bins.
+    lost = dict.fromkeys(["verdict", "notes"] if version < 3 else [])
+    lost |= {"settled": None} if version == 1 else {}  # It did not keep settled rows apart.
     assert resumed.report() | lost == unbroken.report() | lost
-    before = unbroken.report().get("settled", {"n": 0})["n"] * bool(lost)
+    before = unbroken.report().get("settled", {"n": 0})["n"] * (version == 1)
     fixtures.write_logs(30)
     assert resumed.report() | lost == unbroken.report() | lost
     assert resumed.catch_up().health.progress == unbroken.catch_up().health.progress
