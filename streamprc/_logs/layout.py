@@ -156,6 +156,8 @@ class Layout:
             remedy += (
                 " If both files list the same rows in one order, pass --in-order in place of --id."
             )
+        elif list(missing) == [self.truth] and self.is_of_labels and len(present) > 2:
+            remedy += " If these are one-hot, with a column for each class, name each with --probs."
         elif list(missing) == [self.truth] and not self.is_of_labels:
             remedy += (
                 " If the truth is in another file, pass --labels FILE, with --id or --in-order."

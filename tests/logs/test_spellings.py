@@ -1,7 +1,8 @@
 import pytest
 
 from streamprc._logs.values.label_types import LabelTypes
-from tests.logs.reading import column, notes, pairs
+from tests.logs.reading import column, notes, pairs, refusal
+from tests.logs.test_tables import workbook
 
 SCORED = {"pred": None, "score": "p", "threshold": 0.5}
 
@@ -18,6 +19,25 @@ def test_t_and_f_are_booleans(others):
 @pytest.mark.parametrize("texts", [["0", "1", "F", "T", "a", "f", "t"], ["F", "M"]])
 def test_t_and_f_are_classes_among_letters(texts):
     assert LabelTypes(texts, None, scored=False).classes == texts
+
+
+@pytest.mark.parametrize("one", ["1.00E+00", "1e+00", "\uff11"])
+def test_integer_as_a_spreadsheet_or_a_keyboard_spells_it(one):
+    assert LabelTypes(["0", "1", one], None, scored=False).classes == [0, 1]
+
+
+def test_spreadsheets_error_is_no_class():
+    text = "y_true,y_pred\n1,#REF!\n"
+    assert "line 2: y_pred is '#REF!', which is a spreadsheet's error" in refusal(text)
+    assert pairs(text, na=("#REF!",)) == [("1", None)]
+
+
+def test_last_row_that_may_hold_totals_is_noted():
+    rows = [("id", "y_true", "y_pred"), ("a", "1", "1"), ("Total", "1", "1")]
+    text = "".join(",".join(row) + "\n" for row in rows)
+    for data in text, workbook(*rows):
+        assert "The last row starts with 'Total'" in notes(data)[0]
+    assert notes(text + "b,0,0") == []
 
 
 def test_postgres_null_is_a_gap_among_its_booleans():
@@ -47,7 +67,6 @@ def test_letter_t_is_not_the_digit_one():
         ("card fraud", "card_fraud"),
         (">50K", ">50K."),
         ("Y", "y"),
-        (None, "\uff11"),
     ],
 )
 def test_another_spelling_of_the_positive_class_is_positive(positive, other):

@@ -166,7 +166,7 @@ def test_first_sheet_of_a_workbook_is_read():
     assert column(data, "lines") == [4, 7, 8]
     assert notes(data) == ["Only the first sheet of the workbook, 'Sheet', is read."]
     assert pairs(workbook(*PAIRS), truth="1", pred="2", no_header=True) == PAIRS
-    assert "in its first sheet, there is no column 'x'" in refusal(data, pred="x")
+    assert "first sheet, 'Sheet', is read, and there is no column 'x'" in refusal(data, pred="x")
 
 
 def test_cells_keep_their_types():
@@ -178,6 +178,11 @@ def test_cells_keep_their_types():
     assert column(data, "score", **options)[:2] == [1.234, 0.5]
     for form in None, "excel":
         assert column(data, "time", time_format=form, **options) == [moment] * 3
+
+
+def test_day_that_has_lost_its_format_is_still_a_date():
+    data = workbook(["y_true", "y_pred", "t"], [1, 1, 45323.5])
+    assert column(data, "time", time="t") == [datetime(2024, 2, 1, 12)]
 
 
 def test_archives_have_limits(monkeypatch):

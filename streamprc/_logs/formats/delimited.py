@@ -18,16 +18,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamprc._logs.formats.header import Header
+from streamprc._logs.formats.header import Header, totals_word
 from streamprc._logs.formats.json_values import fields_of_values
 from streamprc._logs.limits import MAX_LINE
 from streamprc._logs.paths import Level, paths_in
 from streamprc._logs.rows import BadLine, Fields, Lines, Parsed, as_mask
 from streamprc._logs.values.distinct import dictionary_of
+from streamprc._logs.values.memory import TOTALS
 
 UNCLOSED = (
     "a quote opens here and is not closed. Close it, and write a quote inside a value as two."
 )
+_LONGEST_TOTALS = 10_000  # bytes
 _RULE = re.compile(r" *(?::?-{3,}:? *)?")
 _SPACES = re.compile(rb"[ \t]{2,}|\t")
 
@@ -70,6 +72,14 @@ class Delimited:
 
     def parse(self, data: bytes, line: int, final: bool) -> Parsed:
         """Unless the block is `final`, a record that runs past its end is left unread."""
+        parsed = self._parse_rows(data, line, final)
+        if self._wanted[0] == 0:  # Then the word is a value, and shows among the results.
+            return parsed
+        end = data[-_LONGEST_TOTALS:].rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        facts = {**parsed.fields.facts, TOTALS: totals_word(end)}
+        return parsed._replace(fields=replace(parsed.fields, facts=facts))
+
+    def _parse_rows(self, data: bytes, line: int, final: bool) -> Parsed:
         if not self._has_quotes:
             data = (
                 _SPACES.sub(b" ", data).replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")

@@ -14,7 +14,13 @@ from streamprc._logs.paths import cuts, fold
 
 _SEPARATORS = ",\t;|"
 _OPEN_QUOTE = re.compile(rb'(?:^|[,\t;|])"(?:[^"]|"")*+\Z')
+_TOTALS = re.compile(r'(?i)[" ]*((?:grand )?totals?|sum):?[" ]*(?:[,;|\t]|$)')
 _MOST_LINES_IN_A_HEADER = 20
+
+
+def totals_word(text: str) -> str:
+    """The word with which a row of totals would start, if this starts with one."""
+    return match[1] if (match := _TOTALS.match(text)) else ""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from streamprc._logs.layout import UTF8
+
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf]")
 
 
@@ -18,7 +20,10 @@ def decode(pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     characters = codecs.getincrementaldecoder(encoding)("surrogateescape")
     decoder = io.IncrementalNewlineDecoder(characters, translate=True)
     for piece in chain(pieces, [b""]):
-        if text := decoder.decode(piece, final=not piece).replace("\ufeff", ""):
+        is_between_characters = encoding == UTF8 and decoder.getstate() == (b"", 0)
+        if piece and is_between_characters and piece.isascii() and b"\r" not in piece:
+            yield piece  # Decoding would only copy it twice, for a tenth of the time to read CSV.
+        elif text := decoder.decode(piece, final=not piece).replace("\ufeff", ""):
             yield text.encode(errors="surrogatepass")
 
 

@@ -1,7 +1,5 @@
 """The first sheet of an .xlsx workbook as fields. Its rows keep their numbers."""
 
-import csv
-import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -13,19 +11,21 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
-from streamprc._logs.formats.header import HeaderSearch
+from streamprc._logs.formats.header import totals_word
 from streamprc._logs.formats.json_values import fields_of_records
 from streamprc._logs.layout import Layout
+from streamprc._logs.limits import MAX_LINES_ABOVE_HEADER
 from streamprc._logs.rows import Fields
-from streamprc._logs.values.memory import FIRST_SHEET
+from streamprc._logs.values.memory import FIRST_SHEET, TOTALS
 
 Cells = Sequence[object]
 NumberedRows = Iterator[tuple[int, Cells]]
 
 _MOST_ROWS = 1 << 20  # that Excel has
 _ROWS_IN_A_BLOCK = 20_000
+_LIKELY_DAYS = 18_264, 73_051  # the years 1950 to 2099, as a spreadsheet numbers their days
 
 
 def read_workbook(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
@@ -47,10 +47,7 @@ def read_workbook(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
 
 def _of_sheet(sheet: Any, layout: Layout) -> Iterator[Fields]:
     sheet.reset_dimensions()  # Some programs declare too few rows, and the rest would be lost.
-    try:
-        first, names = _header(enumerate(sheet.iter_rows(values_only=True), 1), layout)
-    except InputError as error:
-        raise InputError(f"in its first sheet, {error}") from None
+    first, names = _header(sheet, layout)
     locations = layout.resolved(names).locate(names)
     wanted = {at.column: names[at.column] for at in locations.values()}
     cells = sheet.iter_rows(min_row=first, max_col=max(wanted) + 1, values_only=True)
@@ -59,32 +56,53 @@ def _of_sheet(sheet: Any, layout: Layout) -> Iterator[Fields]:
         records = [{name: row[column] for column, name in wanted.items()} for _, row in block]
         fields = fields_of_records(records, layout, np.array([number for number, _ in block]))
         if layout.time in locations and layout.time not in layout.categories:
-            times = [row[locations[layout.time].column] for _, row in block]
-            if all(isinstance(time, date) for time in times):  # They fit any --time-format.
-                column = pa.array(np.array(times, "M8[us]"))
-                fields = replace(fields, columns={**fields.columns, layout.time: column})
-        yield fields
+            column = locations[layout.time].column
+            if (times := _dates([row[column] for _, row in block], layout)) is not None:
+                fields = replace(fields, columns={**fields.columns, layout.time: times})
+        word = "" if 0 in wanted else totals_word(str(block[-1][1][0]))
+        yield replace(fields, facts={**fields.facts, TOTALS: word})
 
 
-def _header(rows: NumberedRows, layout: Layout) -> tuple[int, list[str]]:
+def _dates(cells: Sequence[Any], layout: Layout) -> pa.Array | None:
+    """None unless each is a date, or the number of a day that has lost its format as one."""
+    from openpyxl.utils.datetime import from_excel
+
+    def is_day(cell: object) -> bool:
+        return isinstance(cell, int | float) and _LIKELY_DAYS[0] <= cell < _LIKELY_DAYS[1]
+
+    if layout.time_format is None:
+        cells = [from_excel(cell) if is_day(cell) else cell for cell in cells]
+    return pa.array(np.array(cells, "M8[us]")) if all(isinstance(x, date) for x in cells) else None
+
+
+def _header(sheet: Any, layout: Layout) -> tuple[int, list[str]]:
     """The number of the first row of values, and the names of the columns."""
-    search = HeaderSearch(layout)
-    for number, cells in rows:
-        if number > _MOST_ROWS:
-            break
+    closest: list[str] = []
+    rows = islice(sheet.iter_rows(values_only=True), MAX_LINES_ABOVE_HEADER)
+    for number, cells in enumerate(rows, 1):
         if _is_blank(cells):
             continue
-        csv.writer(line := io.StringIO(), delimiter="\t", lineterminator="\t").writerow(cells)
-        if header := search.consider(line.getvalue()):
-            is_a_row = layout.no_header
-            return 1 if is_a_row and layout.in_order else number + (not is_a_row), header.names
-    search.give_up()
-    raise InputError("there is nothing.")
+        names = ["" if cell is None else str(cell) for cell in cells]
+        if layout.no_header:
+            names = [str(position) for position in range(1, len(cells) + 1)]
+        if not _missing(names, layout):
+            return 1 if layout.no_header else number + 1, names
+        if not closest or len(_missing(names, layout)) < len(_missing(closest, layout)):
+            closest = names
+        if layout.no_header:
+            break
+    lack = layout.lacking(list(filter(None, closest)), _missing(closest, layout))
+    raise InputError(f"only the first sheet, {quote(sheet.title)}, is read, and {lack}")
+
+
+def _missing(names: list[str], layout: Layout) -> set[str]:
+    layout = layout.resolved(names)
+    return layout.required - layout.locate(names).keys()
 
 
 def _filled(rows: NumberedRows, names: list[str], layout: Layout) -> NumberedRows:
     """Without repeats of the header, or blank rows unless position matters in a lone column."""
-    keeps_blanks = layout.in_order and len(names) <= 2
+    keeps_blanks = layout.in_order and sum(map(bool, names)) == 1
     for number, cells in rows:
         if number > _MOST_ROWS:
             raise InputError(f"this sheet has more than the limit of {_MOST_ROWS:,} rows.")

@@ -19,6 +19,7 @@ from streamprc._logs.values.keys import Categories, Ranges
 from streamprc._logs.values.labels import (
     GAPS,
     IGNORED,
+    SPREADSHEET_ERRORS,
     boolean,
     integer,
     is_fraction,
@@ -86,7 +87,9 @@ class Values:
         """The good rows, and the bad lines in order."""
         refusals = self._absences(fields)
         self.other_lines += len(fields.others)
-        self.memory.facts.update(fields.facts)
+        for fact, value in fields.facts.items():
+            if value or fact in self.memory.facts:
+                self.memory.facts[fact] = value
         columns: Columns = {}
         for read in (self._labels, self._score, self._weight, self._time, self._keys, self._ids):
             columns |= read(fields, refusals)
@@ -134,6 +137,8 @@ class Values:
                 column.replace(_among(layout.na), None)
             if layout.ignore:
                 column.replace(self._is_ignored, IGNORED if role == "truth" else None)
+            if not SPREADSHEET_ERRORS.isdisjoint(column.values):
+                column.convert(_not_an_error)
             if role == "truth":
                 self._learn_fractions(column)
             elif not self.memory.facts.get("fractional labels"):
@@ -338,6 +343,12 @@ def _among(texts: Collection[str]) -> Callable[[str], bool]:
     """In any spelling of an integer."""
     known = {*texts, *map(integer, texts)} - {None}
     return lambda text: text in known or integer(text) in known
+
+
+def _not_an_error(text: str) -> str:
+    if text in SPREADSHEET_ERRORS:
+        raise InputError("which is a spreadsheet's error. Mend the cell, or name it with --na.")
+    return text
 
 
 def _is_word(text: str) -> bool:

@@ -8,6 +8,9 @@ from streamprc._logs.limits import MAX_LABEL
 
 # What R, Python, spreadsheets and databases write in a gap.
 GAPS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N"])
+SPREADSHEET_ERRORS = frozenset(["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"])
+# The minus sign, and the full-width forms that East Asian keyboards type.
+TO_ASCII = {0x2212: ord("-")} | {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 # Stands before a list or an object of JSON or Parquet, which follows as JSON.
 NESTED = "\0nested"
 IGNORED = "\0ignored"  # stands for any truth that is to be left out
@@ -16,8 +19,8 @@ _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(?:[.,]0+)?")
 _BOOLEANS = {"true": 1, "false": 0, "-0.0": 0}
 _BOOLEAN_LETTERS = {"t": 1, "T": 1, "f": 0, "F": 0}
 _DECIMAL = re.compile(r"[:,\[] ?-?[0-9]+\.[0-9]*[1-9]")
-# What NumPy's savetxt makes of a small whole number.
-_SAVED = re.compile(r"-?[0-9]\.[0-9]+e\+0[0-9]")
+# What NumPy's savetxt, or a spreadsheet's scientific format, makes of a small whole number.
+_SAVED = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE]\+0[0-9]")
 _FRACTION = re.compile(r"[-+]?(?:[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE]-[0-9]+)")
 
 
@@ -55,6 +58,8 @@ def _remedy(nested: str) -> str:
 
 def integer(text: str) -> int | None:
     """The integer that a label spells: 7 and 7.0, True and FALSE, but not 07."""
+    if not text.isascii():
+        text = text.translate(TO_ASCII)
     if match := _INTEGER.fullmatch(text):
         return int(match[1])
     if _SAVED.fullmatch(text) and float(text).is_integer():

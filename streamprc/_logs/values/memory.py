@@ -7,6 +7,7 @@ from typing import Any
 CURRENCIES, REPEATED_HOUR = "currencies", "repeated hour"
 BATCHES, FIRST_SHEET = "batches", "first of several sheets"
 TAKEN_AS_POSITIVE, AKIN_TO_POSITIVE = "taken as positive", "akin to positive"
+TOTALS = "row of totals"
 UNBINNED = "column with too many numbers"
 
 
@@ -17,7 +18,7 @@ class Memory:
     `watch` stores it, so the keys of its dicts must not change.
     """
 
-    facts: dict[str, Any] = field(default_factory=dict)  # They only grow.
+    facts: dict[str, Any] = field(default_factory=dict)  # Those that bear on a value only grow.
     # How each question has been answered for some row. None means that the row was refused.
     guesses: dict[str, Any] = field(default_factory=dict)
     miscounts: list[str] = field(default_factory=list)  # what was read wrongly, and the remedy

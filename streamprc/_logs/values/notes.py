@@ -11,6 +11,7 @@ from streamprc._logs.values.memory import (
     FIRST_SHEET,
     REPEATED_HOUR,
     TAKEN_AS_POSITIVE,
+    TOTALS,
     UNBINNED,
     Memory,
 )
@@ -29,6 +30,11 @@ def reading_notes(memory: Memory, other_lines: int = 0) -> Iterator[str]:
         )
     if sheet := facts.get(FIRST_SHEET):
         yield f"Only the first sheet of the workbook, {quote(sheet)}, is read."
+    if word := facts.get(TOTALS):
+        yield (
+            f"The last row starts with {quote(word)}, and is counted as any other. If it sums up "
+            "the others, remove it."
+        )
     if texts := facts.get(TAKEN_AS_POSITIVE):
         yield f"Counted as the positive class, though spelled otherwise: {_listed(texts)}."
     if texts := facts.get(AKIN_TO_POSITIVE):

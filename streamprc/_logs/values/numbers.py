@@ -15,7 +15,7 @@ from streamprc._errors import InputError
 from streamprc._logs.layout import Layout
 from streamprc._logs.rows import Refusal, as_mask
 from streamprc._logs.values.distinct import Distinct
-from streamprc._logs.values.labels import GAPS, is_nested
+from streamprc._logs.values.labels import GAPS, TO_ASCII, is_nested
 from streamprc._logs.values.memory import CURRENCIES, Memory
 
 _EITHER = re.compile("[.,]")
@@ -169,7 +169,7 @@ def _has_either(texts: pa.Array, written: str) -> bool:
 
 
 def _tidy(text: str) -> str:
-    text = _CURRENCY.sub("", text).strip().replace("\u2212", "-")
+    text = _CURRENCY.sub("", text).strip().translate(TO_ASCII)
     return text[:-1].rstrip() + "%" if text.endswith("%") else text
 
 

@@ -23,12 +23,17 @@ def read_vector(text: str) -> Vector:
     found = _parsed(text.removeprefix(NESTED).strip())
     with suppress(TypeError, ValueError, KeyError, OverflowError):
         if isinstance(found, dict):
-            return {str(name): float(number) for name, number in found.items()}
+            return {_name(name): float(number) for name, number in found.items()}
         if found and isinstance(found[0], dict):  # as Hugging Face's pipelines give them
-            return {str(item["label"]): float(item["score"]) for item in found}
+            return {_name(item["label"]): float(item["score"]) for item in found}
         if isinstance(found, list | tuple):
             return list(map(float, found))
     raise InputError("which is not a list or an object with a number for each class.")
+
+
+def _name(key: object) -> str:
+    """JSON may escape half of a character, which Arrow cannot hold."""
+    return str(key).encode(errors="backslashreplace").decode()
 
 
 def _parsed(text: str) -> Any:
