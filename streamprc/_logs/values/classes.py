@@ -118,13 +118,15 @@ class Classes:
         return column.texts()
 
     def _against_rest(self, text: str) -> str:
-        if self._layout.pos_label is None and text != IGNORED:
-            text = self._spellings.respelled_boolean(self._spellings.respelled(text))
-            if integer(text) not in (-1, 0, 1):
-                raise InputError(
-                    "so it is not clear which class the probability is for. Pass --pos-label."
-                )
-        return self._spellings.respelled(text)
+        label = self._layout.pos_label
+        if label is None or not self._memory.facts.get("text labels"):
+            text = self._spellings.respelled_boolean(text)
+        text = self._spellings.respelled(text)
+        if label is None and text != IGNORED and integer(text) not in (-1, 0, 1):
+            raise InputError(
+                "so it is not clear which class the probability is for. Pass --pos-label."
+            )
+        return text
 
     def _class_of(self, text: str, index: dict[str, str]) -> str:
         if text == IGNORED:

@@ -1,13 +1,13 @@
 """The fields of a block, checked and made into rows."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from heapq import merge
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from streamprc._errors import InputError, quote
+from streamprc._errors import quote
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._input.weights import usable_weights
 from streamprc._logs.layout import Layout
@@ -16,21 +16,14 @@ from streamprc._logs.values.classes import Classes
 from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.ids import id_texts, joined_ids
 from streamprc._logs.values.keys import Categories, Ranges
+from streamprc._logs.values.label_columns import LabelColumns, label_texts
 from streamprc._logs.values.labels import (
-    GAPS,
-    IGNORED,
-    SPREADSHEET_ERRORS,
-    boolean,
-    integer,
-    is_fraction,
-    label_text,
     rest_of,
 )
 from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.numbers import Numbers
-from streamprc._logs.values.positive import Positive
 from streamprc._logs.values.probabilities import ProbabilityColumns, thresholded
-from streamprc._logs.values.sets import BOTH_FLAGS, may_be_indicators, set_text
+from streamprc._logs.values.sets import SetColumns
 from streamprc._logs.values.times import Times
 
 _MOST_KEYS = 1_000
@@ -45,8 +38,8 @@ class Values:
         self.layout, self.memory, self._latest = layout, memory, latest
         self._times = Times(layout, memory)
         numeric = filter(None, [layout.score, layout.weight, layout.score and layout.against])
-        self._is_ignored = _among(layout.ignore)
-        self._positive = Positive(layout.pos_label or "1", memory)
+        self._label_columns = LabelColumns(layout, memory)
+        self._set_columns = SetColumns(layout, memory, self._label_columns.is_ignored)
         self.classes = Classes(layout, memory)
         self._probabilities = ProbabilityColumns(layout, memory, self.classes)
         self.other_lines = 0
@@ -73,9 +66,9 @@ class Values:
         """Only learn what may explain a value that was refused."""
         layout, columns = self.layout, fields.columns
         if layout.truth is not None and layout.truth in columns and not layout.multilabel:
-            self._learn_fractions(_texts(fields, layout.truth))
+            self._label_columns.learn_fractions(label_texts(fields, layout.truth))
         if layout.multilabel:
-            self._learn_sets(fields)
+            self._set_columns.learn(fields)
         if layout.time is not None:
             self._times.learn(columns[layout.time])
         if layout.probs and not layout.is_of_labels:
@@ -120,49 +113,16 @@ class Values:
 
     def _labels(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         layout = self.layout
-        roles = {
-            "truth": layout.truth,
-            "pred": layout.pred,
-            "against": layout.pred and layout.against,
-        }
+        rival = layout.pred and layout.against
+        roles = {"truth": layout.truth, "pred": layout.pred, "against": rival}
         names = {role: name for role, name in roles.items() if name}
         if layout.multilabel:
-            self._learn_sets(fields)
-            return {role: self._sets(fields, name, refusals) for role, name in names.items()}
-        columns = {role: _texts(fields, name) for role, name in names.items() if role != "truth"}
-        if layout.truth:
-            columns = {"truth": self._truths(fields, layout.truth, refusals)} | columns
-        for role, column in columns.items():
-            if layout.na is not None:
-                column.replace(_among(layout.na), None)
-            if layout.ignore:
-                column.replace(self._is_ignored, IGNORED if role == "truth" else None)
-            if not SPREADSHEET_ERRORS.isdisjoint(column.values):
-                column.convert(_not_an_error)
-            if role == "truth":
-                self._learn_fractions(column)
-            elif not self.memory.facts.get("fractional labels"):
-                column.convert(self._not_a_score)
-        is_scored = layout.threshold is not None and not layout.probs
-        binary = is_scored and layout.pos_label is None
-        among_words = not binary and self._among_words(columns.values())
-        if layout.na is None and not among_words:
-            for column in columns.values():
-                column.convert(self._not_a_gap)
-        if is_scored and "truth" in columns:
-            if not among_words:
-                columns["truth"].convert(self._as_boolean)
-            columns["truth"].convert(self._positive.respelled)
-        for column in columns.values():
-            if binary:
-                column.convert(_binary)
-            refusals += column.refusals()
-        return {role: column.texts() for role, column in columns.items()}
-
-    def _truths(self, fields: Fields, name: str, refusals: list[Refusal]) -> Distinct:
-        if self.layout.probs:
-            return self._probabilities.truths(fields, name, refusals)
-        return _texts(fields, name)
+            return self._set_columns.read(fields, names, refusals)
+        if layout.probs and layout.truth:
+            truths = self._probabilities.truths(fields, layout.truth, refusals)
+            return self._label_columns.read({"truth": truths}, refusals)
+        columns = {role: label_texts(fields, name) for role, name in names.items()}
+        return self._label_columns.read(columns, refusals)
 
     def _probs(self, fields: Fields, truth: pa.Array | None, refusals: list[Refusal]) -> Columns:
         columns = self._probabilities.read(fields, refusals)
@@ -170,7 +130,7 @@ class Values:
             columns["against"] = self._challenger(fields, name, refusals)
         if self.layout.ignore:
             predicted = Distinct.of(columns["pred"], "")
-            predicted.replace(self._is_ignored, None)
+            predicted.replace(self._label_columns.is_ignored, None)
             columns["pred"] = predicted.texts()
         if truth is not None:
             matched = self.classes.matched(truth)
@@ -181,85 +141,9 @@ class Values:
     def _challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
         if (predicted := self._probabilities.challenger(fields, name, refusals)) is not None:
             return predicted
-        labels = _texts(fields, name)
-        labels.convert(self._not_a_score)
+        labels = label_texts(fields, name)
         labels.convert(self.classes.spelled)
-        refusals += labels.refusals()
-        return labels.texts()
-
-    def _sets(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
-        column = Distinct.of(fields.columns[name], name)
-        if not self.memory.facts.get("sets"):
-            column.convert(self._not_indicators)
-        column.convert(self._set_text)
-        refusals += column.refusals()
-        return column.texts()
-
-    def _set_text(self, value: object) -> str | None:
-        return set_text(value, self.layout, self._is_ignored)
-
-    def _learn_sets(self, fields: Fields) -> None:
-        """Any set but that of 0 and 1 shows that lists name labels."""
-        for name in filter(None, [self.layout.truth, self.layout.pred]):
-            if not self.memory.facts.get("sets"):
-                column = Distinct.of(fields.columns[name], name)
-                column.convert(self._set_text)
-                if set(column.values) - {None, BOTH_FLAGS}:
-                    self.memory.facts["sets"] = True
-                    self.memory.revise("sets", True)
-
-    def _not_indicators(self, value: object) -> object:
-        if may_be_indicators(value):
-            self.memory.rely("sets", None)
-            raise InputError("which looks like a row of indicators. List the labels that are set.")
-        return value
-
-    def _learn_fractions(self, truths: Distinct) -> None:
-        if any(map(is_fraction, filter(None, truths.values))):
-            self.memory.facts["fractional labels"] = True
-            self.memory.revise("fractional labels", True)
-
-    def _not_a_score(self, text: str) -> str:
-        if is_fraction(text):
-            self.memory.rely("fractional labels", None)
-            raise InputError(
-                "which looks like a score, not a label. Name the column with --score, "
-                "and pass --threshold."
-            )
-        return text
-
-    def _among_words(self, columns: Iterable[Distinct]) -> bool:
-        """Among integers NA is a gap, but among words it may be a class."""
-        facts = self.memory.facts
-        if not facts.get("text labels"):
-            texts = [self.layout.pos_label, *(text for c in columns for text in c.values)]
-            if word := next(filter(_is_word, filter(None, texts)), None):
-                facts["text labels"] = True
-                self.memory.revise(
-                    "text labels",
-                    True,
-                    f"Labels such as None or NA were taken as empty, but {quote(word)} shows that "
-                    "the labels are words. Pass --na '' if those are classes, or name each that "
-                    "is empty, as in --na NA.",
-                )
-                self.memory.revise(
-                    "letters",
-                    True,
-                    f"The labels t and f were taken as true and false, but {quote(word)} shows "
-                    "that they may be classes of their own.",
-                )
-        return bool(facts.get("text labels"))
-
-    def _as_boolean(self, text: str) -> str:
-        if (respelled := self._positive.respelled_boolean(text)) != text and self.layout.pos_label:
-            self.memory.rely("letters", False)
-        return respelled
-
-    def _not_a_gap(self, text: str) -> str | None:
-        if text not in GAPS:
-            return text
-        self.memory.rely("text labels", False)
-        return None
+        return self._label_columns.read({"against": labels}, refusals)["against"]
 
     def _floats(self, fields: Fields, name: str, refusals: list[Refusal]) -> NDArray[np.float64]:
         numbers, refused = self._numbers[name].read(fields.columns[name], fields.separator)
@@ -279,7 +163,8 @@ class Values:
         scores: Floats = self._floats(fields, name, refusals)
         if fields.columns[name].type == pa.float32():
             scores = scores.astype(np.float32)
-        classes = rest_of(self._positive.label), self._positive.label
+        positive = self.layout.pos_label or "1"
+        classes = rest_of(positive), positive
         return scores, thresholded(scores, self.layout.threshold or 0.0, classes)
 
     def _weight(self, fields: Fields, refusals: list[Refusal]) -> Columns:
@@ -331,31 +216,3 @@ class Values:
 def _without_id(name: str, ids: pa.Array) -> Refusal:
     reason = f"{name} holds no id. With --labels, every row needs one."
     return refuse(as_mask(ids.is_null()), reason)
-
-
-def _texts(fields: Fields, name: str) -> Distinct:
-    column = Distinct.of(fields.columns[name], name)
-    column.convert(label_text)
-    return column
-
-
-def _among(texts: Collection[str]) -> Callable[[str], bool]:
-    """In any spelling of an integer."""
-    known = {*texts, *map(integer, texts)} - {None}
-    return lambda text: text in known or integer(text) in known
-
-
-def _not_an_error(text: str) -> str:
-    if text in SPREADSHEET_ERRORS:
-        raise InputError("which is a spreadsheet's error. Mend the cell, or name it with --na.")
-    return text
-
-
-def _is_word(text: str) -> bool:
-    return text not in GAPS and text != IGNORED and integer(text) is None and boolean(text) is None
-
-
-def _binary(text: str) -> str:
-    if integer(text) not in (-1, 0, 1) and text != IGNORED:
-        raise InputError("so it is not clear which class the score is for. Pass --pos-label.")
-    return text

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -12,11 +12,50 @@ import pyarrow as pa
 
 from streamprc._errors import InputError
 from streamprc._logs.layout import Layout
+from streamprc._logs.rows import Columns, Fields, Refusal
+from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.labels import GAPS, NESTED, integer, is_fraction, label_text
+from streamprc._logs.values.memory import Memory
 
-BOTH_FLAGS = json.dumps(["0", "1"])
+_BOTH_FLAGS = json.dumps(["0", "1"])
 _ONE_THEN_ZERO = re.compile(r"\[1(?:\.0*)?[, ]+0(?:\.0*)?\]")
 _EMPTY = "set()", "{}", "()"
+
+
+class SetColumns:
+    def __init__(self, layout: Layout, memory: Memory, is_ignored: Callable[[str], bool]) -> None:
+        self._layout, self._memory, self._is_ignored = layout, memory, is_ignored
+
+    def read(self, fields: Fields, names: Mapping[str, str], refusals: list[Refusal]) -> Columns:
+        """`names` has the log's column for each of those of `Rows`."""
+        self.learn(fields)
+        columns = {role: Distinct.of(fields.columns[name], name) for role, name in names.items()}
+        for column in columns.values():
+            if not self._memory.facts.get("sets"):
+                column.convert(self._not_indicators)
+            column.convert(self._text)
+            refusals += column.refusals()
+        return {role: column.texts() for role, column in columns.items()}
+
+    def learn(self, fields: Fields) -> None:
+        """Any set but that of 0 and 1 shows that lists name labels."""
+        for name in filter(None, [self._layout.truth, self._layout.pred]):
+            if not self._memory.facts.get("sets"):
+                column = Distinct.of(fields.columns[name], name)
+                column.convert(self._text)
+                if set(column.values) - {None, _BOTH_FLAGS}:
+                    self._memory.facts["sets"] = True
+                    self._memory.revise("sets", True)
+
+    def _text(self, value: object) -> str | None:
+        return set_text(value, self._layout, self._is_ignored)
+
+    def _not_indicators(self, value: object) -> object:
+        """As a set, [1, 0] would be the same as [0, 1], and so would always be right."""
+        if _ONE_THEN_ZERO.fullmatch(str(value).removeprefix(NESTED).strip()):
+            self._memory.rely("sets", None)
+            raise InputError("which looks like a row of indicators. List the labels that are set.")
+        return value
 
 
 def set_text(value: object, layout: Layout, is_ignored: Callable[[str], bool]) -> str | None:
@@ -34,11 +73,6 @@ def set_text(value: object, layout: Layout, is_ignored: Callable[[str], bool]) -
     if is_flags or (labels and {*labels} <= {"True", "False"}):
         raise InputError("which looks like a row of indicators. List the labels that are set.")
     return json.dumps(sorted({_plain(label) for label in labels if not is_ignored(label)}))
-
-
-def may_be_indicators(value: object) -> bool:
-    """As a set, [1, 0] would be the same as [0, 1], and so would always be right."""
-    return bool(_ONE_THEN_ZERO.fullmatch(str(value).removeprefix(NESTED).strip()))
 
 
 def _plain(label: str) -> str:
@@ -75,7 +109,7 @@ def _listed(text: str) -> list[Any] | None:
     return None
 
 
-def as_lists(column: pa.Array) -> Any:
+def as_lists(column: pa.Array) -> pa.Array:
     """An Arrow dictionary array of such texts, as lists. A gap is an empty one."""
     lists = [json.loads(text or "[]") for text in column.dictionary.to_pylist()]
     return pa.array([*lists, []], pa.list_(pa.string())).take(column.indices.fill_null(len(lists)))
