@@ -22,6 +22,7 @@ from streamprc._pipeline.joins.spool import Spool
 from streamprc._pipeline.joins.tables import Integers, Table, as_text, integers, taken
 
 SPOOL_BYTES = 128 << 20  # that each of the log, its ids and the labels may take in memory
+IDS_IN_MEMORY = 1 << 22  # of predictions and labels together, that are joined in one part
 PART_BYTES = 32 << 20
 ROWS_IN_ORDER = 1 << 20  # how many outcomes are put back in the log's order at a time
 
@@ -38,7 +39,7 @@ class BulkJoin:
         self._predictions, self._labels = Spool[Table](SPOOL_BYTES), Spool[Table](SPOOL_BYTES)
         self._outcomes = Spool[Table](SPOOL_BYTES // 2)
         self._origins: list[Origin] = []  # of each block of labels
-        self._rows = self._bytes = 0
+        self._rows = self._ids = self._bytes = 0
 
     @property
     def now(self) -> int:
@@ -79,6 +80,7 @@ class BulkJoin:
 
     def _put_aside(self, table: Table, spool: Spool[Table]) -> None:
         spool.add(table, table.nbytes)
+        self._ids += len(table)
         self._bytes += table.nbytes
 
     def advance(self, now: int) -> Iterator[Event]:
@@ -95,13 +97,15 @@ class BulkJoin:
     def _parts(self) -> Iterator[tuple[Table, Table]]:
         """Predictions and labels. All those of one id are in one part."""
         sides = self._predictions, self._labels
-        count = self._bytes // PART_BYTES + 1 if any(side.has_spilled for side in sides) else 1
+        fits = self._ids <= IDS_IN_MEMORY and not any(side.has_spilled for side in sides)
+        count = 1 if fits else self._bytes // PART_BYTES + 1
+        limit = SPOOL_BYTES if fits else PART_BYTES
         spools = [_split_by_id(side, count) for side in sides] if count > 1 else sides
         try:
             for part in range(count):
                 yield (
-                    _read_part(spools[0].take(part), _PREDICTION, self._first_deliveries),
-                    _read_part(spools[1].take(part), _LABEL, _news),
+                    _read_part(spools[0].take(part), _PREDICTION, limit, self._first_deliveries),
+                    _read_part(spools[1].take(part), _LABEL, limit, _news),
                 )
         finally:
             for spool in *spools, *sides:
@@ -193,10 +197,13 @@ def _news(labels: Table) -> Table:
 
 
 def _read_part(
-    pieces: Iterable[Table], schema: pa.Schema, without_repeats: Callable[[Table], Table]
+    pieces: Iterable[Table],
+    schema: pa.Schema,
+    limit: int,
+    without_repeats: Callable[[Table], Table],
 ) -> Table:
     """An id that repeats without end would make its part outgrow memory, so repeats go early."""
-    tables, size, limit = [], 0, SPOOL_BYTES
+    tables, size = [], 0
     for piece in pieces:
         tables.append(piece)
         if (size := size + piece.nbytes) > limit:
