@@ -23,6 +23,7 @@ from streamprc._scores.report import Report
 if _typing.TYPE_CHECKING:
     from streamprc import plot as plot
     from streamprc._accumulators.comparison import Comparison
+    from streamprc._accumulators.probabilities import Probabilities
     from streamprc._accumulators.rolling import Rolling, rolling
     from streamprc._accumulators.score_curve import ScoreCurve
     from streamprc._accumulators.segmented import Segmented
@@ -31,11 +32,13 @@ if _typing.TYPE_CHECKING:
     from streamprc._scores.curves import Curve, Point, RocCurve
     from streamprc._scores.estimates import Estimate
     from streamprc._scores.findings import Explanation, Incident, Slice
+    from streamprc._scores.reliability import Calibration
     from streamprc._scores.sheets.triples import Difference
     from streamprc._storage import Publisher, dumps, gather, load, loads, save
 else:
     # These load on first use: with gzip, logging and SQLite they would triple the time to import.
     _HOMES = {
+        "._accumulators.probabilities": ["Probabilities"],
         "._accumulators.rolling": ["Rolling", "rolling"],
         "._accumulators.score_curve": ["ScoreCurve"],
         "._accumulators.segmented": ["Segmented"],
@@ -44,6 +47,7 @@ else:
         "._scores.curves": ["Curve", "Point", "RocCurve"],
         "._scores.estimates": ["Estimate"],
         "._scores.findings": ["Explanation", "Incident", "Slice"],
+        "._scores.reliability": ["Calibration"],
         "._scores.sheets.triples": ["Difference"],
         "._accumulators.comparison": ["Comparison"],
         "._storage": ["Publisher", "dumps", "gather", "load", "loads", "save"],
@@ -68,6 +72,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BACKEND",
     "Alarm",
+    "Calibration",
     "Comparison",
     "Confusion",
     "Counts",
@@ -82,6 +87,7 @@ __all__ = [
     "LabelJoin",
     "MergeError",
     "Point",
+    "Probabilities",
     "Publisher",
     "Report",
     "RocCurve",

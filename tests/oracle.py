@@ -1,13 +1,15 @@
 """A plainly correct recount: keep every row, and work out a window from the list each time."""
 
+import math
 from collections import Counter, namedtuple
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import ClassVar
 
+import pytest
 from hypothesis import strategies as st
 
-from streamprc import Comparison, Confusion, ScoreCurve, SetConfusion
+from streamprc import Comparison, Confusion, InputError, Probabilities, ScoreCurve, SetConfusion
 from streamprc._accumulators.base import core_of
 
 Row = namedtuple("Row", "y_true y_pred w t")
@@ -206,7 +208,53 @@ class Sets(Kind):
             assert_as_general(m, "f1", average)
 
 
-KINDS = [Pairs(), Scores(), Sets(), Unlabelled(), Ignoring(), Triples()]
+class Forecasts(Kind):
+    cls = Probabilities
+    settings: ClassVar = {"labels": ["b", "a", "c"], "ignore": "pad"}
+    truths = st.sampled_from(["a", "b", "c", "a", "b", "pad"])
+    predictions = st.sampled_from(
+        [
+            *([0.7, 0.2, 0.1], [0.4, 0.4, 0.2], [0.0, 1.0, 0.0], [1 / 7, 2 / 7, 4 / 7]) * 2,
+            *({"a": 0.25, "c": 0.75}, {"b": 1.0}, {}, [2.5, -1.0, 0.2]),
+        ]
+    )
+
+    def given(self, row):
+        is_dict = isinstance(row.y_pred, dict)
+        return row.y_pred if is_dict else dict(zip("bac", row.y_pred, strict=True))
+
+    def labels(self, row):
+        return {row.y_true, *(item for item, score in self.given(row).items() if score)}
+
+    def check_counts(self, m, rows):
+        rows = [row._replace(y_pred=self.given(row)) for row in rows]
+        likeliest = [r._replace(y_pred=max(r.y_pred, key=r.y_pred.get, default=None)) for r in rows]
+        confusion = m.confusion()
+        for item in "abc":
+            expected = recount(likeliest, lambda r: r.y_true == item, lambda r: r.y_pred == item)  # noqa: B023
+            assert confusion.counts(item) == expected
+        expected = recount(rows, lambda r: r.y_true == "a", lambda r: r.y_pred.get("a", 0) >= 0.25)
+        assert m.curve("a").at(0.25).counts() == expected
+
+        def mean(of):
+            scores = [(r, [r.y_pred.get(x, 0) for x in "abc"], "abc".index(r.y_true)) for r in rows]
+            total = sum(exact(row.w) for row in rows)
+            sums = sum(exact(row.w) * Fraction(of(p, at)) for row, p, at in scores)
+            return pytest.approx(float(sums / total) if total else math.nan, abs=1e-10, nan_ok=True)
+
+        assert m.top_k(2) == mean(
+            lambda p, at: min(max(2 - sum(x > p[at] for x in p), 0) / p.count(p[at]), 1)
+        )
+        if any(-1 in row.y_pred.values() for row in rows):
+            with pytest.raises(InputError, match="softmax"):
+                m.log_loss()
+            return
+        assert m.log_loss() == mean(lambda p, at: -math.log(max(p[at], 2**-52)))
+        assert m.brier() == mean(lambda p, at: sum((x - (i == at)) ** 2 for i, x in enumerate(p)))
+        assert_as_general(m, "log_loss")
+
+
+KINDS = [Pairs(), Scores(), Sets(), Unlabelled(), Ignoring(), Triples(), Forecasts()]
 
 
 def feed(m, rows, shape, *keys, batch=False):

@@ -165,8 +165,14 @@ def cell_to_revert(
     if not holders:  # It may have come from a curve with another grid.
         cells = window.held_with(when)
         holders = codec.holding(cells.take(cells.cell & ~LOW_BITS == truth), score)
-    if not holders or can_give(held(holders[0]), weight):
-        return holders[0] if holders else cell
+    return narrowest(window, holders, weight, when) if holders else cell
+
+
+def narrowest(window: Window, holders: Sequence[int], weight: int, when: int | None) -> int:
+    """Of cells that have rows, narrowest first, the one to take a row of this weight from."""
+    held = partial(window.held, when=when)
+    if can_give(held(holders[0]), weight):
+        return holders[0]
     rows, weights = zip(*map(held, holders), strict=True)
     if can_give((sum(rows), sum(weights)), weight):
         kernel.run_whole(

@@ -26,7 +26,7 @@ from streamprc._counts.segments import Segments
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import ALL_PANES, Provenance, State
 from streamprc._errors import InputError, MergeError, WindowError
-from streamprc._input.columns import require_length
+from streamprc._input.columns import changed_width, require_length
 from streamprc._input.labels import Label
 from streamprc._input.scores import score
 from streamprc._input.times import instant, to_datetime
@@ -394,6 +394,8 @@ class Core:
                 when = self.time.timeline.now
             self._places.window(key).require_room(1, weight)
             self.require_labels(row.labels)
+            if row.width:
+                self._require_width({row.width})
             cells = row.cells(self._labels.ids(item for _, item in row.labels))
             self.time.accept(moment._replace(ignored=row.ignored) if row.ignored else moment)
             self._places.add(key, cells, weight, when)
@@ -401,9 +403,19 @@ class Core:
 
     def _make_room(self, keys: Iterable[Key]) -> None:
         codec = self.settings.codec
-        if isinstance(codec, ScoreCodec) and not codec.digits:
-            for key in keys:
-                coarsening.make_room(self._places.window(key), codec, self._labels.names)
+        for window in map(self._places.window, keys):
+            if isinstance(codec, ScoreCodec) and not codec.digits:
+                coarsening.make_room(window, codec, self._labels.names)
+            else:
+                codec.make_room(window)
+
+    def _require_width(self, widths: set[int]) -> None:
+        """The coder remembers the last width that passed, so the rows are seldom looked at."""
+        if widths - {self.coder.width}:
+            held = self.settings.codec.widths(tally.export() for tally in self._places.tallies())
+            if len(found := [*held, *widths - held]) > 1:
+                raise changed_width("y_pred", found[1], found[0])
+            self.coder.width = found[0]
 
     def _is_suspect(self, when: int, t: Any) -> bool:
         line = self.time.timeline
@@ -434,6 +446,8 @@ class Core:
             if isinstance(codec, ScoreCodec) and not self.settings.extent.rows:
                 value = score(y_pred, "y_pred")
                 cells = [coarsening.cell_to_revert(window, codec, cells[0], value, weight, when)]
+            elif not self.settings.extent.rows:
+                cells = codec.cells_to_revert(window, cells, weight, when)
             self._places.remove(key, cells, weight, when)
             self._unignore(row.ignored)
 
@@ -470,7 +484,7 @@ class Core:
                 if isinstance(codec, ScoreCodec) and not codec.digits:
                     moment, parts = score_batches.summarise(codec, labels, *rows)
                 else:
-                    moment, parts = batches.summarise(*rows)
+                    moment, parts = (encoded.summarise or batches.summarise)(*rows)
                 self._commit(
                     State(self.settings, labels, moment._replace(ignored=ignored), parts),
                     placed=True,
@@ -566,6 +580,7 @@ class Core:
         if floor != NEVER:
             parts = {key: e.take(e.times() >= floor) for key, e in state.parts.items()}
             state = state._replace(parts=parts)
+        self._require_width(self.settings.codec.widths(state.parts.values()))
         old = state.used_ids()
         labels = [("A label", state.labels[id_]) for id_ in old]
         crowded = self._labels.check(labels, self._live_ids) > MAX_CLASSES

@@ -31,7 +31,7 @@ class _Rows(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> "_Rows":
-        parts = list(state.parts.values())
+        parts = [part.heads() for part in state.parts.values()]
         owners = np.arange(len(parts)).repeat([len(part) for part in parts])
         return cls(state, concatenate(parts), owners)
 

@@ -74,7 +74,7 @@ def incidents_in_steps(
         return []
     if not len(edges := _edges(steps)):
         return []
-    parts: dict[Key, Entries] = {None: steps.between(edges[0], edges[-1])}
+    parts: dict[Key, Entries] = {None: steps.between(edges[0], edges[-1]).heads()}
     positive = settings.codec.positive(State(settings, labels, Moment(), parts).classes())
     if positive is None and score != "accuracy":
         return []
@@ -92,7 +92,7 @@ def _histories(core: Core, every: Length | None, tz: object) -> list[_History]:
     if every is None:
         every = extent.text(1) if extent.step else max(whole.length // _STEPS_IN_A_ROW_WINDOW, 1)
     keys = sorted(core.keys(), key=key_order) if core.settings.segmented else [None]
-    parts = {key: core.stretch(key).entries() for key in keys}
+    parts = {key: core.stretch(key).entries().heads() for key in keys}
     if extent.step:
         oldest = min(keys, key=lambda key: parts[key].times().min(initial=2**62), default=None)
         return [_history(parts, core.stretch(oldest), every, tz)]

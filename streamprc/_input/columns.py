@@ -164,3 +164,11 @@ def require_length(rows: int, length: int, name: str) -> None:
             f"y_true has {rows:,} rows, but {name} has {length:,}. "
             "Pass columns of the same length: they are never broadcast or aligned."
         )
+
+
+def changed_width(name: str, width: int, known: int) -> InputError:
+    return InputError(
+        f"{name} has {width:,} columns, but the rows before it have {known:,}. The width cannot "
+        "change, since a column would stand for another class. If the classes do change, "
+        "pass dicts."
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from operator import methodcaller
 from typing import Any, Literal
 
 from streamprc._kernel import kernel
@@ -15,11 +16,14 @@ from streamprc._scores.intervals import Method
 
 @dataclass(frozen=True)
 class Score:
-    """Its formula takes a class's `Sums`, the `Margins` of a matrix, or the `Bins` of a curve."""
+    """Its formula takes a class's `Sums`, the `Margins` of a matrix, or the `Bins` of a curve.
+
+    One of probabilities is a method of their sheet.
+    """
 
     name: str  # of its method
     help: str
-    scope: Literal["class", "matrix", "curve"]
+    scope: Literal["class", "matrix", "curve", "probabilities"]
     formula: Callable[[Any], float]
     of_sets: bool = False  # whether a SetConfusion has it too
     lowest: int = 0
@@ -49,6 +53,8 @@ class Score:
                 return kernel.Formula(self, "roc_auc")
             case Bins.average_precision:
                 return kernel.Formula(self, "average_precision")
+        if self.name == "log_loss":
+            return kernel.Formula(self, "log_loss")
         if self.scope == "class":
             return kernel.Formula(self, "sums", finish=lambda *sums: formula(Sums(*sums)))
         return None
@@ -61,6 +67,11 @@ def _share(name: str, text: str, ratio: Ratio, *, averaged: bool = False, **more
         methods["micro"] = intervals.micro(ratio)
         methods["macro"] = intervals.of_matrix(delta.macro(ratio))
     return Score(name, text, "class", ratio, share=ratio, intervals=methods, **more)
+
+
+def _loss(name: str, text: str, shown_as: str = "") -> Score:
+    read = methodcaller(name)
+    return Score(name, text, "probabilities", read, higher_is_better=False, shown_as=shown_as)
 
 
 _SCORES = [
@@ -174,11 +185,15 @@ _SCORES = [
         Bins.roc_auc,
         shown_as="ROC AUC",
     ),
+    _loss("log_loss", "The mean of -log(p), where p is the probability given to the truth."),
+    _loss("brier", "The mean squared error of the probabilities.", "Brier score"),
+    _loss("calibration_error", "The mean gap between probability and outcome, over ten bins."),
 ]
 CATALOG = {score.name: score for score in _SCORES}
 # Those that every table and series shows.
 MAIN = ("precision", "recall", "f1")
 AREAS = ("average_precision", "roc_auc")
+LOSSES = ("log_loss", "brier", "calibration_error")
 
 
 def f_beta(beta: float) -> Score:

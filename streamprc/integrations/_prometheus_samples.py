@@ -14,7 +14,7 @@ from streamprc._input.labels import Label
 from streamprc._input.times import MICROS
 from streamprc._kernel.entries import NEVER
 from streamprc._monitor.join.stats import JoinStats
-from streamprc._scores.catalog import AREAS, CATALOG, MAIN
+from streamprc._scores.catalog import AREAS, CATALOG, LOSSES, MAIN
 from streamprc._scores.sheets.triples import COMPARED
 from streamprc.integrations._prometheus_labels import key_labels
 
@@ -34,7 +34,7 @@ _OF_ROWS = {
     "false_positives": "Weight of the rows of other classes that were predicted as the class.",
     "false_negatives": "Weight of the rows of the class that were not predicted as it.",
     "true_negatives": "Weight of the rows that were neither of the class nor predicted as it.",
-    **{name: CATALOG[name].help for name in AREAS},
+    **{name: CATALOG[name].help for name in (*AREAS, *LOSSES)},
     **with_bounds(
         {f"{x}_difference": f"The challenger's {x} minus the champion's." for x in COMPARED}
     ),

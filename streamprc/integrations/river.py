@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from streamprc._accumulators.confusion import Confusion
+from streamprc._accumulators.probabilities import Probabilities
 from streamprc._accumulators.readers import Average, SetAverage
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.set_confusion import SetConfusion
@@ -48,6 +49,7 @@ __all__ = [
     "FBeta",
     "GeometricMean",
     "Jaccard",
+    "LogLoss",
     "Precision",
     "Recall",
     "SetF1",
@@ -309,6 +311,37 @@ class ROCAUC(_OnScores):
 
     def get(self) -> float:
         return _or_zero(self.accumulator.roc_auc())
+
+
+class LogLoss(_Metric):
+    """The mean of -log(p), where p is the truth's probability, for any number of classes."""
+
+    _fmt = ".6f"
+
+    def __init__(
+        self, window: Length | None = None, *, step: Duration | None = None, pos_label: Any = None
+    ) -> None:
+        self.window, self.step, self.pos_label = window, step, pos_label
+        self.accumulator = Probabilities(window, step=step, pos_label=pos_label, per_label=False)
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return False
+
+    @property
+    def requires_labels(self) -> bool:
+        return False
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+        """Count one row. `y_pred` is a dict of probabilities, or the positive class's alone."""
+        self.accumulator.update(y_true, {} if y_pred is None else y_pred, w, t=t)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+        """Take back one row."""
+        self.accumulator.revert(y_true, {} if y_pred is None else y_pred, w, t=t)
+
+    def get(self) -> float:
+        return _or_zero(self.accumulator.log_loss())
 
 
 class SetF1(_Metric):

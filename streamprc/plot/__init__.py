@@ -11,8 +11,9 @@ from streamprc._extras import require_extra as _require_extra
 
 _require_extra("matplotlib", "plot")
 
+from streamprc.plot._calibration import calibration  # noqa: E402
 from streamprc.plot._curve import curve  # noqa: E402
 from streamprc.plot._matrix import matrix  # noqa: E402
 from streamprc.plot._series import series  # noqa: E402
 
-__all__ = ["curve", "matrix", "series"]
+__all__ = ["calibration", "curve", "matrix", "series"]

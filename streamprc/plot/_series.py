@@ -126,7 +126,8 @@ class Trend:
             shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.16, "linewidth": 0}
             ax.fill_between(self.starts, low, high, rasterized=self.dense, **shade)
         signed = CATALOG[score].lowest < 0 or ax.get_ylim()[0] == -SCORE_LIMITS[1]
-        ax.set_ylim(-SCORE_LIMITS[1] if signed else SCORE_LIMITS[0], SCORE_LIMITS[1])
+        top = max(ax.dataLim.y1, 1) * SCORE_LIMITS[1]  # A loss may be over 1.
+        ax.set_ylim(-SCORE_LIMITS[1] if signed else top * SCORE_LIMITS[0] / SCORE_LIMITS[1], top)
 
     def mark_steps(self, ax: Axes) -> None:
         """Lay out the horizontal axis over every step, those with no defined score too."""

@@ -8,7 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from streamprc import Confusion, InputError, MergeError, ScoreCurve, Segmented, SetConfusion
+from streamprc import (
+    Confusion,
+    InputError,
+    MergeError,
+    Probabilities,
+    ScoreCurve,
+    Segmented,
+    SetConfusion,
+)
 from tests.oracle import MERGING_SHAPES
 from tests.support import Clock, run_python
 
@@ -59,12 +67,26 @@ def test_every_window_that_merges_equals_one_process(engine, shape):
 
 @pytest.mark.parametrize(
     ("kind", "y_true", "y_pred"),
-    [(ScoreCurve, "positive", "score"), (SetConfusion, "tags", "found")],
+    [
+        (ScoreCurve, "positive", "score"),
+        (Probabilities, "positive", "score"),
+        (SetConfusion, "tags", "found"),
+    ],
 )
 def test_curves_and_sets_equal_one_process(engine, kind, y_true, y_pred):
     names = {"y_true": y_true, "y_pred": y_pred, "w": "w", "t": "t"}
     m = engine.accumulate(engine.frame(LOG), kind("20s", step="1s"), **names)
     assert m == one_by_one(kind("20s", step="1s"), y_true, y_pred)
+
+
+@pytest.mark.parametrize("y_pred", ["vector", ["p_b", "p_a", "p_c"]], ids=["lists", "columns"])
+def test_probabilities_of_several_classes_equal_one_process(engine, y_pred):
+    rows = [[score / 2, 1 - score, score / 2] for score in LOG["score"]]
+    columns = dict(zip(["p_b", "p_a", "p_c"], map(list, zip(*rows, strict=True)), strict=True))
+    frame, expected = engine.frame(LOG | columns | {"vector": rows}), Probabilities(labels=[*"bac"])
+    m = engine.accumulate(frame, expected, y_true="y", y_pred=y_pred)
+    expected.update_many(LOG["y"], rows)
+    assert m == expected
 
 
 @pytest.mark.parametrize("by", ["country", ["country", "version"]], ids=["one", "several"])

@@ -15,6 +15,7 @@ from streamprc import (
     Confusion,
     InputError,
     LabelJoin,
+    Probabilities,
     Publisher,
     ScoreCurve,
     Segmented,
@@ -277,3 +278,19 @@ def test_a_join_exports_bounds_only_where_the_wait_is_over_and_predictions_at_on
         (x["model"], x["class"]): n for name, x, n in scrape.samples if name == "predictions"
     }
     assert predictions == {("new", "0"): 1, ("new", "1"): 0}
+
+
+def test_probabilities_export_losses_areas_and_the_likeliest_class():
+    join = LabelJoin(p := Probabilities())
+    join.predict_many([1, 2, 3], np.array([[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.1, 0.1, 0.8]]))
+    join.label_many([1, 2], [0, 1])
+    scrape = Scrape(Collector(join))
+    for name in "log_loss", "brier", "calibration_error":
+        assert scrape.value(name, window="all") == getattr(p, name)()
+    assert scrape.value("roc_auc", average="macro", window="all") == p.roc_auc("macro")
+    assert (
+        scrape.value("recall", "1", window="all"),
+        scrape.value("predictions", "0", window="7d"),
+    ) == (0, 2)
+    p.update(0, [3.0, -1.0, 0.5])
+    assert math.isnan(Scrape(Collector(p)).value("log_loss", window="all"))

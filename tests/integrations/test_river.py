@@ -212,3 +212,26 @@ def test_the_window_of_the_metric_on_sets_counts_rows():
             expected.update(y, model.predict_one(x))
         model.learn_one(x, y)
     assert (metric.accumulator.n, metric.get()) == (20, close(expected.get()))
+
+
+@pytest.mark.parametrize(
+    ("rows", "make", "theirs"),
+    [
+        (PHISHING, regression, metrics.LogLoss),
+        (
+            SEGMENTS,
+            lambda: preprocessing.StandardScaler() | linear_model.SoftmaxRegression(),
+            metrics.CrossEntropy,
+        ),
+    ],
+    ids=["binary", "multiclass"],
+)
+def test_log_loss_is_rivers_once_every_class_has_been_seen(rows, make, theirs):
+    model, expected = make(), theirs()
+    for index, (x, y) in enumerate(rows):
+        if index >= len(rows) - 100:
+            expected.update(y, model.predict_proba_one(x))
+        model.learn_one(x, y)
+    metric = evaluate.progressive_val_score(rows, make(), ours.LogLoss(100).clone())
+    assert metric.get() == pytest.approx(expected.get(), abs=1e-9)
+    assert ours.LogLoss().is_better_than(pickle.loads(pickle.dumps(metric)))

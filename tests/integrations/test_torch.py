@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from streamprc import Confusion, InputError, ScoreCurve, SetConfusion
+from streamprc import Confusion, InputError, Probabilities, ScoreCurve, SetConfusion
 from tests.support import batched, fed, require, run_python
 
 
@@ -35,6 +35,17 @@ def test_a_threshold_flags_what_pytorch_flags(torch, dtype, rows):
         c.update_many([1] * len(scores), scores)
     for threshold in thresholds:
         assert c.at(threshold).counts().tp == 2 * (scores >= threshold).sum()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16", "float64"])
+def test_probabilities_and_one_hot_truths_may_be_tensors(torch, dtype):
+    rows, truth = [[0.75, 0.125, 0.125], [0.5, 0.25, 0.25]], torch.tensor([0, 2])
+    scores = torch.tensor(rows, dtype=getattr(torch, dtype), requires_grad=True)
+    expected = batched(Probabilities(per_label=False), [0, 2], rows)
+    for y_true in truth, torch.nn.functional.one_hot(truth):
+        assert batched(Probabilities(per_label=False), y_true, scores) == expected
+        assert batched(Probabilities(per_label=False), list(y_true), list(scores)) == expected
+        assert fed(Probabilities(per_label=False), *zip(y_true, scores, strict=True)) == expected
 
 
 def test_tensors_in_a_set_are_labels_and_a_matrix_is_indicators(torch):

@@ -3,21 +3,24 @@
 from fractions import Fraction
 from itertools import groupby
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamprc import Confusion, LabelJoin, ScoreCurve, Segmented, SetConfusion
+from streamprc import Confusion, LabelJoin, Probabilities, ScoreCurve, Segmented, SetConfusion
 
 WAIT = 10
 CLASSES = st.sampled_from(["a", "b", "é\0", "\ud800"])
 NUMBERS = st.sampled_from([0, 1, 2**70])
 SPANS = st.sets(st.sampled_from([1, "1", 0.5, None, (1, "x"), (1, (2, 3))]))
+FORECASTS = [0.3, np.float32(0), [0.1, 0.9], np.float32([1, 0]), {True: 1.0}, {}, [2, -np.inf]]
 # How to make a target, and its truths and predictions.
 KINDS = {
     "text": (Confusion, CLASSES, CLASSES | st.none()),
     "numbers": (Confusion, NUMBERS, NUMBERS),
     "curve": (ScoreCurve, st.booleans(), st.floats(allow_nan=False)),
+    "probabilities": (Probabilities, st.booleans(), st.sampled_from(FORECASTS)),
     "sets": (SetConfusion, st.sets(CLASSES), st.sets(CLASSES)),
     "spans": (lambda **window: SetConfusion(per_label=False, **window), SPANS, SPANS),
 }

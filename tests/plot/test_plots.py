@@ -9,7 +9,7 @@ from matplotlib import dates, pyplot
 from matplotlib.figure import Figure
 from sklearn import metrics
 
-from streamprc import Confusion, InputError, ScoreCurve, SetConfusion, plot
+from streamprc import Confusion, InputError, Probabilities, ScoreCurve, SetConfusion, plot
 from tests.plot.samples import DAY, HOSTILE, noisy, noisy_rows, with_outage
 from tests.support import batched, close, run_python
 
@@ -34,6 +34,8 @@ def test_each_picture_returns_the_axes_given_or_makes_its_own(ax):
         (plot.series, with_outage().series("1d")),
         (plot.matrix, with_outage()),
         (plot.curve, scores),
+        (plot.calibration, batched(Probabilities(), [1, 0], [0.9, 0.1])),
+        (plot.calibration, Probabilities()),
     ]:
         assert draw(data, ax=ax) is ax
         assert not pyplot.get_fignums()
@@ -192,3 +194,20 @@ def test_a_dict_of_series_gives_each_its_name_and_colour():
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a", "$b$"]
     assert [line.get_ydata().tolist() for line in ax.lines] == [[1, 0.5], [0, 1]]
     assert len({line.get_color() for line in ax.lines}) == 2
+
+
+def test_calibration_draws_each_bin_with_a_dot_of_its_rows(ax):
+    p = Probabilities(pos_label="$a$")
+    p.update_many(["$a$", "b", "b"], [0.75, 0.75, 0.25], count=[1, 1, 4])
+    plot.calibration(p, label="v2", ax=ax)
+    assert ax.lines[0].get_xydata().tolist() == [[0.25, 0], [0.75, 0.5]]
+    assert texts(ax.get_legend().get_texts()) == ["v2: calibration error 0.250"]
+    assert ax.collections[0].get_sizes().tolist() == [220, 110]
+    assert ax.get_xlabel() == "predicted probability of class $a$"
+    with pytest.raises(InputError, match="Pass a Probabilities"):
+        plot.calibration(ScoreCurve())
+
+
+def test_a_series_has_room_for_a_loss_over_1(ax):
+    plot.series(batched(Probabilities(step=1), [1, 1], [0.9, 0.01]).series(1), ax=ax)
+    assert ax.get_ylim()[1] > max(lines(ax)["log loss"]) > 4

@@ -7,7 +7,7 @@ from streamprc._scores.catalog import CATALOG
 from tests.cli.running import streamprc, write
 
 TRUTHS, PREDICTIONS = [1, 1, 1, 1, 0, 0], [1, 0, 0, 0, 0, 0]
-OF_LABELS = [name for name, score in CATALOG.items() if score.scope != "curve"]
+OF_LABELS = [name for name, score in CATALOG.items() if score.scope in ("class", "matrix")]
 
 
 @pytest.mark.parametrize("name", OF_LABELS)

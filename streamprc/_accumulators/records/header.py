@@ -11,6 +11,7 @@ from streamprc._counts.codecs.sets import SetCodec
 from streamprc._counts.codecs.triples import TripleCodec
 from streamprc._counts.keys import OVERFLOW, Key, key_parts
 from streamprc._counts.labels import MAX_CLASSES
+from streamprc._counts.probabilities.codec import ProbabilityCodec
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import State
 from streamprc._errors import StateError, quote, require_sound
@@ -23,7 +24,9 @@ from streamprc._windows.timekeeper import Moment
 
 FORMAT = "streamprc"
 VERSION = 3
-CODECS = {codec.name: codec for codec in (PairCodec, ScoreCodec, SetCodec, TripleCodec)}
+CODECS = {
+    codec.name: codec for codec in (PairCodec, ProbabilityCodec, ScoreCodec, SetCodec, TripleCodec)
+}
 # What version 1 lacks, and what it means there.
 _LATER_SETTINGS = {"ignore": None, "unlabelled": False}
 # Rows that came late, were ignored or have passed: centuries of any stream, and room to add up in
@@ -54,7 +57,12 @@ def has_scores(state: State) -> bool:
 def least_version(state: State) -> int:
     """Each state is written in the first that can hold it, so a fleet can upgrade gradually."""
     settings, arguments = state.settings, state.settings.arguments()
-    if settings.names or settings.codec.columns or has_scores(state):
+    if (
+        settings.names
+        or settings.codec.columns
+        or has_scores(state)
+        or settings.codec.first_version > 2
+    ):
         return 3
     later = any(arguments.get(name, usual) != usual for name, usual in _LATER_SETTINGS.items())
     return 1 + bool(
@@ -81,6 +89,7 @@ def read_settings(stored: Any, version: int) -> Settings:
     name = stored.get("class") if type(stored) is dict else None
     if type(name) is not str or name not in CODECS:
         raise StateError(f"its class is {quote(name)}, which this release does not have.")
+    require_sound(version >= CODECS[name].first_version, f"its version has no {name}.")
     own = _of_version(CODECS[name].parse().arguments(), version)
     common = [
         "class",

@@ -43,7 +43,10 @@ class Tables:
             details = read(items, "items", item_form, [s.items for s in segments])
         else:
             unused = items is None and not any(s.items for s in segments)
-            require_sound(unused, "it has items, which only a SetConfusion with per_label keeps.")
+            require_sound(
+                unused,
+                "it has items, which only a SetConfusion with per_label, or Probabilities, keeps.",
+            )
         parts = map(partial(codec.joined, by_row=by_row), heads, details)
         return {
             s.key: replace(part, passed=s.passed) if s.passed else part
@@ -72,7 +75,8 @@ class Tables:
             ranges["t"] = -MAX_INSTANT, MAX_INSTANT
         if not extent.rows:
             ranges["n"] = 1, MAX_ROWS
-        if self.version > 2 and self.settings.codec.holds_scores and _has(stored, "score"):
+        may_have_scores = self.version > 2 and self.settings.codec.holds_scores
+        if form.has_scores or (may_have_scores and _has(stored, "score")):
             ranges["score"] = LOWEST, HIGHEST
         weighted = _has(stored, "w")
         table = fields(stored, name, [*ranges, "w"] if weighted else ranges)
@@ -84,6 +88,8 @@ class Tables:
             weight_column(table["w"], f"{name}.w", length) if weighted else None,
             score=columns.get("score"),
         )
+        if form.check:
+            form.check(entries)
         parts = _split(entries, lengths)
         if not all(map(_is_by_time if extent.rows else _is_by_pane_and_cell, parts)):
             raise StateError(f"its {name} are out of order, or repeated.")
@@ -101,9 +107,13 @@ def _has(table: Any, name: str) -> bool:
 
 
 def _bare_table(stored: Any, name: str, form: StoredColumns, lengths: list[int]) -> list[Entries]:
-    table, ranges = fields(stored, name, form.ranges), form.ranges
-    columns = (column(table[c], f"{name}.{c}", sum(lengths), *ranges[c]) for c in ranges)
-    return _split(Entries(form.pack(*columns)), lengths)
+    ranges = form.ranges | ({"score": (LOWEST, HIGHEST)} if form.has_scores else {})
+    table = fields(stored, name, ranges)
+    columns = {c: column(table[c], f"{name}.{c}", sum(lengths), *ranges[c]) for c in ranges}
+    entries = Entries(form.pack(*(columns[c] for c in form.ranges)), score=columns.get("score"))
+    if form.check:
+        form.check(entries)
+    return _split(entries, lengths)
 
 
 def _split(entries: Entries, lengths: list[int]) -> list[Entries]:

@@ -36,6 +36,8 @@ def _record(state: State) -> dict[str, Any]:
         details = entries.take(entries.cell & 1 == 1)
         # In a row window, an item's time and weight are its row's.
         items = _columns(details, form) if rows else _table(details, form, state)
+        if form.has_scores:
+            items["score"] = details.scores()
     unsure = [place for place, key in enumerate(keys) if key in state.unsure]
     return {
         "format": header.FORMAT,

@@ -14,6 +14,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._scores.catalog import MAIN_FORMULAS
 from streamprc._scores.sheets.sheet import Sheet
+from streamprc._windows.window import Window
 
 LOW_BITS = (1 << 32) - 1
 
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     labels: Sequence[tuple[str, Label | None]]
     cells: Callable[[Sequence[int]], Sequence[int]]
     ignored: int = 0  # truths; a row that has no other has no cells
+    width: int = 0  # its number of columns, if later rows must have the same
 
 
 IGNORED_ROW = Row((), lambda _: (), 1)
@@ -51,6 +53,7 @@ class Encoded(NamedTuple):
     ignored_items: NDArray[Any] | None = None  # in each row, of sets
     matrix_labels: Sequence[Any] = ()  # the columns of an indicator matrix, the empty ones too
     scores: Callable[[slice], Ints] | None = None  # the keys that go with the cells
+    summarise: Callable[..., Any] | None = None  # in place of `batches.summarise`
 
 
 class StoredColumns(NamedTuple):
@@ -59,6 +62,8 @@ class StoredColumns(NamedTuple):
     ranges: dict[str, tuple[int, int]]  # the least and greatest value of each
     pack: Callable[..., Any]
     unpack: Callable[[Ints], Sequence[Ints]]
+    has_scores: bool = False  # whether the column `score` goes with them
+    check: Callable[[Entries], None] | None = None  # refuses what the ranges alone do not
 
 
 Admit = Callable[[Label, str], Label]  # refuses a label that the counts could not take
@@ -69,6 +74,7 @@ class Codec(LabelRules):
     name: ClassVar[str]  # of the public class
     holds_scores: ClassVar[bool] = False  # which are of one class, and need a threshold
     has_few_cells: ClassVar[bool] = False  # so that rows repeat, and are worth grouping
+    first_version: ClassVar[int] = 1  # of the record
 
     # Of the indicator matrices that were counted, sorted. Averages take in the empty ones too.
     columns: tuple[Label, ...] = field(default=(), compare=False, kw_only=True)
@@ -124,8 +130,10 @@ class Codec(LabelRules):
         raise NotImplementedError
 
     def truths(self, y_true: Any) -> tuple[Coded, NDArray[Any] | None]:
-        """Coded, and which rows to keep. An ignored truth is given the value of one that is not."""
-        truth = encode(y_true, "y_true")
+        return self.without_ignored(encode(y_true, "y_true"))
+
+    def without_ignored(self, truth: Coded) -> tuple[Coded, NDArray[Any] | None]:
+        """And which rows to keep. An ignored truth is given the value of one that is not."""
         ignored = np.array(list(map(self.ignores, truth.values if self.ignore else ())), bool)
         if not ignored.any():
             return truth, None
@@ -155,6 +163,19 @@ class Codec(LabelRules):
 
     def check_revert(self, cells: Sequence[int], weight: int, held: Callable[[], Entries]) -> None:
         """Refuse a row that cannot be among those `held`, though each of its cells may be."""
+
+    def cells_to_revert(
+        self, window: Window, cells: Sequence[int], weight: int, when: int | None
+    ) -> Sequence[int]:
+        """Where the window has a row whose cells these were, when it was counted."""
+        return cells
+
+    def make_room(self, window: Window) -> None:
+        """Coarsen a window that has too many cells."""
+
+    def widths(self, parts: Iterable[Entries]) -> set[int]:
+        """Those of the rows that have a `Row.width`."""
+        return set()
 
     # Cells and labels
 

@@ -91,6 +91,7 @@ cdef inline bint write_pair(int64_t truth, int64_t predicted, Row* row) noexcept
 
 cdef class Coder:
     cdef LabelIndex index
+    cdef public Py_ssize_t width
 
     def __cinit__(self, LabelIndex index not None, *settings):
         self.index = index
@@ -152,7 +153,8 @@ cdef class ScoreCoder(Coder):
         else:
             return False
         if not self.grid.digits:
-            row.length, row.cells[0], row.score = truth >= 0, truth << 32, score_key(score)
+            row.length, row.cells[0] = truth >= 0, truth << 32
+            row.scored, row.scores[0] = row.length, score_key(score)
             return truth == IGNORED or (truth >= (not self.unlabelled) and score == score)
         position = quick_position(&self.grid, score)
         if truth < (not self.unlabelled) or position < 0:

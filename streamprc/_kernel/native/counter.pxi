@@ -4,7 +4,7 @@ cdef inline int count_row(
     Guard guard, uint64_t turn, Coder coder, Store store, Timeline timeline, y_true, y_pred, Row* row
 ) except -1:
     """Call inside the guard's critical section, with its turn from before any lookup."""
-    row.score = 0
+    row.scored = 0
     return (
         not guard.holders
         and encode(coder, y_true, y_pred, row)

@@ -126,7 +126,7 @@ cdef class Panes(Store):
             self.timeline.late += 1
             return True
         for i in range(row.length):
-            self.count(pane, Cell(row.cells[i], row.score), 1, row.weight)
+            self.count(pane, cell_of(row, i), 1, row.weight)
         return True
 
     def add(self, int64_t pane, cell, int64_t n, weight):

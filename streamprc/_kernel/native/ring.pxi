@@ -131,15 +131,15 @@ cdef class Ring(Store):
                 return True
             if full and self.barrier < self.times[self.start]:
                 return False
-        if full and row.length == 1 and not (row.timed or self.weights) and is_unit(row.weight):
-            return self.replace_oldest(Cell(row.cells[0], row.score))
+        if full and not (row.timed or self.weights) and is_unit(row.weight):
+            return self.replace_oldest(row)
         if full:
             self.drop_oldest()
         for i in range(row.length):
-            self.append(Cell(row.cells[i], row.score), row.weight, row.timed, row.t)
+            self.append(cell_of(row, i), row.weight, row.timed, row.t)
         return True
 
-    cdef inline int replace_oldest(self, Cell cell) except -1:
+    cdef inline int replace_oldest(self, Row* row) except -1:
         """The steady state. With the weights known to be 1, most of the arithmetic falls away."""
         cdef bint detail = True
         while detail:
@@ -149,8 +149,22 @@ cdef class Ring(Store):
             self.cells_gone += 1
         self.passed += 1
         self.rows_gone += 1
-        self.slots[self.place(self.length)] = self.tally.count(cell, 1, whole(1))
-        self.length += 1
+        if row.length == 1:
+            self.slots[self.place(self.length)] = self.tally.count(cell_of(row, 0), 1, whole(1))
+            self.length += 1
+            return True
+        return self.append_cells(row)
+
+    cdef int append_cells(self, Row* row) except -1:
+        cdef int i
+        if self.length + row.length > self.capacity:
+            self.grow(self.length + row.length)
+        for i in range(row.scored):
+            self.slots[self.place(self.length)] = self.tally.count(cell_of(row, i), 1, whole(1))
+            self.length += 1
+        for i in range(row.scored, row.length):
+            self.slots[self.place(self.length)] = self.tally.count(Cell(row.cells[i], 0), 1, whole(1))
+            self.length += 1
         return True
 
     def push(self, cell, weight, t):

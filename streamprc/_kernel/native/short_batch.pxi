@@ -3,7 +3,8 @@
 ctypedef struct Planned:
     PyObject* store
     Weight weight
-    int64_t t, score
+    int64_t t
+    int scored
     Py_ssize_t end  # of its cells
 
 
@@ -20,11 +21,13 @@ cdef class ShortBatch:
     cdef Py_ssize_t length, room
     cdef Planned* rows
     cdef int64_t* cells
+    cdef int64_t* scores  # beside the cells, from the first row that has any
     cdef Row row  # the one in hand
 
     def __dealloc__(self):
         PyMem_Free(self.rows)
         PyMem_Free(self.cells)
+        PyMem_Free(self.scores)
 
     cdef bint take(self, keys, y_true, y_pred, w, t) except -1:
         self.y_true = short_column(y_true)
@@ -73,7 +76,7 @@ cdef class ShortBatch:
         cdef Store target = store
         cdef int64_t newest = INT64_MIN
         for at in range(self.length):
-            row.t = self.rows[at].t
+            row.t, row.scored = self.rows[at].t, 0
             if type(coder) is PairCoder:
                 if not (<PairCoder>coder).encode_at(self.y_true, self.y_pred, at, row):
                     return False
@@ -96,10 +99,16 @@ cdef class ShortBatch:
             if end + row.length > self.room:
                 self.room = 2 * (end + row.length)
                 resize(&self.cells, self.room, sizeof(int64_t))
+                if self.scores:
+                    resize(&self.scores, self.room, sizeof(int64_t))
             copy_cells(self.cells + end, row.cells, row.length)
+            if row.scored:
+                if not self.scores:
+                    resize(&self.scores, self.room, sizeof(int64_t))
+                copy_cells(self.scores + end, row.scores, row.scored)
             end += row.length
             self.rows[at].store, self.rows[at].end = <PyObject*>target, end
-            self.rows[at].score = row.score
+            self.rows[at].scored = row.scored
         return True
 
     cdef bint is_still_in_order(self) noexcept:
@@ -116,7 +125,9 @@ cdef class ShortBatch:
         cdef Row* row = &self.row
         for at in range(self.length):
             row.weight, row.t = self.rows[at].weight, self.rows[at].t
-            row.score = self.rows[at].score
+            row.scored = self.rows[at].scored
+            if row.scored:
+                copy_cells(row.scores, self.scores + start, row.scored)
             row.length = self.rows[at].end - start
             copy_cells(row.cells, self.cells + start, row.length)
             put(<Store>self.rows[at].store, timeline, row)

@@ -5,6 +5,10 @@ from streamprc._kernel import score_keys
 cdef int64_t FIRST_ROOM = score_keys.FIRST_ROOM
 
 
+cdef inline Cell cell_of(Row* row, int at) noexcept:
+    return Cell(row.cells[at], row.scores[at] if at < row.scored else 0)
+
+
 cdef class Store:
     cdef readonly Tally tally
     cdef public int64_t room
@@ -18,7 +22,7 @@ cdef class Store:
 
     cdef inline bint has_room(self, Row* row, Py_ssize_t rows) noexcept:
         """Whether so many rows like this one are sure to need no coarsening of the scores."""
-        return not row.score or self.tally.table.cells + rows <= self.room
+        return not row.scored or self.tally.table.cells + rows * row.scored <= self.room
 
     cdef bint takes(self, Row* row) noexcept:
         """Whether `put` would count this row, and then any that are no older."""
@@ -28,7 +32,7 @@ cdef class Store:
         """Count a row, or return False and change nothing."""
         cdef int i
         for i in range(row.length):
-            self.tally.count(Cell(row.cells[i], row.score), 1, row.weight)
+            self.tally.count(cell_of(row, i), 1, row.weight)
         return True
 
     cdef Tally present(self, int64_t now):

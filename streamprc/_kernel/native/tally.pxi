@@ -9,7 +9,7 @@ ctypedef struct Margin:
 
 # What a tally keeps up for its readers, from the first read on. One never read pays nothing.
 cdef enum Keeping:
-    NOTHING, PAIRS, SET_SIZES, SETS, BINS  # SETS is SET_SIZES, and each label's sums too
+    NOTHING, PAIRS, SET_SIZES, SETS, BINS, LOSSES  # SETS is SET_SIZES, and each label's sums too
 
 cdef enum:
     HIT, EXTRA, MISSED
@@ -94,6 +94,8 @@ cdef class Tally:
             self.keep_pair(cell.ids, n, weight)
         elif self.keeping == BINS:
             self.keep_rank(cell, weight)
+        elif self.keeping == LOSSES:
+            keep_log_loss(self.sums, cell.ids, n, weight)
         elif self.keeping != SET_SIZES or not cell.ids & 1:
             self.keep_set(cell.ids, n, weight)
 
@@ -141,9 +143,9 @@ cdef class Tally:
     cdef int sum_margins_anew(self, Keeping keeping) except -1:
         cdef Slot* slots = self.table.slots
         cdef uint32_t slot
-        cdef int64_t top = 0
+        cdef int64_t top = LOG_LOSS_DIGITS if keeping == LOSSES else 0
         self.forget()
-        for slot in range(1, self.table.used):
+        for slot in range(1, 0 if top else self.table.used):
             if slots[slot].n and (keeping == PAIRS or slots[slot].cell.ids & 1):
                 top = max(top, first_of(slots[slot].cell.ids), second_of(slots[slot].cell.ids))
         top += 2 + top // 8

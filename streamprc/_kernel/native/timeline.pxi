@@ -38,8 +38,9 @@ ctypedef struct Row:
     int64_t t
     int64_t clock  # INT64_MIN if the clock was not read
     int length
-    int64_t score  # of each of its cells
+    int scored  # how many of its cells, the first, have a score
     int64_t cells[2 * MAX_SET + 1]
+    int64_t scores[2 * MAX_SET + 1]
 
 
 cdef inline int64_t floor_divide(int64_t value, int64_t by) noexcept:

@@ -24,6 +24,12 @@ from streamprc._kernel.pure.coders import (
 )
 from streamprc._kernel.pure.counter import Counter, Directory, PairCounter, Part, Router
 from streamprc._kernel.pure.panes import Panes
+from streamprc._kernel.pure.probabilities import (
+    ProbabilityCoder,
+    ProbabilityCounter,
+    ProbabilityScorer,
+    probability_cells,
+)
 from streamprc._kernel.pure.readers import CurveScorer, Formula, PairScorer, Scorer, SetScorer
 from streamprc._kernel.pure.ring import Ring
 from streamprc._kernel.pure.tally import Store, Tally
@@ -47,6 +53,9 @@ __all__ = [
     "PaneGroups",
     "Panes",
     "Part",
+    "ProbabilityCoder",
+    "ProbabilityCounter",
+    "ProbabilityScorer",
     "Ring",
     "Router",
     "ScoreCoder",
@@ -62,6 +71,7 @@ __all__ = [
     "count_pairs",
     "count_timed_pairs",
     "grid_positions",
+    "probability_cells",
     "run_whole",
     "slide",
 ]

@@ -24,6 +24,8 @@ class LabelIndex:
 
 
 class Coder:
+    width = 0  # the number of columns that a row of probabilities is known to be allowed
+
     def __init__(self, index: LabelIndex) -> None:
         self._ids = index.ids
 

@@ -16,7 +16,7 @@ class Formula:
     def __init__(
         self,
         score: Any,
-        shape: Literal["ratio", "sums", "agreement", "roc_auc", "average_precision"],
+        shape: Literal["ratio", "sums", "agreement", "roc_auc", "average_precision", "log_loss"],
         ratio: Any = None,
         average: str | None = None,
         zero_division: float | None = None,

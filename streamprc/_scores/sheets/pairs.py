@@ -10,7 +10,7 @@ from streamprc._input.labels import Label
 from streamprc._input.rules import LabelRules
 from streamprc._input.weights import ONE, readable
 from streamprc._scores import averages, intervals, overall
-from streamprc._scores.catalog import CATALOG, Score
+from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Pairs, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
 from streamprc._scores.report import Report, build_report
@@ -38,7 +38,7 @@ class PairSheet(Sheet):
 
     @staticmethod
     def offers(score: Score) -> bool:
-        return score.scope != "curve"
+        return score.scope in ("class", "matrix")
 
     def binary(self, pos_label: Any = None, remedy: str = BINARY_REMEDY) -> Sums:
         return self.margins.of(self.rules.require_positive(self.classes, pos_label, remedy))
@@ -156,7 +156,7 @@ class PairSheet(Sheet):
                 yield from (Entry(name, rows[label], label) for label in labels if is_fair)
             return
         for label in labels if is_fair else ():
-            for name in self.main:
+            for name in MAIN:
                 method = CATALOG[name].intervals["binary"]
                 low, high = self._interval(method, partial(_itself, label), 0.025)
                 yield from (Entry(f"{name}_lower", low, label), Entry(f"{name}_upper", high, label))

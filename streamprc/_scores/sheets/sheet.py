@@ -144,14 +144,14 @@ class Sheet:
 
     def _class_entries(self, label: Label) -> Iterator[Entry]:
         sums = self.margins.of(label)
-        for name in self.main:
+        for name in MAIN:
             yield Entry(name, CATALOG[name].formula(sums), label)
         for name, count in zip(Sums._fields, sums.counts(), strict=True):
             yield Entry(name, count, label)
 
     def _average_entries(self, *names: str) -> Iterator[Entry]:
         for average in names:
-            for name in self.main:
+            for name in MAIN:
                 yield Entry(name, self.value(name, average), average=average)
 
     def resolved(self, average: Any) -> Any:

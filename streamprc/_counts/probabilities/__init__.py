@@ -1,0 +1,1 @@
+"""The codec of `Probabilities`, and what it needs of the other parts of this floor."""

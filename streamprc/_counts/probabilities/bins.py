@@ -1,0 +1,174 @@
+"""Each class's scores: exact while there are few, and then in bins as a `ScoreCurve`'s are.
+
+Each pane of each class is binned by its own quantiles, so any sum of panes stays as fine.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamprc._counts import coarsening
+from streamprc._counts.codecs.score_bins import KEPT_DIGITS, WHOLE, Grid, shaped_highs
+from streamprc._input.probabilities import Floats
+from streamprc._input.scores import widen
+from streamprc._input.weights import as_floats
+from streamprc._kernel import kernel
+from streamprc._kernel.entries import EMPTY, FOREVER, Entries, Ints, concatenate
+from streamprc._kernel.probability_cells import SCORE, detail, undetail
+from streamprc._kernel.score_keys import MAX_EXACT, keys_of, scores_of
+from streamprc._windows.window import Window, can_give, summed
+
+_EXACT_IN_ALL = 250_000  # distinct scores, which the classes share equally
+_FEW = 2000  # So many take no more room than their bins would.
+_FEW_CLASSES = 20
+_MANY_CLASSES = 200
+
+
+class Resolution:
+    """The more classes there are, the fewer cells each may have."""
+
+    def __init__(self, classes: int) -> None:
+        self.most_exact = max(_EXACT_IN_ALL // max(classes, 2), _FEW)
+        self._grid = _grid(KEPT_DIGITS - (classes > _FEW_CLASSES) - (classes > _MANY_CLASSES))
+        self._stride = 1 + (classes > _MANY_CLASSES)
+
+    def of_column(self, id_: int, scores: Floats, is_truth: NDArray[np.bool_]) -> Entries:
+        """The sums of a class's cells, from rows that have no weights."""
+        is_listed = scores != 0
+        sides = [keys_of(widen(np.sort(scores[is_listed & x]))) for x in (~is_truth, is_truth)]
+        starts = [_run_starts(keys) for keys in sides]
+        shapes = [np.zeros(len(each), np.int64) for each in starts]
+        lows = [keys[each] for keys, each in zip(sides, starts, strict=True)]
+        if sum(map(len, starts)) > self.most_exact:
+            quantiles = coarsening.padded(
+                [
+                    keys[::-1][(self._shares(side) * len(keys)).astype(np.intp)]
+                    for side, keys in enumerate(sides)
+                    if len(keys)
+                ]
+            )
+            for side, keys in enumerate(sides):
+                starts[side], shapes[side], lows[side], _ = self._bins(keys, quantiles)
+        return concatenate(
+            [
+                Entries(
+                    detail(SCORE, id_, shapes[side] << 1 | side),
+                    n=np.diff(starts[side], append=len(keys)),
+                    score=lows[side],
+                )
+                for side, keys in enumerate(sides)
+            ]
+        )
+
+    def coarsened(self, cells: Entries) -> Entries | None:
+        """Sums by pane, with the classes that have too many scores in bins; None if none has."""
+        kinds, ids, values = undetail(cells.cell)
+        is_score = (cells.cell & 1 == 1) & (kinds == SCORE)
+        is_exact = is_score & (values >> 1 == 0)
+        has_many = np.bincount(ids, is_exact) > self.most_exact
+        chosen = np.flatnonzero(is_score & has_many[ids])
+        chosen = chosen[np.lexsort((cells.times()[chosen], ids[chosen]))]
+        edges = np.append(_run_starts(cells.times()[chosen], ids[chosen]), len(chosen))
+        groups = (chosen[start:stop] for start, stop in pairwise(edges.tolist()))
+        crowded = [group for group in groups if np.count_nonzero(is_exact[group]) > _FEW]
+        if not crowded or not self._are_too_many(cells, crowded, is_exact):
+            return None
+        stays = np.ones(len(cells), bool)
+        stays[np.concatenate(crowded)] = False
+        return concatenate([cells.take(stays), *(self._binned(cells.take(x)) for x in crowded)])
+
+    def _are_too_many(
+        self, cells: Entries, crowded: list[Ints], is_exact: NDArray[np.bool_]
+    ) -> bool:
+        """Panes may repeat each other's scores."""
+        if cells.t is None:
+            return True
+        ids = cells.cell >> 32
+        return any(
+            coarsening.count_distinct(cells.scores()[is_exact & (ids == id_)]) > self.most_exact
+            for id_ in {int(ids[group[0]]) for group in crowded}
+        )
+
+    def _binned(self, cells: Entries) -> Entries:
+        """Of one class in one pane. A cell that is already wider than its new bin stays."""
+        cells = cells.take(cells.scores().argsort())
+        (_, ids, values), lows, weights = undetail(cells.cell), cells.scores(), cells.limbs()
+        quantiles = []
+        for side in range(2):
+            if len(falling := np.flatnonzero(values & 1 == side)[::-1]):
+                above = as_floats(weights[falling]).cumsum()
+                quantiles.append(lows[falling[above.searchsorted(self._shares(side) * above[-1])]])
+        starts, *bins = self._bins(lows, coarsening.padded(quantiles))
+        shapes, new_lows, ends = (x.repeat(np.diff(starts, append=len(lows))) for x in bins)
+        fits = shaped_highs(values >> 1, lows, ()) <= ends
+        new_cells = np.where(fits, detail(SCORE, ids, shapes << 1 | values & 1), cells.cell)
+        sums = summed(replace(cells, cell=new_cells, score=np.where(fits, new_lows, lows))).export()
+        return sums if cells.t is None else replace(sums, t=np.full(len(sums), cells.t[0]))
+
+    def _bins(self, keys: Ints, quantiles: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+        """Of rising keys: where each bin's start, and its shape, least key and greatest."""
+        levels, numbers = kernel.bin_levels(keys, quantiles), self._grid.numbers(scores_of(keys))
+        starts = _run_starts(keys >> levels, levels, numbers)
+        return starts, *self._grid.bins(numbers[starts], keys[starts], levels[starts])
+
+    def _shares(self, side: int) -> NDArray[np.float64]:
+        return coarsening.shares(side)[:: self._stride]
+
+
+@cache
+def _grid(digits: int) -> Grid:
+    return Grid(digits)
+
+
+def _run_starts(first: Ints, *others: Ints) -> Ints:
+    is_start = np.ones(len(first), bool)
+    np.not_equal(first[1:], first[:-1], out=is_start[1:])
+    for column in others:
+        is_start[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(is_start)
+
+
+def make_room(window: Window) -> None:
+    """Coarsen a window that has filled its room. A window of rows has a bound of its own."""
+    store = window.store
+    if window.time.extent.rows:
+        store.room = FOREVER
+    elif store.tally.size >= store.room and window.tally().size >= store.room:
+        cells = window.export()
+        kinds, ids, _ = undetail(cells.cell)
+        classes = np.count_nonzero(np.bincount(ids[(cells.cell & 1 == 1) & (kinds == SCORE)]))
+        if (binned := Resolution(int(classes)).coarsened(cells)) is not None:
+            load = store.load if isinstance(store, kernel.Panes) else store.tally.load
+            kernel.run_whole([store.clear, partial(load, binned)])
+        store.room = store.tally.size + max(store.tally.size, MAX_EXACT)
+
+
+def cells_to_revert(
+    window: Window, cells: Sequence[int], weight: int, when: int | None
+) -> Sequence[int]:
+    """With each score in the narrowest bin that holds such a row, if it is no longer exact."""
+    lacking = [cell for cell in cells if not can_give(window.held(cell, when), weight)]
+    if not all(cell >> 64 for cell in lacking):
+        return cells  # It was never counted.
+    found = {}
+    for cell in lacking:
+        if holders := [each for each in _holders(cell) if window.held(each, when)[0]]:
+            found[cell] = coarsening.narrowest(window, holders, weight, when)
+    return [found.get(cell, cell) for cell in cells]
+
+
+def _holders(cell: int) -> Iterator[int]:
+    yield cell
+    (score,) = scores_of(np.array([cell >> 64])).tolist()
+    bins = [each for digits in range(KEPT_DIGITS, 0, -1) for each in _grid(digits).holders(score)]
+    for shape, low in sorted(bins, key=lambda each: each[0] & WHOLE):
+        yield low << 64 | cell & FOREVER | shape << 2
+
+
+def listed(cells: Entries) -> Entries:
+    """Without the cells of scores of 0, which were counted only to keep the rows in step."""
+    return cells.take(cells.scores() != 0) if len(cells) else EMPTY
