@@ -42,3 +42,9 @@ def test_the_examples_of_a_public_class_hold(name):
 def test_the_page_example_dates_its_bad_week(tmp_path):
     run_python("examples/page.py", tmp_path / "page.html")
     assert "from 2024-01-29 until 2024-02-05" in (tmp_path / "page.html").read_text()
+
+
+def test_the_broken_slice_of_a_live_service_arrives_as_a_sentence():
+    _, opened, _, closed = run_python("examples/incident.py").splitlines()
+    assert re.match(r"chat: Recall fell from 0\.\d+ to 0\.\d+ on .*app=4.2 and os=android", opened)
+    assert "It was back" in closed

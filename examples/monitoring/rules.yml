@@ -1,19 +1,83 @@
-# Alerts on the metrics of `streamprc watch` and of the Collector. Set the floors and the ages to
-# suit your model.
+# Alerts on the metrics of `streamprc watch` and of the Collector.
 #
-# A score fires on evidence: when its whole 95% interval is under the floor. Weighted rows have no
-# interval, so they need 100 rows behind them. Provisional scores have neither, and never fire.
 # label_replace keeps segments apart if one of your keys is named severity, as the alerts' label is.
 groups:
-  - name: streamprc scores
+  # `watch` decides these itself, allowing for bursts, for many segments and for looking often.
+  - name: streamprc incidents
+    rules:
+      - alert: ModelWorse
+        expr: >-
+          label_replace(
+            streamprc_incident{kind="score"} == 1,
+            "segment_severity", "$1", "severity", "(.+)")
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The model''s {{ $labels.score }} has fallen; the monitor''s page says since when and where'
+
+      - alert: UnderFloor
+        expr: >-
+          label_replace(
+            streamprc_incident{kind="floor"} == 1,
+            "segment_severity", "$1", "severity", "(.+)")
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The model''s {{ $labels.score }} is clearly under its --floor'
+
+      - alert: ModelChanged
+        expr: >-
+          label_replace(
+            streamprc_incident{kind=~"estimate|flag_rate"} == 1,
+            "segment_severity", "$1", "severity", "(.+)")
+        for: 5m
+        labels:
+          severity: info
+        annotations:
+          summary: The predictions have changed; labels will tell if the model is worse
+
+      - alert: FeedDry
+        expr: >-
+          label_replace(
+            streamprc_incident{kind=~"rows|labels"} == 1,
+            "segment_severity", "$1", "severity", "(.+)")
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The feed of {{ $labels.kind }} has dried up'
+
+      # Only the positive class is exported with no predictions.
+      - alert: NothingFlagged
+        expr: >-
+          label_replace(
+            (streamprc_predictions == 0
+              and ignoring (class) sum without (class) (streamprc_predictions) >= 1000)
+            or (streamprc_true_positives + streamprc_false_positives == 0
+              and ignoring (class) streamprc_rows >= 1000
+              and ignoring (class) count without (class) (streamprc_true_positives) == 1
+              unless on (job, instance) streamprc_predictions),
+            "segment_severity", "$1", "severity", "(.+)")
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The model flags nothing
+
+  # A Collector has no incidents, so these fire when a score's whole 95% interval is under a floor.
+  # Set each floor well under the usual score. Weighted rows have no interval, and need 100 rows.
+  - name: streamprc scores of a Collector
     rules:
       - alert: RecallLow
         expr: >-
           label_replace(
-            streamprc_settled_recall_upper < 0.8
-            or streamprc_recall_upper < 0.8
-            or (streamprc_settled_recall < 0.8 and streamprc_settled_positive_rows >= 100)
-            or (streamprc_recall < 0.8 and streamprc_positive_rows >= 100),
+            (streamprc_settled_recall_upper < 0.8
+              or streamprc_recall_upper < 0.8
+              or (streamprc_settled_recall < 0.8 and streamprc_settled_positive_rows >= 100)
+              or (streamprc_recall < 0.8 and streamprc_positive_rows >= 100))
+            unless on (job, instance) streamprc_incident,
             "segment_severity", "$1", "severity", "(.+)")
         for: 5m
         labels:
@@ -24,10 +88,11 @@ groups:
       - alert: PrecisionLow
         expr: >-
           label_replace(
-            streamprc_settled_precision_upper < 0.5
-            or streamprc_precision_upper < 0.5
-            or (streamprc_settled_precision < 0.5 and streamprc_settled_flagged_rows >= 100)
-            or (streamprc_precision < 0.5 and streamprc_flagged_rows >= 100),
+            (streamprc_settled_precision_upper < 0.5
+              or streamprc_precision_upper < 0.5
+              or (streamprc_settled_precision < 0.5 and streamprc_settled_flagged_rows >= 100)
+              or (streamprc_precision < 0.5 and streamprc_flagged_rows >= 100))
+            unless on (job, instance) streamprc_incident,
             "segment_severity", "$1", "severity", "(.+)")
         for: 5m
         labels:
@@ -35,47 +100,19 @@ groups:
         annotations:
           summary: 'Precision of {{ $labels.class }} is {{ printf "%.2f" $value }} at best, under 0.5'
 
-      - alert: EstimatedRecallLow
-        expr: >-
-          label_replace(
-            streamprc_estimated_recall_upper < 0.8,
-            "segment_severity", "$1", "severity", "(.+)")
-        for: 5m
-        labels:
-          severity: info
-        annotations:
-          summary: 'Recall is estimated at {{ printf "%.2f" $value }} at best; labels will tell'
-
-      - alert: ScoresShifted
-        expr: >-
-          label_replace(
-            streamprc_shift > 0.1,
-            "segment_severity", "$1", "severity", "(.+)")
-        for: 5m
-        labels:
-          severity: info
-        annotations:
-          summary: The model's scores have moved, so estimates are less sure
-
-      # A model that is this far gone needs no label to show it.
-      - alert: NothingFlagged
-        expr: >-
-          label_replace(
-            streamprc_flag_rate == 0 and streamprc_estimated_rows >= 1000,
-            "segment_severity", "$1", "severity", "(.+)")
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: The model flags nothing
-
   # The score rules are silent without data, so these watch the data itself.
   - name: streamprc health
     rules:
+      # One that has gone is missed unless its job has as many as before, as after a move.
       - alert: MonitorDown
         expr: >-
-          max by (job) (last_over_time(streamprc_source_up[7d]))
-          unless max by (job) (streamprc_source_up)
+          (last_over_time(streamprc_source_up[7d]) unless streamprc_source_up)
+          and on (job) (
+            count by (job) (streamprc_source_up)
+              < quantile_over_time(0.9, count by (job) (streamprc_source_up)[1d:1m])
+            or (count by (job) (last_over_time(streamprc_source_up[7d]))
+              unless count by (job) (streamprc_source_up)))
+          or (up == 0 and on (job, instance) last_over_time(streamprc_source_up[7d]))
           or (absent(streamprc_source_up) unless count(last_over_time(streamprc_source_up[7d])))
         for: 5m
         labels:
@@ -110,7 +147,7 @@ groups:
         annotations:
           summary: The newest row is {{ $value | humanizeDuration }} old
 
-      # With --default, a dead feed of labels would pass for a bad model.
+      # It fires sooner than FeedDry, which waits for the rows to settle. Set the age to suit.
       - alert: LabelsSilent
         expr: >-
           streamprc_label_age_seconds > 86400

@@ -53,41 +53,71 @@ tests:
           - exp_labels: { class: fraud, segment_severity: low, severity: warning }
             exp_annotations: { summary: "Recall of fraud is 0.50 at best, under 0.8" }
 
-  - name: Estimates warn before the labels come
+  - name: Each kind of incident fires its own alert, and a monitor's bounds fire none
     interval: 1m
     input_series:
-      - { series: 'streamprc_estimated_recall_upper{version="v2"}', values: 0.3x10 }
-      - { series: 'streamprc_estimated_recall_upper{version="v1"}', values: 0.9x10 }
-      - { series: 'streamprc_shift{version="v2"}', values: 0.4x10 }
-      - { series: 'streamprc_flag_rate{version="v2"}', values: 0x10 }
-      - { series: 'streamprc_estimated_rows{version="v2"}', values: 5000x10 }
+      - { series: 'streamprc_incident{kind="score", score="recall", app="4.2"}', values: 1x10 }
+      - { series: 'streamprc_incident{kind="floor", score="f1"}', values: 1x10 }
+      - { series: 'streamprc_incident{kind="flag_rate", score="flag_rate"}', values: 1x10 }
+      - { series: 'streamprc_incident{kind="labels", source="chargebacks.csv"}', values: 1x10 }
+      - { series: 'streamprc_incident{kind="rows"}', values: 0x10 }
+      - { series: 'streamprc_recall_upper{class="fraud"}', values: 0.79x10 }
     alert_rule_test:
+      - { eval_time: 5m, alertname: RecallLow, exp_alerts: [] }
       - eval_time: 5m
-        alertname: EstimatedRecallLow
+        alertname: ModelWorse
         exp_alerts:
-          - exp_labels: { version: v2, severity: info }
-            exp_annotations: { summary: "Recall is estimated at 0.30 at best; labels will tell" }
+          - exp_labels: { kind: score, score: recall, app: "4.2", severity: warning }
+            exp_annotations: { summary: "The model's recall has fallen; the monitor's page says since when and where" }
       - eval_time: 5m
-        alertname: ScoresShifted
+        alertname: UnderFloor
         exp_alerts:
-          - exp_labels: { version: v2, severity: info }
-            exp_annotations: { summary: "The model's scores have moved, so estimates are less sure" }
+          - exp_labels: { kind: floor, score: f1, severity: warning }
+            exp_annotations: { summary: "The model's f1 is clearly under its --floor" }
+      - eval_time: 5m
+        alertname: ModelChanged
+        exp_alerts:
+          - exp_labels: { kind: flag_rate, score: flag_rate, severity: info }
+            exp_annotations: { summary: "The predictions have changed; labels will tell if the model is worse" }
+      - eval_time: 5m
+        alertname: FeedDry
+        exp_alerts:
+          - exp_labels: { kind: labels, source: chargebacks.csv, severity: warning }
+            exp_annotations: { summary: "The feed of labels has dried up" }
+
+  - name: A model that flags nothing fires, with or without a join
+    interval: 1m
+    input_series:
+      - { series: 'streamprc_predictions{job="watch", class="fraud", version="v2"}', values: 0x10 }
+      - { series: 'streamprc_predictions{job="watch", class="ok", version="v2"}', values: 5000x10 }
+      - { series: 'streamprc_predictions{job="watch", class="fraud", version="new"}', values: 0x10 }
+      - { series: 'streamprc_predictions{job="watch", class="ok", version="new"}', values: 9x10 }
+      - { series: 'streamprc_true_positives{job="collector", class="fraud"}', values: 0x10 }
+      - { series: 'streamprc_false_positives{job="collector", class="fraud"}', values: 0x10 }
+      - { series: 'streamprc_rows{job="collector"}', values: 5000x10 }
+    alert_rule_test:
       - eval_time: 5m
         alertname: NothingFlagged
         exp_alerts:
-          - exp_labels: { version: v2, severity: warning }
+          - exp_labels: { job: watch, class: fraud, version: v2, severity: warning }
+            exp_annotations: { summary: "The model flags nothing" }
+          - exp_labels: { job: collector, class: fraud, severity: warning }
             exp_annotations: { summary: "The model flags nothing" }
 
-  - name: A monitor that dies fires, and one that moves to another pod does not
+  - name: A monitor that dies fires, also one of two, and one that moves to another pod does not
     interval: 1m
     input_series:
       - { series: 'streamprc_source_up{job="dead"}', values: 1x5 stale }
       - { series: 'streamprc_source_up{job="moved", instance="a"}', values: 1x5 stale }
       - { series: 'streamprc_source_up{job="moved", instance="b"}', values: _x6 1x30 }
+      - { series: 'streamprc_source_up{job="two", instance="a"}', values: 1x5 stale }
+      - { series: 'streamprc_source_up{job="two", instance="b"}', values: 1x30 }
     alert_rule_test:
       - eval_time: 20m
         alertname: MonitorDown
         exp_alerts:
+          - exp_labels: { job: two, instance: a, severity: warning }
+            exp_annotations: { summary: "The monitor does not answer" }
           - exp_labels: { job: dead, severity: warning }
             exp_annotations: { summary: "The monitor does not answer" }
 

@@ -27,7 +27,8 @@ RECALL = {("DE", "v1"): 0.92, ("DE", "v2"): 0.94, ("FR", "v2"): 0.55, ("ES", "v2
 TRAFFIC = [33, 33, 33, 0.03]
 FLAGS = (
     "--id id --time t --label-time t --wait 1m --default ok --pos-label fraud "
-    "--score score --threshold 0.5 --by country --by version --window 5m --every 30s"
+    "--score score --threshold 0.5 --by country --by version --window 5m --every 30s "
+    "--floor recall=0.7"
 )
 
 

@@ -1,60 +1,23 @@
 import json
 import signal
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from streamprc._render.chat import for_chat
 from streamprc._server.webhook import Notifier, Webhook
 from streamprc._storage import load_with
+from tests.chat import SECRET
 from tests.cli.running import streamprc
 from tests.cli.traffic import HOUR, missing, traffic
 from tests.cli.watch.driving import append
 
-SECRET = "s3cr3t-token"
 START = (int(time.time()) // HOUR - 75) * HOUR
 
 
-class Chat(ThreadingHTTPServer):
-    """It answers with each of `statuses` in turn, and then with 200."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/{SECRET}"
-        self.statuses, self.paths, self.messages = [], [], []
-
-    @property
-    def said(self):
-        return [(x["status"], x["incident"]["kind"]) for x in self.messages]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status = self.server.statuses.pop(0) if self.server.statuses else 200
-        self.server.paths.append(self.path)
-        if status == 200:
-            self.server.messages.append(json.loads(body))
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    do_GET = do_POST  # noqa: N815
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def chat(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+@pytest.fixture(autouse=True)
+def _no_pause(monkeypatch):
     monkeypatch.setattr("streamprc._server.webhook.FIRST_RETRY_SECONDS", 0)
-    with Chat() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
