@@ -13,9 +13,9 @@ UTF8 = "utf-8"
 _MOST_LISTED = 40
 
 
-def pattern_of(name: str) -> re.Pattern[str]:
-    """What `p_*` matches, in any case."""
-    return re.compile(".*".join(map(re.escape, name.split("*"))), re.IGNORECASE)
+def _pattern(name: str) -> re.Pattern[str]:
+    """What `p_*` matches among folded names."""
+    return re.compile(".*".join(map(re.escape, fold(name).split("*"))))
 
 
 class Location(NamedTuple):
@@ -113,8 +113,9 @@ class Layout:
         free = [name.strip() for name in present if fold(name) not in taken]
         probs: list[str] = []
         for name in self.probs:
-            matches = filter(pattern_of(name).fullmatch, free) if "*" in name else ()
-            probs += list(matches) or [name]
+            pattern = _pattern(name) if "*" in name else None
+            matches = [x for x in free if pattern.fullmatch(fold(x))] if pattern else []
+            probs += matches or [name]
         is_one_hot = (
             self.is_of_labels
             and not first_step(self.truth or "", present)

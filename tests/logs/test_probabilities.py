@@ -96,6 +96,7 @@ def test_one_column_in_any_form(form, block, monkeypatch):
         (["p_cat", "p_dog", "p_owl"], None, WORDS, WORDS),
         (["P(cat)", "P(dog)", "P(owl)"], None, WORDS, WORDS),
         (["y_cat", "y_dog", "y_owl"], ["y_*"], WORDS, WORDS),
+        (["P cat", "P dog", "P owl"], ["p_*"], ["cat.", "\uff44og", "OWL"], WORDS),
         (["p0", "p1", "p2"], None, NUMBERS, NUMBERS),
         (["Class_0", "Class_1", "Class_2"], ["Class_*"], ["Class_0", "Class_1", "2"], NUMBERS),
         (["cat", "cow", "calf"], None, ["cat", "cow", "calf"], ["cat", "cow", "calf"]),
@@ -108,6 +109,12 @@ def test_a_column_for_each_class(names, flags, truths, classes):
     ]
     for data in table(names, truths), jsonl(records):
         assert read(data, *(flags or names)) == (classes, classes, classes, MATRIX)
+
+
+def test_pattern_may_match_one_column_of_lists():
+    assert (
+        read(lines(NUMBERS, MATRIX), "p*")[3] == read(lines(NUMBERS, MATRIX), "p", "p")[3] == MATRIX
+    )
 
 
 def test_later_file_may_have_the_columns_in_another_order():

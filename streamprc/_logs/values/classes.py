@@ -12,12 +12,11 @@ import pyarrow as pa
 from streamprc._errors import InputError, quote
 from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_NAMED_CLASSES
-from streamprc._logs.paths import fold
 from streamprc._logs.rows import BadLine, Floats, Rows
 from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.labels import IGNORED, boolean, integer, label_text, rest_of
 from streamprc._logs.values.memory import Memory
-from streamprc._logs.values.positive import Positive
+from streamprc._logs.values.positive import Positive, gist
 
 Form = Literal["a number", "a list", "an object", "columns"]
 
@@ -76,7 +75,8 @@ class Classes:
     def of_column(self, column: str) -> str:
         """`p_cat` is of `cat`."""
         start, end = len(self._prefix), len(column) - len(self._suffix)
-        has_affixes = fold(column[:start] + column[end:]) == fold(self._prefix + self._suffix)
+        affixes = column[:start] + column[end:], self._prefix + self._suffix
+        has_affixes = len({text.casefold().replace(" ", "_") for text in affixes}) == 1
         return class_name(column[start:end] if has_affixes and start < end else column)
 
     def widened(self, probs: Floats) -> Floats:
@@ -146,7 +146,7 @@ class Classes:
         raise InputError(f"which has no probability. The classes are {listed}. {remedy}")
 
     def _find(self, text: str, index: dict[str, str]) -> str | None:
-        spellings = [class_name(text), fold(text)]
+        spellings = [class_name(text), str(gist(text))]
         if self.form == "columns":
             spellings.append(self.of_column(text))
         if len(self._memory.facts.get(_NAMES, ())) <= 2 and (value := boolean(text)) is not None:
@@ -171,8 +171,8 @@ def _same(text: str, positive: str) -> bool:
 
 
 def _index(names: Sequence[str]) -> dict[str, str]:
-    """Each class by its name, and by that in any case unless two would then be one."""
-    folded = {fold(name): name for name in names}
+    """Each class by its name, and by the gist of that unless two would then be one."""
+    folded = {str(gist(name)): name for name in names}
     return (folded if len(folded) == len(names) else {}) | {name: name for name in names}
 
 

@@ -18,14 +18,14 @@ _MOST_NOTED = 5
 class Positive:
     def __init__(self, label: str, memory: Memory) -> None:
         self.label, self._memory = label, memory
-        self._gist, self._letters = _gist(label), _letters(label)
+        self._gist, self._letters = gist(label), _letters(label)
 
     def respelled(self, text: str) -> str:
         """The positive label if the text means it, and else the text."""
         number = integer(text)
         if text in (self.label, IGNORED) or None not in (number, integer(self.label)):
             return text
-        if _gist(text) == self._gist:
+        if gist(text) == self._gist:
             self._note(TAKEN_AS_POSITIVE, text)
             return self.label
         if self._letters and _letters(text) == self._letters:
@@ -47,7 +47,8 @@ class Positive:
             self._memory.facts[fact] = [*noted, text]
 
 
-def _gist(text: str) -> str | int:
+def gist(text: str) -> str | int:
+    """What all spellings of a label have in common."""
     plain = _IDLE_MARKS.sub("", unicodedata.normalize("NFKC", text)) or text
     if (number := integer(plain)) is not None:
         return number

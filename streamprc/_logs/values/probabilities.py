@@ -39,7 +39,10 @@ class ProbabilityColumns:
     def read(self, fields: Fields, refusals: list[Refusal]) -> Columns:
         """`probs` and `pred`, and for two classes `score`."""
         names = self._names(fields)
-        if len(names) > 1 or self._layout.has_pattern:
+        is_one = len(names) == 1
+        if not is_one or (
+            self._layout.has_pattern and not _holds_vectors(fields.columns[names[0]])
+        ):
             numbers = np.column_stack([self._floats(fields, name, refusals) for name in names])
             probs = MatrixReader("--probs", self._classes, refusals).of_columns(numbers, names)
         else:
@@ -63,8 +66,7 @@ class ProbabilityColumns:
         return truths
 
     def _names(self, fields: Fields) -> Sequence[str]:
-        layout = self._layout
-        return layout.resolved(list(fields.columns)).probs if layout.has_pattern else layout.probs
+        return self._layout.resolved(list(fields.columns)).probs
 
     def _floats(self, fields: Fields, name: str, refusals: list[Refusal]) -> Floats:
         reader = Numbers(name, self._layout, self._memory)

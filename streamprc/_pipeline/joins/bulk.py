@@ -136,8 +136,9 @@ class BulkJoin:
         where = "above" if origin == first_origin else f"in {first_origin.at(earlier['line'])}"
         message = (
             f"{origin.at(later['line'])}: the id {quote(later['id'])} has the truth "
-            f"{quote(later['truth'])} here, but {quote(earlier['truth'])} {where}. Keep one of "
-            "them, or pass --label-time to let the later stand."
+            f"{quote(later['truth'])} here, but {quote(earlier['truth'])} {where}. "
+            "If it takes several columns to tell rows apart, pass --id for each. If one label "
+            "corrects the other, remove the old one, or pass --label-time to let the later stand."
         )
         return later["block"], later["line"], message
 
