@@ -75,9 +75,11 @@ def test_a_stream_takes_bounded_room_and_its_rows_can_be_taken_back(settings):
     assert_close(p, y[30:], proba[30:])
 
 
-def test_few_distinct_probabilities_stay_exact_however_many_the_rows():
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_few_distinct_probabilities_stay_exact_however_many_the_rows(dtype):
     y, logits = logged(ROWS, 3)
-    proba = softmax(logits.round()).round(2)
+    proba = softmax(logits.round()).round(2).astype(dtype)
+    proba[:, 0] += 0.001  # The other classes have some of 0.
     whole, p = batched(Probabilities(), y, proba), Probabilities()
     for start in range(0, ROWS, 2000):
         p.update_many(y[start : start + 2000], proba[start : start + 2000])

@@ -38,8 +38,7 @@ class Resolution:
 
     def of_column(self, id_: int, scores: Floats, is_truth: NDArray[np.bool_]) -> Entries:
         """The sums of a class's cells, from rows that have no weights."""
-        is_listed = scores != 0
-        sides = [keys_of(widen(np.sort(scores[is_listed & x]))) for x in (~is_truth, is_truth)]
+        sides = [_rising_keys(scores[side]) for side in (~is_truth, is_truth)]
         starts = [_run_starts(keys) for keys in sides]
         shapes = [np.zeros(len(each), np.int64) for each in starts]
         lows = [keys[each] for keys, each in zip(sides, starts, strict=True)]
@@ -122,6 +121,17 @@ class Resolution:
 @cache
 def _grid(digits: int) -> Grid:
     return Grid(digits)
+
+
+def _rising_keys(scores: Floats) -> Ints:
+    """Of those that are not 0."""
+    scores = np.sort(scores)
+    if scores.dtype == np.float32 and len(scores) and scores[0] > 1e-37 and scores[-1] < 1e38:
+        # This is `widen` in the bits: half of a float32's last place is 2**28 of a float64's.
+        keys: Ints = scores.astype(np.float64).view(np.int64)
+        keys += (1 << 28) - (scores.view(np.int32) & 1)
+        return keys
+    return keys_of(widen(scores[scores != 0]))
 
 
 def _run_starts(first: Ints, *others: Ints) -> Ints:
