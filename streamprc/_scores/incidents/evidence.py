@@ -14,6 +14,7 @@ from streamprc._scores.incidents.forecasts import LEVEL, Counts, Forecast, forec
 FEWEST_STEPS = 3  # before a fall
 LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64)
 _LEAST_CHANGE = 0.1  # in log-odds: a tenth more mistakes
+_DAILY_SWING = 2.0  # in log-odds: the most by which night and day are taken to differ
 _SHORT_HISTORY = 50  # steps
 _LONGEST_DRIFT = 16  # steps; a rate that wanders is taken to turn back by then
 _SUDDEN = 2.7  # standard deviations, from one step to the next
@@ -92,6 +93,7 @@ class _Runs:
         self._trust = np.minimum(trust, 0.7 * degrees)
         # The first steps are few, so they can be given more of the false alarms.
         self._normal = self._quantile - 1.1 / (1 + degrees / 8)
+        self._is_first_day = forecast.counts.is_first_day(series, first)
         self._steps = first[:, None] + np.arange(length)
         self._errors = self._of(forecast.errors, self._steps) / np.sqrt(self.variance)[:, None]
 
@@ -127,7 +129,8 @@ class _Runs:
         unknown = (_SHORT_HISTORY / (self._degrees + 1)) ** 1.25
         doubt = np.minimum(unknown + 1.4 * self._drift, 1 + 0.2 * self._drift)
         doubt *= min(_LONGEST_DRIFT / self._length, 1) ** 0.25
-        return np.asarray(np.maximum(0.06 * self._quantile**2 * doubt, _LEAST_CHANGE))
+        least = np.where(self._is_first_day, _DAILY_SWING, _LEAST_CHANGE)
+        return np.asarray(np.maximum(0.06 * self._quantile**2 * doubt, least))
 
     def _leap(self) -> Floats:
         """Each of the steps must be worse than those just before, and than the forecast."""
@@ -171,4 +174,5 @@ class _Runs:
         if self._forecast.kind > LEVEL:
             shares -= self._of(self._forecast.rates, steps)
         whole = shares[:, 3:].mean(axis=1) - shares[:, :3].mean(axis=1)
-        return np.asarray((shares[:, 3] - shares[:, 2] >= 0.45 * whole) & (jump >= _SUDDEN))
+        needed = _SUDDEN + 0.6 * self._is_first_day
+        return np.asarray((shares[:, 3] - shares[:, 2] >= 0.45 * whole) & (jump >= needed))

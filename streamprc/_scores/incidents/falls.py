@@ -149,11 +149,14 @@ class _Watch:
 
     def found(self) -> Iterator[_Found]:
         for index, each in enumerate(self._watched):
+            own = {x: list(self.track(index, x).episodes()) for x in self._suspects(each)}
+            for series, episodes in own.items():
+                yield from (_Found(index, series, episode) for episode in episodes)
             for episode in self.track(index, 0).episodes():
-                yield self._narrowed(_Found(index, 0, episode))
-            for series in self._suspects(each):
-                for episode in self.track(index, series).episodes():
-                    yield _Found(index, series, episode)
+                found = self._narrowed(_Found(index, 0, episode))
+                # What the total shows of a segment's incident is no news.
+                if not any(_covers(known, episode) for known in own.get(found.series, ())):
+                    yield found
 
     def _suspects(self, each: Watched) -> Iterator[int]:
         """The segments with any incident, found for many at once."""
@@ -256,6 +259,13 @@ def _bar(tests: Ints | int, budget: float) -> Bar:
     counts, which = np.unique(np.maximum(tests, 1), return_inverse=True)
     quantiles = [-NormalDist().inv_cdf(_CHANCE * budget / count) for count in counts.tolist()]
     return Bar(np.array(quantiles)[which], 3 / np.sqrt(counts)[which])
+
+
+def _covers(known: Episode, later: Episode) -> bool:
+    """Whether the one had been seen, and was not known to have ended, when the other was seen."""
+    seen = later.trigger.seen
+    is_over = known.closed is not None and known.closed <= seen and (known.end or 0) <= later.start
+    return known.trigger.seen <= seen and not is_over
 
 
 def _overlap(a: Hashable, b: Hashable) -> bool:

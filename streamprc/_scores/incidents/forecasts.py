@@ -7,7 +7,7 @@ import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import TINY, Flags, Floats, excess, rate
-from streamprc._scores.incidents.cycles import Cycle, cycles, running, trailing
+from streamprc._scores.incidents.cycles import DAY, HOUR, Cycle, cycles, running, trailing
 
 LEVEL, RECENT = -1, -2  # the kinds of forecast, beside one for each cycle
 MEMORY = 200  # steps with rows
@@ -35,6 +35,13 @@ class Counts:
         earlier = np.clip(np.arange(rows.shape[1]), 1, MEMORY)
         self.usual_rows: Floats = trailing(self.rows, MEMORY) / earlier
         self.counted: Floats = np.minimum(self.rows, _MOST_TRAFFIC * self.usual_rows)
+
+    def is_first_day(self, series: Ints, step: Ints) -> Flags:
+        """Whether the daily cycle is yet unknown, and steps are long enough for it to be steep."""
+        if self.clock is None:
+            return np.zeros(len(step), bool)
+        age = self.clock[self.steps[series, step]] - self.clock[self.steps[series, 0]]
+        return np.asarray((age < DAY) & (age > step * HOUR / 5))
 
     def pack(self, values: Floats) -> Floats:
         return np.take_along_axis(values, self.steps, axis=1) if self._has_gaps else values

@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict, deque
+from collections.abc import Collection
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ _TRICKLE = 0.15  # of the usual rows, or fewer, is dry
 _FLOWING = 0.4  # of the usual rows, or more, is back
 _SURPRISE = 14.0  # minus the log of the chance of a lull that is an incident
 _FEWEST_STEPS = 4  # with rows, before a feed can dry up
+_FEWEST_ERRORS = 8  # until then, neighbouring steps show how much the feed varies
 _MEMORY = 48  # steps
 
 
@@ -99,9 +102,11 @@ class _Habit:
         lately = sum(self._recent) / max(len(self._recent), 1)
         if self._clock is None or self._length > DAY + HOUR:
             return lately
-        if alike := self._alike[self._phases[step]]:
-            return _typical(alike)
-        other = self._alike[(self._phases[step] + 24) % 48]
+        # The same hour on this kind of day, and on the other kind: a weekday or a weekend.
+        alike, other = (self._alike[(self._phases[step] + shift) % 48] for shift in (0, 24))
+        if alike:
+            is_known = len(alike) * self._length >= HOUR or len(alike) == alike.maxlen or not other
+            return _typical(alike) if is_known else min(_typical(alike), _typical(other))
         if self._weekend[step] and (self._length >= DAY - HOUR or self._rests_daily()):
             return 0.0
         if other:
@@ -128,7 +133,10 @@ class _Habit:
         """Of so few rows, if they come in clumps. One step alone is never enough."""
         if not usual:
             return 0.0
-        clump = 2 * max(sum(self._errors) / max(len(self._errors), 1), 1)
+        errors: Collection[float] = self._errors
+        if len(errors) < _FEWEST_ERRORS:
+            errors = [(a - b) ** 2 / max(a, b, 1) for a, b in pairwise(self._recent)]
+        clump = 2 * max(sum(errors) / len(errors), 1)
         lack = usual - count - (count and count * math.log(usual / count))
         return min(lack / clump, 0.55 * _SURPRISE)
 

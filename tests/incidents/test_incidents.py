@@ -1,0 +1,243 @@
+import itertools
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+from streamprc import Confusion, InputError, LabelJoin, ScoreCurve, Segmented, WindowError
+from tests.incidents.samples import DAY, HOUR, MONDAY, at, fill, history, levels, segments, spans
+from tests.support import run_python
+
+STEADY = levels((0.9, 100))
+BROKEN = levels((0.9, 60), (0.5, 40))
+
+
+def test_a_fall_is_dated_and_its_scores_are_those_of_its_rows():
+    m = history(levels((0.9, 60), (0.55, 10), (0.9, 30)))
+    [incident] = m.incidents("recall")
+    assert (incident.key, incident.start, incident.end) == (None, at(60), at(70))
+    assert incident.before == pytest.approx(m.between(at(0), at(60)).recall())
+    assert incident.during == pytest.approx(m.between(at(60), at(70)).recall())
+    assert str(incident).endswith("on Wednesday 3 January 2024 at 12:00 UTC. It was back at 22:00.")
+
+
+@pytest.mark.parametrize("score", ["precision", "recall", "f1", "accuracy"])
+def test_each_score_is_stated_as_its_reader_gives_it(score):
+    random, t = np.random.default_rng(0), np.arange(20_000)
+    truth = random.choice(["cat", "dog", "fox"], len(t))
+    wrong = random.random(len(t)) < np.where(t < 15_000, 0.1, 0.6)
+    m = Confusion(step="500s")
+    m.update_many(truth, np.where(wrong, random.permutation(truth), truth), t=t)
+    [incident] = m.incidents(score, pos_label="dog")
+    read = getattr(m.between(15_000, 20_000), score)
+    assert incident.during == pytest.approx(
+        read() if score == "accuracy" else read(pos_label="dog")
+    )
+    assert (" of dog fell" in str(incident)) == (score != "accuracy")
+
+
+@pytest.mark.parametrize(
+    ("runs", "expected"),
+    [
+        ([(0.6, 50), (0.9, 50)], []),
+        ([(0.8, 60), (0.95, 6), (0.8, 40)], []),
+        ([(0.9, 40), (0.2, 30), (0.9, 20), (0.7, 10)], [(40, 70), (90, None)]),
+        ([(0.9, 40), (0.7, 40), (0.3, 20)], [(40, None), (80, None)]),
+        ([(0.9, 40), (0.6, 500)], [(40, None)]),
+        ([(0.9, 40), (0.2, 10), (0.7, 40)], [(40, None)]),
+        ([(0.5, 40), (0.9, 50), (0.65, 10)], [(90, None)]),
+        ([(0.2, 2), (0.9, 30), (0.6, 6)], [(32, None)]),
+        ([(0.9, 50), (0.1, 1), (0.9, 20)], [(50, 51)]),
+    ],
+    ids=[
+        *("rise", "return from a rise", "after a deeper one", "deepens", "never becomes normal"),
+        *("half a recovery", "after an improvement", "after a bad start", "one step"),
+    ],
+)
+def test_histories(runs, expected):
+    assert spans(history(levels(*runs)).incidents("recall")) == expected
+
+
+def test_a_small_fall_on_many_rows_is_named():
+    [incident] = history(levels((0.995, 20), (0.951, 3)), 20_000).incidents("recall")
+    assert str(incident).startswith("Recall fell from 0.995 to 0.95")
+
+
+@pytest.mark.parametrize(("good", "bad"), [(3, 2), (4, 1), (4, 4), (6, 2), (9, 3)])
+def test_a_fall_shows_in_a_short_log(good, bad):
+    m = history(levels((0.9, good), (0.5, bad)), 500, length=DAY)
+    assert spans(m.incidents("recall"), DAY) == [(good, None)]
+
+
+def test_a_fall_shows_through_a_daily_cycle_that_is_as_large():
+    cycle = 0.8 + 0.1 * np.cos(np.arange(200) * np.pi / 12)
+    assert history(cycle).incidents("recall") == []
+    assert spans(history(cycle - levels((0, 140), (0.2, 60))).incidents("recall")) == [(140, None)]
+
+
+@pytest.mark.parametrize("length", [HOUR, DAY])
+def test_a_weaker_weekend_is_no_incident_unless_it_goes_on(length):
+    days = np.arange(35 * DAY // length) * length // DAY
+    weekly = history(0.8 - 0.08 * (days % 7 >= 5), 3000, length=length)
+    assert weekly.incidents("recall") == []
+    lasting = history(0.8 - 0.08 * (days >= 5), 3000, length=length)
+    assert spans(lasting.incidents("recall"), DAY) == [(5, None)]
+
+
+def test_a_fall_that_comes_every_night_is_soon_learnt():
+    nightly = 0.9 - 0.4 * (np.arange(24 * 20) % 24 >= 20)
+    assert spans(history(nightly).incidents("recall")) == [(20, 24), (44, 48)]
+
+
+def test_misses_in_bursts_are_seldom_named():
+    def is_named(seed):
+        random, m = np.random.default_rng(seed), Confusion(step="1d")
+        sizes, caught = random.geometric(1 / 8.5, 1200), random.random(1200) < 0.8
+        m.update_many([1] * 1200, caught, t=np.arange(1200) * DAY // 20, count=sizes)
+        return bool(m.incidents("recall"))
+
+    assert sum(map(is_named, range(40))) <= 3
+
+
+def test_empty_and_sparse_steps_are_passed_over():
+    rows = np.where(np.arange(100) % 10 < 3, 200, 0)
+    assert spans(history(BROKEN, rows).incidents("recall")) == [(60, None)]
+    [(start, end)] = spans(history(levels((0.9, 900), (0.5, 150)), 1).incidents("recall"))
+    assert abs(start - 900) < 20
+    assert end is None
+
+
+def test_the_flag_rate_is_watched_both_ways_and_a_return_is_not_another_incident():
+    m = history(levels((0.2, 40), (0.5, 250), (0.2, 40), (0.02, 10)))
+    rise, fall = m.incidents("flag_rate")
+    assert spans([rise, fall]) == [(40, 290), (330, None)]
+    assert str(rise).startswith("The flag rate rose from 0.21 to 0.50")
+
+
+def test_weighted_rows_are_judged_by_number_and_stated_by_weight():
+    m = history(BROKEN, w=[1, 2.5] * 100)
+    [incident] = m.incidents("recall")
+    assert incident.during == pytest.approx(m.between(at(60), at(100)).recall())
+    heavy = history(STEADY)
+    heavy.update(1, 0, 1e9, t=at(99))
+    assert heavy.incidents("recall") == []
+
+
+@pytest.mark.parametrize("window", [{"window": 5000}, {"step": 100}])
+def test_windows_of_rows_date_it_by_row(window):
+    m, by = Confusion(**window), Segmented(Confusion(**window), names=["os"])
+    rows = [1] * 8000, ([1] * 9 + [0]) * 700 + [1, 0] * 500
+    m.update_many(*rows)
+    by.update_many(["ios"] * 8000, *rows)
+    for source in m, m.last(3000), by["ios"], by:
+        [incident] = source.incidents("recall", every=100)
+        assert (incident.start, incident.during) == (7000, 0.5)
+    assert m.incidents("recall")[0].start == 7000
+
+
+def test_views_merges_and_longer_steps_agree():
+    window = Confusion("10d", step="1h")
+    m = fill(window.copy(), BROKEN) + fill(window.copy(), BROKEN, seed=1)
+    for source in m, m.last("3d"), m.last("3d", ago="1d"), m.faded("1d"):
+        assert spans(source.incidents("recall")) == [(60, None)]
+    assert spans(m.incidents("recall", every="6h")) == [(60, None)]
+    assert m.last("2d", ago="2d").incidents("recall") == []
+
+
+def test_times_are_in_the_zone_asked_for():
+    [incident] = history(BROKEN).incidents("recall", tz="Asia/Tokyo")
+    assert incident.start == at(60)
+    assert "at 21:00 JST" in str(incident)
+
+
+def test_steps_that_wait_for_labels_are_left_out():
+    m = Confusion(step="1h")
+    join = LabelJoin(m, wait="5h")
+    for row in range(40 * 50):
+        t, caught = MONDAY.timestamp() + row * HOUR / 50, row % 10 > 0
+        join.predict(row, caught, t=t)
+        if row < 36 * 50 or not caught:
+            join.label(row, True, t=t)
+    assert m.last("4h").recall() == 0
+    assert m.incidents("recall") == []
+
+
+KEYS = list(itertools.product(["DE", "FR", "US"], ["4.1", "4.2"]))
+
+
+def by_country_and_app(choose):
+    return segments({key: choose(*key) for key in KEYS}, names=["country", "app"])
+
+
+def test_one_broken_segment_is_one_incident_with_its_key():
+    by = by_country_and_app(lambda *key: BROKEN if key == ("FR", "4.2") else STEADY)
+    [incident] = by.incidents("recall")
+    assert (incident.key, incident.start) == (("FR", "4.2"), at(60))
+    assert str(incident).endswith(", in country=FR and app=4.2.")
+
+
+@pytest.mark.parametrize("where", [{}, {"app": "4.2"}])
+def test_a_cause_in_many_segments_is_one_incident_that_names_it(where):
+    by = by_country_and_app(lambda _, app: BROKEN if where.get("app", app) == app else STEADY)
+    [incident] = by.incidents("recall")
+    assert incident.key is None
+    assert incident.explanation.slices[0].where == where
+
+
+def test_a_segment_that_breaks_during_another_incident_is_named():
+    mild, later = levels((0.9, 40), (0.75, 60)), levels((0.9, 40), (0.75, 40), (0.2, 20))
+    found = by_country_and_app(lambda *key: later if key == KEYS[0] else mild).incidents("recall")
+    assert [(x.key, x.start) for x in found] == [(None, at(40)), (KEYS[0], at(80))]
+
+
+def test_a_segment_that_stays_broken_after_the_rest_recover_is_named():
+    brief = levels((0.9, 60), (0.5, 10), (0.9, 30))
+    by = segments({key: brief if key else BROKEN for key in range(40)})
+    assert [x.key for x in by.incidents("recall") if x.end is None] == [0]
+
+
+def test_incidents_are_plain_values_and_users_text_stays_text():
+    by = segments({"\x1b[2J\n": BROKEN, None: STEADY, "c": STEADY})
+    [incident] = by.incidents("recall")
+    assert str(incident).isprintable()
+    assert b"_scores" not in pickle.dumps(incident)
+    assert pickle.loads(pickle.dumps(incident)) == incident
+    plain = json.loads(json.dumps(incident.to_dict(), allow_nan=False))
+    assert (plain["start"], plain["end"]) == ("2024-01-03T12:00:00+00:00", None)
+    assert (plain["where"], plain["text"]) == ({"key": "\x1b[2J\n"}, str(incident))
+
+
+@pytest.mark.parametrize("window", [{"window": 10}, {"window": "1h"}, {"step": "1h"}, {"step": 5}])
+def test_few_rows_or_none_have_no_incidents(window):
+    m, by = Confusion(**window), Segmented(Confusion(**window))
+    for _ in range(3):
+        assert m.incidents("f1") == by.incidents("f1") == []
+        m.update(0, 0)
+        by.update("a", 0, 0)
+
+
+def test_what_cannot_be_watched_is_refused():
+    for unordered in Confusion(), history(STEADY).snapshot(), Segmented(Confusion()):
+        with pytest.raises(WindowError, match="need the order of the rows"):
+            unordered.incidents("recall")
+    with pytest.raises(InputError, match="Pass one of: precision, recall"):
+        history(STEADY).incidents("mcc")
+    with pytest.raises(InputError, match="not a ScoreCurve"):
+        Segmented(ScoreCurve("1h")).incidents("recall")
+    animals = Confusion(10)
+    animals.update("cat", "dog")
+    with pytest.raises(InputError, match="Pass pos_label="):
+        animals.incidents("recall")
+    wide = Segmented(Confusion(step="1s"))
+    wide.update_many(range(100), [1] * 100, [1] * 100, t=np.arange(100) * 3000)
+    with pytest.raises(WindowError, match="Pass a longer `every`"):
+        wide.incidents("recall")
+
+
+def test_importing_the_package_loads_none_of_this():
+    run_python(
+        "-c",
+        "import sys, streamprc; streamprc.Segmented\n"
+        "assert not [x for x in sys.modules if 'incident' in x or 'expla' in x or 'finding' in x]",
+    )
