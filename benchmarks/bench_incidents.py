@@ -12,7 +12,7 @@ from streamprc import Confusion, Segmented
 
 HOUR, DAY = 3600, 86_400
 STEPS, ROWS = 200, 200
-RUNS, WIDE_RUNS, EXPLAINED_RUNS = 200, 20, 100
+RUNS, WIDE_RUNS, EXPLAINED_RUNS = 200, 10, 100
 SHAPES = "independent", "bursts", "uneven steps", "wandering", "daily cycle", "weekly cycle"
 DELAYS = {"independent": 4, "bursts": 8, "uneven steps": 8, "daily cycle": 12}
 SIZES = 6, 4, 3, 5, 2  # the values of each part of a key
@@ -63,7 +63,7 @@ def counted(misses, rows, times):
 
 
 def three_sigmas(misses, rows):
-    """The steps at which any series is 3 standard deviations under the mean of its earlier steps, 12 or more."""
+    """Where any series is 3 standard deviations off the mean of 12 or more earlier steps."""
     rates, earlier = misses / rows, np.arange(1, STEPS)
     mean = rates.cumsum(axis=1)[:, :-1] / earlier
     variance = np.maximum((rates**2).cumsum(axis=1)[:, :-1] / earlier - mean**2, 0)

@@ -76,6 +76,13 @@ def test_a_fall_shows_through_a_daily_cycle_that_is_as_large():
     assert spans(history(cycle - levels((0, 140), (0.2, 60))).incidents("recall")) == [(140, None)]
 
 
+def test_a_fall_of_the_best_hours_is_stated_against_those_hours():
+    recalls = 0.75 + 0.15 * np.cos(np.arange(200) * np.pi / 12)
+    recalls[166:171] = 0.78
+    [incident] = history(recalls, 5000).incidents("recall")
+    assert incident.before > 0.87 > 0.79 > incident.during
+
+
 @pytest.mark.parametrize("length", [HOUR, DAY])
 def test_a_weaker_weekend_is_no_incident_unless_it_goes_on(length):
     days = np.arange(35 * DAY // length) * length // DAY

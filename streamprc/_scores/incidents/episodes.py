@@ -109,10 +109,22 @@ class Track(NamedTuple):
         recent = ahead[ahead <= trigger.seen][-run - min(run + 8, spare) :]
         start, plausible, change = self._date(trigger, earlier, recent)
         earlier = np.concatenate([history, ahead[ahead < start]])
-        episode = Episode(
-            trigger, start, plausible, change, earlier[-memory_of(trigger.forecast) :]
-        )
+        baseline = self._baseline(trigger, earlier, recent[recent >= start], change)
+        episode = Episode(trigger, start, plausible, change, baseline)
         return self._close(episode, earlier, ahead[(ahead >= start) & (ahead < self.settled)])
+
+    def _baseline(self, trigger: Trigger, earlier: Ints, steps: Ints, change: float) -> Ints:
+        """The steps just before; or only the like ones, if the best hours fell to the average."""
+        recent = earlier[-memory_of(trigger.forecast) :]
+        now, then = (
+            log_odds(self.wrong(each, trigger.sign).sum(), self.rows[each].sum())
+            for each in (steps, recent)
+        )
+        if self.clock is None or trigger.forecast <= LEVEL or now - then > change / 3:
+            return recent
+        phase = phases(self.clock)[trigger.forecast]
+        alike = earlier[np.isin(phase[earlier], phase[steps])]
+        return alike[-MEMORY:] if len(alike) else recent
 
     def _expected(self, trigger: Trigger, earlier: Ints, steps: Ints) -> Floats:
         """The rate that the earlier steps lead one to expect of each of these."""

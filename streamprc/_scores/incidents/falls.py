@@ -192,7 +192,7 @@ class _Watch:
         mistakes, rows, earlier, earlier_rows = self._compare(total)
         clarity = excess(mistakes, rows, rate(earlier, earlier_rows), earlier_rows)
         series = int(clarity.argmax())
-        if not series or not self._accounts_for(total, [series]):
+        if not series or clarity[series] <= 0 or not self._accounts_for(total, [series]):
             return total
         track, episode = self.track(total.watched, series), total.episode
         history = episode.baseline[track.rows[episode.baseline] > 0]
