@@ -21,6 +21,8 @@ from streamprc._windows.timekeeper import Moment
 if TYPE_CHECKING:
     import pandas as pd
 
+    from streamprc._scores.findings import Incident
+
 A = TypeVar("A", bound=Mergeable)
 
 
@@ -115,3 +117,13 @@ class Series(Sequence[tuple[Any, A]]):
 
     def __repr__(self) -> str:
         return f"<Series of {len(self):,} steps>"
+
+
+def incidents_of(series: Series[A], score: str) -> "list[Incident]":
+    """Those that a picture of it shades."""
+    from streamprc._counts.incidents import incidents_in_steps  # It would slow every import.
+
+    if not series._labels:
+        return []
+    settings = core_of(series._snapshot(EMPTY)).settings
+    return incidents_in_steps(series._steps, settings, series._labels, score, series._provisional)

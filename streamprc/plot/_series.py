@@ -1,5 +1,6 @@
 """Scores over time, as lines."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,12 +15,15 @@ from numpy.typing import NDArray
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import core_of
+from streamprc._accumulators.series import Series, incidents_of
 from streamprc._errors import InputError, quote
 from streamprc._scores.averages import single_average
 from streamprc._scores.catalog import CATALOG
+from streamprc._scores.findings import Incident
+from streamprc._scores.intervals import NoIntervalError
 from streamprc._summary.figures import Figure, Line
 from streamprc._summary.wording import short_label
-from streamprc.plot._style import SCORE_LIMITS, axes, legend, open_frame, say_empty
+from streamprc.plot._style import INCIDENT, SCORE_LIMITS, axes, legend, open_frame, say_empty
 
 # Scores often coincide, at 0 above all, so F1 is dashed to let the line under it show.
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -29,6 +33,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
 }
 _dates: Any = matplotlib.dates  # It has no type annotations.
 _DASHES = ["-", "--", ":", "-."]
+_INCIDENT_COLOUR = "#cc3311"
 _MOST_DOTS = 40
 _MOST_VECTOR_POINTS = 2_000
 
@@ -42,13 +47,14 @@ def series(
     *,
     average: str = "auto",
     level: float | None = None,
+    incidents: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """A line for each score over the steps of `m.series(...)`, with a gap where it is undefined.
 
     `scores` names readers: by default precision, recall and F1, or a `ScoreCurve`'s two areas.
     `level`, such as 0.95, shades each score's confidence interval. A dict of series gives each
-    its own colour and name.
+    its own colour and name. The incidents of a binary score, or of accuracy, are shaded too.
 
     >>> from matplotlib.figure import Figure
     >>> from streamprc import Confusion
@@ -72,10 +78,17 @@ def series(
             look["label"] = short_label(str(key), 40) + title
             trend.draw(ax, score, **(look if named is steps else {}))
         trend.mark_steps(ax)
+        if incidents and isinstance(source := named[key], Series):
+            watched = [x for x in trend.values if chosen in (None, "binary") or x == "accuracy"]
+            found = [incident for score in watched for incident in incidents_of(source, score)]
+            if named is steps:
+                trend.shade(ax, found, f"C{index}", f"{short_label(str(key), 40)}: incident")
+            else:
+                trend.shade(ax, found, _INCIDENT_COLOUR, "incident")
         if len(trend.values) == 1:
             ax.set_ylabel(CATALOG[next(iter(trend.values))].title)
     if trends:
-        legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderpad=0)
+        legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, borderpad=0)
     else:
         open_frame(ax)
         say_empty(ax, "no steps")
@@ -129,6 +142,19 @@ class Trend:
         top = max(ax.dataLim.y1, 1) * SCORE_LIMITS[1]  # A loss may be over 1.
         ax.set_ylim(-SCORE_LIMITS[1] if signed else top * SCORE_LIMITS[0] / SCORE_LIMITS[1], top)
 
+    def shade(self, ax: Axes, incidents: Sequence[Incident], colour: str, label: str) -> None:
+        """One band for those that overlap. A step is drawn as a point, so a band centres on it."""
+        starts = _dates.date2num(self.starts) if self.timed else np.array(self.starts, float)
+        during = np.zeros(len(starts), bool)
+        for incident in incidents:
+            end = None if incident.end is None else self.starts.index(incident.end)
+            during[self.starts.index(incident.start) : end] = True
+        edges = np.concatenate([starts[:1], (starts[1:] + starts[:-1]) / 2, starts[-1:]])
+        bands = edges[np.diff(during, prepend=False, append=False)].reshape(-1, 2)
+        look: dict[str, Any] = {"color": colour, "alpha": 0.13, "linewidth": 0, "zorder": 0}
+        for index, (left, right) in enumerate(bands):
+            ax.axvspan(left, right, label=None if index else label, gid=INCIDENT, **look)
+
     def mark_steps(self, ax: Axes) -> None:
         """Lay out the horizontal axis over every step, those with no defined score too."""
         open_frame(ax)
@@ -152,6 +178,8 @@ class Trend:
 def _lines(
     steps: Any, scores: Sequence[str] | None, average: str | None, level: float | None
 ) -> Iterator[Line]:
+    """A step that can have no interval is a gap in the band, unless no step can have one."""
+    refusal, has_any = None, False
     for step in steps if isinstance(steps, Iterable) else [steps]:
         if not (isinstance(step, tuple) and len(step) == 2 and isinstance(step[1], Accumulator)):
             raise InputError(
@@ -160,9 +188,17 @@ def _lines(
         sheet, figures = core_of(step[1]).sheet(), {}
         for name in scores or sheet.main:
             value = sheet.value(name, average)
-            interval = None if level is None else sheet.interval(name, average or "binary", level)
+            try:
+                interval = (
+                    None if level is None else sheet.interval(name, average or "binary", level)
+                )
+                has_any = True
+            except NoIntervalError as error:
+                interval, refusal = (math.nan, math.nan), error
             figures[name] = Figure(name, value, interval)
         yield Line(step[0], sheet.n, figures)
+    if refusal and not has_any:
+        raise refusal
 
 
 def _alone(values: NDArray[np.float64]) -> NDArray[np.bool_]:

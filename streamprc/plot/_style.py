@@ -10,6 +10,7 @@ from streamprc._errors import InputError, quote
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 # A line at exactly 0 or 1 must not hide behind the frame.
 SCORE_LIMITS = (-0.04, 1.04)
+INCIDENT = "incident"  # the id of a band that shades one
 
 
 def axes(ax: Axes | None, width: float, height: float) -> Axes:
@@ -34,7 +35,8 @@ def say_empty(ax: Axes, text: str) -> None:
 
 def legend(ax: Axes, **look: Any) -> None:
     """Left to find the lines itself, Matplotlib would drop a label that starts with "_"."""
-    named = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    bands = [patch for patch in ax.patches if patch.get_gid() == INCIDENT and patch.get_label()]
+    named = [x for x in (*ax.lines, *bands) if not str(x.get_label()).startswith("_child")]
     texts = ax.legend(named, [""] * len(named), **look).get_texts()
     for text, line in zip(texts, named, strict=True):
         text.set(text=line.get_label(), **LITERAL)

@@ -211,3 +211,16 @@ def test_calibration_draws_each_bin_with_a_dot_of_its_rows(ax):
 def test_a_series_has_room_for_a_loss_over_1(ax):
     plot.series(batched(Probabilities(step=1), [1, 1], [0.9, 0.01]).series(1), ax=ax)
     assert ax.get_ylim()[1] > max(lines(ax)["log loss"]) > 4
+
+
+def test_incidents_are_shaded_around_their_steps(ax):
+    m = Confusion(step=100)
+    good, bad = [1] * 90 + [0] * 10, [1, 0] * 50
+    m.update_many([1] * 4000, good * 20 + bad * 5 + good * 12 + bad * 3)
+    assert not plot.series(m.series(100), incidents=False, ax=Figure().subplots()).patches
+    plot.series(m.series(100), ax=ax)
+    corners = [
+        band.get_patch_transform().transform(band.get_path().vertices) for band in ax.patches
+    ]
+    assert [(x[:, 0].min(), x[:, 0].max()) for x in corners] == [(1950, 2450), (3650, 3900)]
+    assert texts(ax.get_legend().get_texts()) == ["precision", "recall", "F1", "incident"]
