@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from streamprc._counts.codecs.codec import LOW_BITS
 from streamprc._counts.codecs.pairs import pair, unpair
-from streamprc._counts.codecs.scores import NEGATIVE, ScoreCodec
+from streamprc._counts.codecs.score_bins import KEPT_DIGITS, LEVEL_BITS
+from streamprc._counts.codecs.scores import NEGATIVE, POSITIVE, ScoreCodec
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, NEVER, Entries, Ints, concatenate
@@ -25,7 +26,8 @@ from streamprc._windows.window import Window, can_give
 NEWEST_EXACT = 20_000  # The newest panes are left as they are, while they hold no more cells.
 _QUANTILES = 1000
 _GROWTH = 0.005  # from one of the highest negatives' quantiles to the next
-_SPARE_CELLS = 50_000
+_OPEN_STEPS = 2.5  # from quantile to quantile, that a bin may hold and still take new rows
+_SPARE_CELLS = 20_000
 _FEW_CELLS = 4 * _QUANTILES
 _CROWDED = 1 / 400  # the chance that two of a pane's rows of one class share a bin
 
@@ -104,18 +106,44 @@ def make_room(window: Window, codec: ScoreCodec, names: Sequence[Label | None]) 
     if store.tally.size < store.room or window.tally().size < store.room:
         return
     cells, sides, spare = store.tally.export(), codec.sides_by_id(names), MAX_EXACT
-    is_over = count_distinct(cells.scores()) > MAX_EXACT
     if not isinstance(store, kernel.Panes):
-        if is_over or (cells.cell & LOW_BITS).any():
+        if (cells.cell & LOW_BITS).any() or count_distinct(cells.scores()) > MAX_EXACT:
             binned = _binned(codec, cells, _quantiles(cells, sides))
             kernel.run_whole([store.clear, partial(store.tally.load, binned)])
             store.room = store.tally.size + max(store.tally.size, _SPARE_CELLS)
+            _open_bins(store, codec, store.tally.export(), sides)
             return
-    elif is_over:
-        held = window.export()
+    elif count_distinct(cells.scores()) > MAX_EXACT:
+        held, pane = window.export(), window.time.timeline.pane
         _coarsen_panes(store, codec, held, _quantiles(cells, sides), sides)
         spare = max(spare, len(held) // 16)
+        if not window.time.extent.by_row:
+            _open_bins(store, codec, store.export(pane, pane), sides)
     store.room = max(FIRST_ROOM, store.tally.size + max(store.tally.size // 2, spare))
+
+
+def _open_bins(store: kernel.Store, codec: ScoreCodec, cells: Entries, sides: Ints) -> None:
+    """Let new scores join the narrowest bins of these cells, for as long as those stay light."""
+    store.bins, weights, classes = None, _weights(cells), sides[cells.cell >> 32]
+    totals, (lows, highs) = np.bincount(classes, weights, 3), codec.ranges(cells)
+    shapes = unpair(cells.cell)[1]
+    own = np.flatnonzero(shapes >> LEVEL_BITS == KEPT_DIGITS)
+    if not len(own):
+        return
+    own = own[np.lexsort((~highs[own], lows[own]))]
+    own = own[np.append(lows[own][1:] > highs[own][:-1], True)]  # Drop any that holds the next.
+    at = lows[own].searchsorted(lows, "right") - 1
+    is_inside = (at >= 0) & (highs <= highs[own][at]) & (shapes > 0)
+    slots = (classes * len(own) + at)[is_inside]
+    held = np.bincount(slots, weights[is_inside], 3 * len(own)).reshape(3, -1)
+    negatives = np.bincount(at + 1, weights * (classes == NEGATIVE), len(own) + 1)
+    above = 1 - negatives.cumsum()[1:] / (totals[NEGATIVE] or 1)
+    of_negatives = _OPEN_STEPS * np.minimum(_GROWTH * above, 1 / _QUANTILES)
+    columns, pane = np.array([lows[own], highs[own], shapes[own]]), int(cells.times()[0])
+    positive = int(sides.tolist().index(POSITIVE)) if POSITIVE in sides else -1
+    store.bins = kernel.open_bins(
+        columns, of_negatives, held, totals, _OPEN_STEPS / _QUANTILES, positive, pane
+    )
 
 
 def count_distinct(keys: Ints) -> int:

@@ -35,6 +35,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Entries
 from streamprc._scores.catalog import Score
 from streamprc._scores.dispersion import Blocks
+from streamprc._scores.sheets.curves import CurveSheet
 from streamprc._scores.sheets.sheet import Sheet
 from streamprc._windows.extent import Extent, Length
 from streamprc._windows.kinds import new_window
@@ -237,7 +238,14 @@ class Core:
 
     def score(self, score: Score, *arguments: Any) -> Any:
         """The general path of the readers."""
-        return self.sheet().read(score, *arguments)
+        sheet = self.sheet()
+        if isinstance(sheet, CurveSheet) and self.store is not None:
+            leeway = sheet.bins.leeway
+            with self.guard:
+                tally = self._places.window(None).tally()
+                if (tally.rows, tally.weight) == (sheet.n, sheet.margins.weight):
+                    tally.allow_bins(leeway)
+        return sheet.read(score, *arguments)
 
     def state(self) -> State:
         return self.later_state()()

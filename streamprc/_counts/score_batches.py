@@ -34,6 +34,7 @@ from streamprc._windows.timekeeper import Moment
 from streamprc._windows.window import Window
 
 _LARGE = 30_000  # rows
+_HUGE = 300_000  # rows, which are too many to be held one by one even for a moment
 _SAMPLE = 8192  # rows of a class, from which its quantiles are taken
 _TOP = 0.03  # the share of the negatives, the highest, that is not sampled
 _GOLDEN = 0.6180339887498949
@@ -50,7 +51,11 @@ def summarise(
     batch: Batch,
 ) -> tuple[Moment, dict[Key, Entries]]:
     """As `batches.summarise`."""
-    if batch.length >= _LARGE and not places.window(None).time.extent.rows:
+    window = places.window(None)
+    is_open = window.store.bins is not None and not window.time.extent.step and keys is None
+    if batch.length < (_HUGE if is_open else _LARGE):
+        return batches.summarise(places, keys, encoded, batch._replace(has_repeats=False))
+    if not window.time.extent.rows:
         assert batch.scores is not None
         sides, scores = codec.sides_by_id(labels), batch.scores(slice(0, batch.length))
         row_sides = sides[1:].astype(np.int8).take(encoded.columns[0].coded.codes.astype(np.intp))
@@ -108,6 +113,8 @@ def _choose_levels(
     quantiles = padded(list(_quantiles(keys, sides[rows], weights)))
     chunks = (keys[start : start + CHUNK] for start in range(0, len(keys), CHUNK))
     found = np.concatenate([kernel.bin_levels(x, quantiles).astype(np.int8) for x in chunks])
+    if not time.extent.step and window.store.bins is None:
+        window.store.room = 0  # So that these bins are opened to later rows.
     levels[rows] = found if newest is None else np.where(newest, 0, found)
 
 

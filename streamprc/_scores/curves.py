@@ -259,6 +259,18 @@ class Bins:
     def refuses(self, area: Area) -> bool:
         return not self.is_fixed and self.binning_error(area) > MAX_BINNING_ERROR
 
+    @property
+    def leeway(self) -> float:
+        """The weight that can come or go without either area being refused.
+
+        An error is a mean over rows, so it moves by less than the share of a class that changes.
+        """
+        rarer = int(min(self.sums[:2].sum(axis=1))) * self.unit / ONE
+        if self.is_fixed or not rarer:
+            return 0
+        error = max(self.binning_error("roc_auc"), self.binning_error("average_precision"))
+        return (MAX_BINNING_ERROR - error) * rarer
+
     def _require_close(self, area: Area) -> None:
         if self.refuses(area):
             raise InputError(

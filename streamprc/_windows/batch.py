@@ -25,6 +25,7 @@ class Batch(NamedTuple):
     n: Ints | None = None  # how many rows each stands for
     kept: NDArray[np.bool_] | None = None
     scores: Callable[[slice], Ints] | None = None  # the keys that go with the cells
+    has_repeats: bool = True  # so that its cells are worth summing
 
     def chunks(self, size: int = CHUNK) -> Iterator[Entries]:
         """Raises `InputError` on reaching a bad weight or time."""

@@ -133,4 +133,5 @@ class PaneWindow(Window):
 
     def plan(self, entries: Entries, *, admitted: bool = False) -> list[Change]:
         self.require_room(*entries.totals())
+        entries = self._joined(entries) if admitted else entries
         return [self.store.expire, partial(self.store.load, entries)]

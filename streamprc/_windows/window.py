@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamprc._errors import InputError
 from streamprc._input.weights import readable, require_room
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Change, Entries
+from streamprc._kernel.entries import EMPTY, Change, Entries
 from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment, Timekeeper
 
@@ -78,6 +78,8 @@ class Window:
 
     def summarise(self, rows: Batch) -> tuple[Entries, Moment]:
         """A batch, reduced to what this kind of window needs of it. Changes nothing."""
+        if not rows.has_repeats:
+            return next(rows.chunks(rows.length), EMPTY), Moment()
         tally = kernel.Tally()
         for chunk in rows.chunks():
             tally.load(chunk)
@@ -97,7 +99,10 @@ class Window:
     def plan(self, entries: Entries, *, admitted: bool = False) -> list[Change]:
         """The changes that add `entries`, to be made after their moment is accepted."""
         self.require_room(*entries.totals())
-        return [partial(self.store.tally.load, entries)]
+        return [partial(self.store.tally.load, self._joined(entries) if admitted else entries)]
+
+    def _joined(self, entries: Entries) -> Entries:
+        return entries if self.store.bins is None else self.store.bins.joined(entries)
 
 
 def summed(entries: Entries) -> kernel.Tally:

@@ -149,6 +149,7 @@ cdef class Ranks:
     cdef int64_t positive  # the id of that label
     cdef Py_ssize_t credit  # changes until keeping it up has cost as much as building it anew
     cdef bint has_fractions, has_bins
+    cdef double leeway  # the weight that may change before the bins' error must be checked again
     cdef uint64_t wins  # twice the pairs that a positive wins, if no weight has a fraction
 
     cdef int build(self, Table table) except -1:
@@ -202,6 +203,7 @@ cdef class Ranks:
         cdef Position positive = self.positives.find(rank.order)
         cdef Position negative = self.negatives.find(rank.order)
         self.note(cell, weight)
+        self.leeway -= small_to_double(negated(weight) if <int64_t>weight.whole < 0 else weight)
         if first_of(cell.ids) == self.positive:
             return self.add_positive(rank, positive, negative)
         cdef Rank* lower = self.positives.first_from(positive.block, positive.index)
@@ -290,7 +292,7 @@ cdef class Ranks:
     cdef double whole_average_precision(self) noexcept:
         """The same steps, with half the arithmetic."""
         cdef int64_t gain, hits = 0, claimed = 0
-        cdef double gains = 0, area = 0
+        cdef double area = 0
         cdef Py_ssize_t number, i
         cdef Rank* ranks
         for number in range(self.positives.length):
@@ -300,8 +302,7 @@ cdef class Ranks:
                 hits += gain
                 claimed += gain + ranks[i].passed.whole
                 area += gain * (<double>hits / <double>claimed)
-                gains += gain
-        return area / gains
+        return area / hits
 
 
 cdef int compare_orders(const void* a, const void* b) noexcept nogil:

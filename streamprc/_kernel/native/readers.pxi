@@ -132,7 +132,7 @@ cdef class CurveScorer(Scorer):
         elif not self.may_be_binary or (index.small[0] > 0 and index.small[1] > 0):
             return None
         cdef Ranks ranks = tally.ranked(positive)
-        if ranks.has_bins:  # The general path works out how far they may have moved the area.
+        if ranks.has_bins and ranks.leeway <= 0:  # The general path bounds their error.
             return None
         area = ranks.roc_auc() if formula.shape == ROC_AUC else ranks.average_precision()
         return area if area == area or self.may_be_absent(positive) else None

@@ -12,7 +12,11 @@ cdef inline int put(Store store, Timeline timeline, Row* row) except -1:
     if not row.length:  # Its truth is one to ignore.
         timeline.ignored += 1
         return True
-    return (<Ring>store).put(row) if type(store) is Ring else store.put(row)
+    if type(store) is Ring:
+        return (<Ring>store).put(row)
+    if store.bins is not None:
+        store.bins.join_row(row, timeline)
+    return store.put(row)
 
 
 @cython.final

@@ -12,13 +12,14 @@ cdef inline Cell cell_of(Row* row, int at) noexcept:
 cdef class Store:
     cdef readonly Tally tally
     cdef public int64_t room
+    cdef public OpenBins bins
 
     def __cinit__(self):
         self.tally, self.room = Tally(), FIRST_ROOM
 
     def clear(self):
         self.tally.clear()
-        self.room = FIRST_ROOM
+        self.room, self.bins = FIRST_ROOM, None
 
     cdef inline bint has_room(self, Row* row, Py_ssize_t rows) noexcept:
         """Whether so many rows like this one are sure to need no coarsening of the scores."""

@@ -170,6 +170,10 @@ cdef class Tally:
         ranks.credit = 16 + self.table.cells // 8
         return ranks
 
+    def allow_bins(self, double leeway):
+        if self.ranks is not None:
+            self.ranks.leeway = leeway
+
     def copy(self):
         cdef Tally twin = Tally()
         twin.table.copy_from(self.table)

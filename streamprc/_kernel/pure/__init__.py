@@ -23,6 +23,7 @@ from streamprc._kernel.pure.coders import (
     TripleCoder,
 )
 from streamprc._kernel.pure.counter import Counter, Directory, PairCounter, Part, Router
+from streamprc._kernel.pure.open_bins import open_bins
 from streamprc._kernel.pure.panes import Panes
 from streamprc._kernel.pure.probabilities import (
     ProbabilityCoder,
@@ -72,6 +73,7 @@ __all__ = [
     "count_timed_pairs",
     "grid_positions",
     "probability_cells",
+    "open_bins",
     "run_whole",
     "slide",
 ]

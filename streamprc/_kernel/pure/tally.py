@@ -7,6 +7,7 @@ import numpy as np
 
 from streamprc._input.weights import CEILING, ONE, from_limbs, to_limbs
 from streamprc._kernel.entries import Entries
+from streamprc._kernel.pure.open_bins import OpenBins
 from streamprc._kernel.score_keys import FIRST_ROOM
 
 
@@ -43,6 +44,9 @@ class Tally:
     def size(self) -> int:
         """The cells in use."""
         return len(self.slots)
+
+    def allow_bins(self, leeway: float) -> None:
+        """Let the native kernel read areas from bins, until so much weight has come or gone."""
 
     def copy(self) -> "Tally":
         twin = Tally()
@@ -107,13 +111,12 @@ class Store:
 
     def __init__(self) -> None:
         self.tally = Tally()
-        self.room = (
-            FIRST_ROOM  # Past so many cells, scores are left to the general path to coarsen.
-        )
+        self.room = FIRST_ROOM  # Past so many cells, the general path coarsens the scores.
+        self.bins: OpenBins | None = None
 
     def clear(self) -> None:
         self.tally.clear()
-        self.room = FIRST_ROOM
+        self.room, self.bins = FIRST_ROOM, None
 
     def put(self, cell: int) -> bool:
         """Count a row of one cell, weight 1 and no time, or return False and change nothing."""

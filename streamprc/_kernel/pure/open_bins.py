@@ -1,0 +1,34 @@
+"""The bins that new scores may join at once, which spares a cell for each until it is coarsened."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamprc._kernel.entries import Entries, Ints
+
+Floats = NDArray[np.float64]
+
+
+class OpenBins(Protocol):
+    def joined(self, entries: Entries) -> Entries:
+        """With each exact score in its bin, unless that would then be too heavy."""
+
+
+def open_bins(
+    columns: Ints,
+    shares: Floats,
+    held: Floats,
+    totals: Floats,
+    share: float,
+    positive: int,
+    pane: int,
+) -> OpenBins | None:
+    """Only the native kernel has this short cut.
+
+    `columns` has the least key, the greatest key and the shape of one or more rising bins. For each
+    of the three sides, `held` has their weights and `totals` that of all rows. A bin may hold
+    `share` of a side's total, or its own of `shares` of the negatives'. `positive` is that label's
+    id. Where there are panes, only the rows of `pane` join.
+    """
+    return None
