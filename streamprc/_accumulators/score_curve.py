@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
@@ -65,6 +65,15 @@ class ScoreCurve(Accumulator, kernel.Counter):
 
     average_precision = plain_reader("ScoreCurve", "average_precision")
     roc_auc = plain_reader("ScoreCurve", "roc_auc")
+
+    def interval(self, score: Literal["roc_auc"], *, level: float = 0.95) -> tuple[float, float]:
+        """A confidence interval, (low, high), for ROC AUC, by DeLong's method.
+
+        It allows for bursts as `Confusion.interval` does. It is refused on weighted or provisional
+        rows, and if a class has fewer than 5.
+        """
+        bounds: tuple[float, float] = self._core.sheet().interval(score, "binary", level)
+        return bounds
 
     def at(self, threshold: float) -> Confusion:
         """A snapshot, with labels 0 and 1, of calling every `score >= threshold` positive.

@@ -20,15 +20,16 @@ from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, NEVER, Entries, Ints, concatenate
 from streamprc._kernel.score_keys import FIRST_ROOM, MAX_EXACT
+from streamprc._scores.calibration import summed
 from streamprc._scores.curves import Floats
 from streamprc._windows.window import Window, can_give
 
 NEWEST_EXACT = 20_000  # The newest panes are left as they are, while they hold no more cells.
 _QUANTILES = 1000
-_GROWTH = 0.005  # from one of the highest negatives' quantiles to the next
-_OPEN_STEPS = 2.5  # from quantile to quantile, that a bin may hold and still take new rows
+_GROWTH = 0.003  # from one of the highest negatives' quantiles to the next
+_OPEN_STEPS = 2  # from quantile to quantile, that a bin may hold and still take new rows
 _SPARE_CELLS = 20_000
-_FEW_CELLS = 4 * _QUANTILES
+_FEW_CELLS = 4000
 _CROWDED = 1 / 400  # the chance that two of a pane's rows of one class share a bin
 
 
@@ -125,7 +126,7 @@ def make_room(window: Window, codec: ScoreCodec, names: Sequence[Label | None]) 
 def _open_bins(store: kernel.Store, codec: ScoreCodec, cells: Entries, sides: Ints) -> None:
     """Let new scores join the narrowest bins of these cells, for as long as those stay light."""
     store.bins, weights, classes = None, _weights(cells), sides[cells.cell >> 32]
-    totals, (lows, highs) = np.bincount(classes, weights, 3), codec.ranges(cells)
+    totals, (lows, highs) = summed(classes, weights, 3), codec.ranges(cells)
     shapes = unpair(cells.cell)[1]
     own = np.flatnonzero(shapes >> LEVEL_BITS == KEPT_DIGITS)
     if not len(own):
@@ -135,8 +136,8 @@ def _open_bins(store: kernel.Store, codec: ScoreCodec, cells: Entries, sides: In
     at = lows[own].searchsorted(lows, "right") - 1
     is_inside = (at >= 0) & (highs <= highs[own][at]) & (shapes > 0)
     slots = (classes * len(own) + at)[is_inside]
-    held = np.bincount(slots, weights[is_inside], 3 * len(own)).reshape(3, -1)
-    negatives = np.bincount(at + 1, weights * (classes == NEGATIVE), len(own) + 1)
+    held = summed(slots, weights[is_inside], 3 * len(own)).reshape(3, -1)
+    negatives = summed(at + 1, weights * (classes == NEGATIVE), len(own) + 1)
     above = 1 - negatives.cumsum()[1:] / (totals[NEGATIVE] or 1)
     of_negatives = _OPEN_STEPS * np.minimum(_GROWTH * above, 1 / _QUANTILES)
     columns, pane = np.array([lows[own], highs[own], shapes[own]]), int(cells.times()[0])

@@ -100,7 +100,7 @@ def blocks_of(state: State, entries: Entries, *, are_around: bool) -> Blocks | N
     numbers = _block_numbers(entries)
     if not np.count_nonzero(numbers != numbers[0]):
         return None
-    columns = state.settings.codec.stored_cells(len(state.labels)).unpack(entries.cell)
+    columns = state.settings.codec.spelled_out(entries)
     return Blocks(state.labels, columns, entries.counts().astype(np.float64), numbers, are_around)
 
 

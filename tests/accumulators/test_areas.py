@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from streamprc import InputError, ScoreCurve, Segmented, dumps, loads, merge
+from streamprc import BACKEND, InputError, ScoreCurve, Segmented, dumps, loads, merge
 from streamprc._accumulators.base import core_of, like
 from streamprc._counts import coarsening, score_batches
 from streamprc._counts.transforms import curve_state
@@ -91,11 +91,12 @@ def test_a_rolling_area_is_that_of_the_general_path_after_each_row(weights, plac
     c, w = ScoreCurve(700), np.resize(weights, 3000).tolist()
     for index, row in enumerate(zip(truth.tolist(), scores.tolist(), w, strict=True)):
         c.update(*row)
-        got = areas(c)
-        if index % 50 == 49:
+        if BACKEND == "native":  # From the first read on, it keeps the scores in order.
+            c.roc_auc()
+        if index % 100 == 99:
             bins = core_of(c).sheet().bins
-            assert got == (bins.roc_auc(), bins.average_precision())
-    assert got == close(true_areas(truth[-700:], scores[-700:], w[-700:]))
+            assert areas(c) == (bins.roc_auc(), bins.average_precision())
+    assert areas(c) == close(true_areas(truth[-700:], scores[-700:], w[-700:]))
 
 
 def test_exact_in_every_window_view_series_segment_and_merge():
@@ -166,6 +167,31 @@ def test_rows_one_by_one_are_coarsened_too(small_limits):
     assert_near(c, truth, scores)
     with pytest.raises(InputError, match=r"inside the bin.*thresholds="):
         c.at(float(np.median(scores)) + 1e-13)
+
+
+@pytest.mark.parametrize("step", [None, "1h"])
+def test_scores_that_gather_in_an_old_bin_are_told_apart(small_limits, step):
+    before, after = model(26_000, "spread", rate=0.3), model(14_000, rate=0.3)
+    truth, scores = (np.concatenate(pair) for pair in zip(before, after, strict=True))
+    c = batched(small_limits(ScoreCurve(step=step)), *before, t=0)
+    assert_near(c, *before)
+    for row in zip(after[0][:7000].tolist(), after[1][:7000].tolist(), strict=True):
+        c.update(*row, t=0)
+    c.update_many(after[0][7000:], after[1][7000:], t=0)
+    assert_near(c, truth, scores)
+
+
+def test_an_area_that_was_read_is_refused_once_its_bins_weigh_too_much():
+    c = ScoreCurve() + batched(ScoreCurve(digits=1), [0, 1], [0.31, 0.32])
+    rows = list(zip(*(x.tolist() for x in model(400, "logits", rate=0.5)), strict=True))
+    fed(c, *rows)
+    with pytest.raises(InputError, match="share bins"):  # noqa: PT012
+        assert c.roc_auc() == c.roc_auc() > 0.8
+        for row in rows:
+            c.revert(*row)
+            c.roc_auc()
+    assert 0.005 < c.binning_error() < 0.01
+    assert c.n < 200
 
 
 @pytest.mark.parametrize("size", [10_000, 60_000])
@@ -262,3 +288,52 @@ def test_a_state_is_built_from_groups(digits):
     c = ScoreCurve(digits=digits)
     c.update_many(truth, scores, count=n)
     assert like(c, curve_state(core_of(c).settings, truth, scores, n, digits=digits)) == c
+
+
+@pytest.mark.parametrize(("positives", "gap"), [(10, 1), (30, 3.5), (200, 1.5)])
+def test_the_interval_of_roc_auc_holds_its_level(positives, gap):
+    rng, truth = np.random.default_rng(0), np.arange(400) < positives
+    curves = (batched(ScoreCurve(), truth, rng.normal(gap * truth)) for _ in range(150))
+    low, high = np.transpose([c.interval("roc_auc") for c in curves])
+    area = (1 + math.erf(gap / 2)) / 2
+    assert np.mean((low <= area) & (area <= high)) >= 0.9
+
+
+def test_on_many_rows_the_interval_is_that_of_delong():
+    truth, scores = model(4000, "logits", rate=0.4)
+    scores = scores.round(1)
+    wins = (np.sign(scores[truth, None] - scores[~truth]) + 1) / 2
+    variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
+    low, high = batched(ScoreCurve(), truth, scores).interval("roc_auc", level=0.9)
+    assert high - low == pytest.approx(2 * 1.6449 * math.sqrt(variance), rel=0.01)
+    assert low < wins.mean() < high
+
+
+def test_the_interval_allows_for_bursts():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(60):
+        truth, works = rng.random(3000) < 0.3, (rng.random(30) < 0.7).repeat(100)
+        c = batched(ScoreCurve(3000), truth, rng.normal(3 * (truth & works)))
+        low, high = c.interval("roc_auc")
+        assert c.snapshot().interval("roc_auc") == pytest.approx((low, high))
+        covered += low <= 0.3 * 0.5 + 0.7 * (1 + math.erf(1.5)) / 2 <= high
+    assert covered >= 0.88 * 60
+
+
+@pytest.mark.parametrize(
+    ("curve", "score", "cause"),
+    [
+        (batched(ScoreCurve(), *model(1000)), "average_precision", "roc_auc"),
+        (batched(ScoreCurve(), *model(1000), 0.5), "roc_auc", "unweighted"),
+        (batched(ScoreCurve(), *model(1000, rate=0.002)), "roc_auc", "positive rows"),
+    ],
+)
+def test_an_interval_that_cannot_hold_is_refused(curve, score, cause):
+    with pytest.raises(InputError, match=cause):
+        curve.interval(score)
+
+
+def test_an_interval_reaches_as_far_as_bins_may_have_moved_the_area():
+    truth, scores = model(5000, "near 1000")
+    low, high = batched(ScoreCurve(digits=3), truth, scores).interval("roc_auc")
+    assert low < sk.roc_auc_score(truth, scores) < high

@@ -187,6 +187,10 @@ class Codec(LabelRules):
         """The cells with each label id `i` replaced by `new_ids[i]`."""
         raise NotImplementedError
 
+    def spelled_out(self, cells: Entries) -> Sequence[Ints]:
+        """As columns, of which the first is the truth's id."""
+        return self.stored_cells(0).unpack(cells.cell)
+
     def sheet(self, tally: kernel.Tally, names: Sequence[Label | None]) -> Sheet:
         """The counts by label. It may go on reading both, so neither may change."""
         raise NotImplementedError

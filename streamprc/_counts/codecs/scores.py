@@ -222,6 +222,9 @@ class ScoreCodec(Codec):
     def relabel(self, cells: Ints, new_ids: Ints) -> Ints:
         return new_ids.take(cells >> 32) << 32 | cells & LOW_BITS
 
+    def spelled_out(self, cells: Entries) -> Sequence[Ints]:
+        return self.ids(cells.cell), self.ranges(cells)[0]
+
     def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> CurveSheet:
         cells = tally.export()
         bins = Bins.of(

@@ -7,9 +7,11 @@ from typing import Any
 from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._input.rules import LabelRules
+from streamprc._scores import delong
 from streamprc._scores.catalog import AREAS, Score
 from streamprc._scores.counts import Margins
 from streamprc._scores.curves import Bins
+from streamprc._scores.intervals import Interval, tail_of, weights_refusal
 from streamprc._scores.sheets.sheet import Entry, Sheet
 
 
@@ -28,6 +30,18 @@ class CurveSheet(Sheet):
 
     def read(self, score: Score, *arguments: Any, **keywords: Any) -> float:
         return score.formula(self.bins)
+
+    def interval(self, name: str, average: Any, level: float, pos_label: Any = None) -> Interval:
+        if self.find(name).name != "roc_auc":
+            raise InputError(
+                f"score is {quote(name)}, but a curve has an interval only for roc_auc."
+            )
+        tail = tail_of(level)
+        self.require_intervals()
+        if self.bins.is_weighted:
+            raise weights_refusal("An interval")
+        dispersion = delong.dispersion(self.blocks, self.rules.positive(()))
+        return delong.interval(self.bins, dispersion.quantile(tail))
 
     def columns(self, average: str | None, scores: Sequence[str] | None = None) -> dict[str, float]:
         if average not in (None, "binary"):
