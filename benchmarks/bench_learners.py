@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -34,8 +35,13 @@ def curves():
     peer = feeding(lambda: metrics.RollingROCAUC(1000), rows)
     yield compare("the same", ours, "river `RollingROCAUC` (compiled)", peer, per=ROWS)
 
-    def average_precision(y_true, scores):
-        curve = ScoreCurve()
+    many = streams.pairs(*(column.tolist() for column in streams.scored(1_000_000)))
+    ours, peer = (feeding(partial(ScoreCurve, digits=digits), many) for digits in (None, 3))
+    work = "`ScoreCurve.update`, 1M distinct scores, no window"
+    yield compare(work, ours, "the same with `digits=3`", peer, within=1, per=len(many), rounds=3)
+
+    def average_precision(y_true, scores, digits=None):
+        curve = ScoreCurve(digits=digits)
         curve.update_many(y_true, scores)
         return curve.average_precision()
 
@@ -43,6 +49,8 @@ def curves():
     ours, peer = once(average_precision, *columns), once(average_precision_score, *columns)
     work = "`ScoreCurve`, 5M rows, and average precision"
     yield compare(work, ours, "scikit-learn", peer, at_least=20, rounds=5)
+    peer = once(partial(average_precision, digits=3), *columns)
+    yield compare("the same", ours, "the same with `digits=3`", peer, within=1, rounds=5)
 
 
 def sets():

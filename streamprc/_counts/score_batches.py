@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from streamprc._counts.coarsening import (
 )
 from streamprc._counts.codecs.codec import LOW_BITS, Encoded
 from streamprc._counts.codecs.pairs import pair, unpair
-from streamprc._counts.codecs.score_bins import LEVEL_BITS, WHOLE
 from streamprc._counts.codecs.scores import NEGATIVE, ScoreCodec
 from streamprc._counts.keys import Key
 from streamprc._counts.places import Places
@@ -29,7 +28,7 @@ from streamprc._input.weights import fixed_column
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._kernel.score_keys import MAX_EXACT, scores_of
-from streamprc._windows.batch import CHUNK, Batch
+from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment
 from streamprc._windows.window import Window
 
@@ -38,8 +37,18 @@ _HUGE = 300_000  # rows, which are too many to be held one by one even for a mom
 _SAMPLE = 8192  # rows of a class, from which its quantiles are taken
 _TOP = 0.03  # the share of the negatives, the highest, that is not sampled
 _GOLDEN = 0.6180339887498949
+_PROBES = 100_000  # rows whose bins are listed; the few that fall in no such bin stay exact
 
 Rows = slice | NDArray[Any]
+
+
+class _Choice(NamedTuple):
+    """The bins of one window, and the number of the bin of each of its `rows`."""
+
+    shapes: Ints
+    lows: Ints
+    rows: Rows
+    numbers: NDArray[np.int32]
 
 
 def summarise(
@@ -58,20 +67,29 @@ def summarise(
     if not window.time.extent.rows:
         assert batch.scores is not None
         sides, scores = codec.sides_by_id(labels), batch.scores(slice(0, batch.length))
-        row_sides = sides[1:].astype(np.int8).take(encoded.columns[0].coded.codes.astype(np.intp))
-        levels = np.zeros(batch.length, np.int8)
+        row_sides = _row_sides(sides[1:], encoded.columns[0].coded.codes)
+        numbers = np.zeros(batch.length, np.int32)  # of each row's bin, from 1; 0 keeps it exact
+        shapes = lows = np.zeros(1, np.int64)
         for window, rows in _large_groups(places, keys, batch):
-            _choose_levels(levels, window, rows, batch, scores, row_sides)
+            if chosen := _choose_bins(codec, window, rows, batch, scores, row_sides):
+                numbers[chosen.rows] = chosen.numbers
+                if len(lows) > 1:  # Those of earlier segments come first.
+                    numbers[chosen.rows] += (len(lows) - 1) * (chosen.numbers > 0)
+                shapes, lows = np.append(shapes, chosen.shapes), np.append(lows, chosen.lows)
         batch = batch._replace(scores=scores.__getitem__)
-        if levels.any():
-            moment, parts = batches.summarise(
-                places, keys, encoded, _at_levels(codec, batch, scores, levels)
-            )
-            parts = {key: _shaped(codec, cells) for key, cells in parts.items()}
+        if len(lows) > 1:
+            moment, parts = batches.summarise(places, keys, encoded, _in_bins(batch, numbers))
+            parts = {key: _shaped(cells, shapes, lows) for key, cells in parts.items()}
             timed = (x for x in parts.values() if x.t is not None and x.t.size and np.ptp(x.t))
             if not any(len(crowded_panes(cells, sides)) for cells in timed):
                 return moment, parts
     return batches.summarise(places, keys, encoded, batch)
+
+
+def _row_sides(sides: Ints, codes: NDArray[Any]) -> NDArray[Any]:
+    if sides.tolist() == list(range(len(sides))):  # as with the labels 0 and 1
+        return codes
+    return sides.astype(np.int8).take(codes.astype(np.intp, copy=False))
 
 
 def _large_groups(
@@ -91,10 +109,10 @@ def _large_groups(
             yield places.window(keys.values[code]), rows if counted is None else rows[counted[rows]]
 
 
-def _choose_levels(
-    levels: NDArray[np.int8], window: Window, rows: Rows, batch: Batch, scores: Ints, sides: Any
-) -> None:
-    """Leave them at 0 unless the window is sure to have too many distinct scores."""
+def _choose_bins(
+    codec: ScoreCodec, window: Window, rows: Rows, batch: Batch, scores: Ints, sides: Any
+) -> _Choice | None:
+    """None unless the window is sure to have too many distinct scores."""
     time, newest = window.time, None
     if time.extent.step and batch.t is not None:
         panes = instant_column(batch.t) // time.extent.step
@@ -105,17 +123,23 @@ def _choose_levels(
             newest = held > np.partition(held, -NEWEST_EXACT - 1)[-NEWEST_EXACT - 1]
     keys = scores[rows]
     if len(keys) < _LARGE or not (_stays_binned(window) or _are_too_many(keys)):
-        return
+        return None
     weights = None if batch.n is None else batch.n[rows].astype(np.float64)
     if batch.w is not None:
         limbs = fixed_column(batch.w, 0)[rows]
         weights = (limbs[:, 0] + limbs[:, 1] * 2.0**-64) * (1 if weights is None else weights)
     quantiles = padded(list(_quantiles(keys, sides[rows], weights)))
-    chunks = (keys[start : start + CHUNK] for start in range(0, len(keys), CHUNK))
-    found = np.concatenate([kernel.bin_levels(x, quantiles).astype(np.int8) for x in chunks])
+    probes = np.sort(np.concatenate([_sample(keys, min(len(keys) // 4, _PROBES)), quantiles[2:-2]]))
+    levels, on_grid = kernel.bin_levels(probes, quantiles), codec.grid.numbers(scores_of(probes))
+    is_new = np.append(True, (np.diff(probes | ~(-1 << levels)) != 0) | (np.diff(on_grid) != 0))
+    shapes, lows, highs = codec.grid.bins(on_grid[is_new], probes[is_new], levels[is_new])
+    numbers = kernel.BinFinder(lows, highs).find_all(keys)
+    numbers += 1
+    if newest is not None:
+        numbers[newest] = 0
     if not time.extent.step and window.store.bins is None:
         window.store.room = 0  # So that these bins are opened to later rows.
-    levels[rows] = found if newest is None else np.where(newest, 0, found)
+    return _Choice(shapes, lows, rows, numbers)
 
 
 def _stays_binned(window: Window) -> bool:
@@ -132,6 +156,13 @@ def _are_too_many(keys: Ints) -> bool:
     return found > MAX_EXACT
 
 
+def _sample(values: NDArray[Any], size: int) -> NDArray[Any]:
+    """Unlike a stride, these steps match no period in the rows."""
+    if len(values) <= 2 * size:
+        return values
+    return values[(np.arange(size) * _GOLDEN % 1 * len(values)).astype(np.intp)]
+
+
 def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
     for side in range(3):
         if not len(rows := np.flatnonzero(sides == side)):
@@ -140,8 +171,7 @@ def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
             yield weighted_quantiles(keys[rows], weights[rows], side)
             continue
         wanted, count = shares(side), len(rows)
-        if count > 2 * _SAMPLE:  # Unlike a stride, these steps match no period in the rows.
-            rows = rows[(np.arange(_SAMPLE) * _GOLDEN % 1 * count).astype(np.intp)]
+        rows = _sample(rows, _SAMPLE)
         falling = np.sort(keys[rows])[::-1]
         found = falling[(wanted * len(falling)).astype(np.intp)]
         if side == NEGATIVE and len(rows) < count:
@@ -151,20 +181,17 @@ def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
         yield found
 
 
-def _at_levels(codec: ScoreCodec, batch: Batch, scores: Ints, levels: NDArray[np.int8]) -> Batch:
-    """Until they are summed, cells hold the number of the grid's bin, the level and a last key."""
+def _in_bins(batch: Batch, numbers: NDArray[np.int32]) -> Batch:
+    """Until they are summed, cells hold the number of their bin, or else their score."""
+    scores = batch.scores
+    assert scores is not None
 
     def cells(rows: slice) -> Ints:
-        numbers = codec.grid.numbers(scores_of(scores[rows]))
-        return batch.cells(rows) | (numbers << LEVEL_BITS | levels[rows]) << 1
+        return batch.cells(rows) | numbers[rows] << 1
 
-    def ends(rows: slice) -> Ints:
-        return scores[rows] | ~(-1 << levels[rows].astype(np.int64))
-
-    return batch._replace(cells=cells, scores=ends)
+    return batch._replace(cells=cells, scores=lambda rows: scores(rows) * (numbers[rows] == 0))
 
 
-def _shaped(codec: ScoreCodec, cells: Entries) -> Entries:
-    ids, rest = unpair(cells.cell)
-    shapes, lows, _ = codec.grid.bins(rest >> LEVEL_BITS, cells.scores(), rest & WHOLE)
-    return replace(cells, cell=pair(ids, shapes), score=lows)
+def _shaped(cells: Entries, shapes: Ints, lows: Ints) -> Entries:
+    ids, numbers = unpair(cells.cell)
+    return replace(cells, cell=pair(ids, shapes[numbers]), score=cells.scores() | lows[numbers])

@@ -230,6 +230,15 @@ def test_every_row_in_a_range_of_scores_can_be_reverted(small_limits, weights, s
         c.revert(True, 0.7, t=0)
 
 
+def test_each_large_segment_has_bins_of_its_own_and_a_small_one_has_none(small_limits):
+    (truth, scores), keys = model(81_000), np.repeat([0, 1, 2], [40_000, 1000, 40_000])
+    by, scores = Segmented(ScoreCurve(pos_label="a")), scores + keys
+    by.update_many(keys, np.where(truth, "a", "b"), scores)
+    for key in range(3):
+        assert_near(by[key], truth[keys == key], scores[keys == key])
+    assert by[0].binning_error() > by[1].binning_error() == 0
+
+
 def test_shards_with_bins_merge(small_limits):
     truth, scores = model(120_000)
     total = merge(batched(ScoreCurve(), truth[i::4], scores[i::4]) for i in range(4))

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamprc._kernel import grid, kernel
+from streamprc._counts.coarsening import padded
+from streamprc._kernel import grid, kernel, pure
+from streamprc._kernel.score_keys import keys_of
 
 DIGITS = range(1, grid.MAX_DIGITS + 1)
 
@@ -40,3 +42,22 @@ def test_an_edge_is_the_score_rounded_down_to_its_digits(score, digits):
     expected = 1 + floor(written - 1) if 0.5 < score < 1 else floor(written)
     if not 1 - 1e-9 < score < 1:  # There, edges are closer together than floats are.
         assert grid.edge(grid.position(score, digits), digits) == float(expected)
+
+
+@pytest.mark.parametrize("digits", DIGITS)
+def test_the_edges_of_many_positions_are_those_of_each(digits):
+    positions = kernel.grid_positions(awkward_scores(digits), digits)
+    assert grid.edges(positions, digits).tolist() == [
+        grid.edge(x, digits) for x in positions.tolist()
+    ]
+
+
+@pytest.mark.parametrize("count", [1, 2, 500])
+def test_both_kernels_choose_and_find_the_same_bins(count):
+    rng = np.random.default_rng(count)
+    keys = keys_of(np.concatenate([awkward_scores(3), rng.random(2000)]))
+    quantiles = padded([rng.choice(keys, count)])
+    assert (kernel.bin_levels(keys, quantiles) == pure.bin_levels(keys, quantiles)).all()
+    lows, highs = np.sort(rng.choice(np.unique(keys), 2 * count, replace=False)).reshape(-1, 2).T
+    found = kernel.BinFinder(lows, highs).find_all(keys)
+    assert (found == pure.BinFinder(lows, highs).find_all(keys)).all()

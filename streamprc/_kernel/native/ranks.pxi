@@ -14,6 +14,10 @@ ctypedef struct Block:
     Weight weight
     Py_ssize_t length
     Rank* ranks
+    # For positives of whole weights: each one's weight, then the positives and all the rows of
+    # the block that reach it. As doubles side by side, several are divided at once.
+    double* sums
+    bint is_summed
 
 # Where an order is, or would be put.
 ctypedef struct Position:
@@ -48,11 +52,13 @@ cdef class RankList:
             if memory == NULL:
                 return False
             self.blocks, self.capacity = <Block*>memory, 2 * self.capacity + 1
-        memory = PyMem_Realloc(NULL, RANKS_IN_BLOCK * sizeof(Rank))
+        memory = PyMem_Realloc(NULL, RANKS_IN_BLOCK * (sizeof(Rank) + 3 * sizeof(double)))
         if memory == NULL:
             return False
         memmove(self.blocks + at + 1, self.blocks + at, (self.length - at) * sizeof(Block))
-        self.blocks[at] = Block(0, whole(0), 0, <Rank*>memory)
+        self.blocks[at] = Block(
+            0, whole(0), 0, <Rank*>memory, <double*>(<Rank*>memory + RANKS_IN_BLOCK), False
+        )
         self.length += 1
         return True
 
@@ -203,6 +209,9 @@ cdef class Ranks:
         cdef Position positive = self.positives.find(rank.order)
         cdef Position negative = self.negatives.find(rank.order)
         self.note(cell, weight)
+        positive.block.is_summed = False
+        if positive.block.last != INT64_MAX:
+            positive.block[1].is_summed = False
         self.leeway -= small_to_double(negated(weight) if <int64_t>weight.whole < 0 else weight)
         if first_of(cell.ids) == self.positive:
             return self.add_positive(rank, positive, negative)
@@ -290,19 +299,36 @@ cdef class Ranks:
         return area / gains
 
     cdef double whole_average_precision(self) noexcept:
-        """The same steps, with half the arithmetic."""
-        cdef int64_t gain, hits = 0, claimed = 0
-        cdef double area = 0
+        """The same steps. The sums are small enough to be exact as doubles."""
+        cdef double hits = 0, claimed = 0, area = 0
         cdef Py_ssize_t number, i
-        cdef Rank* ranks
+        cdef Block* block
+        cdef double* gains
+        cdef double* own_hits
+        cdef double* own_claimed
         for number in range(self.positives.length):
-            ranks = self.positives.blocks[number].ranks
-            for i in range(self.positives.blocks[number].length):
-                gain = ranks[i].weight.whole
-                hits += gain
-                claimed += gain + ranks[i].passed.whole
-                area += gain * (<double>hits / <double>claimed)
+            block = self.positives.blocks + number
+            if not block.is_summed:
+                sum_block(block)
+            gains = block.sums
+            own_hits, own_claimed = gains + RANKS_IN_BLOCK, gains + 2 * RANKS_IN_BLOCK
+            for i in range(block.length):
+                area += gains[i] * ((hits + own_hits[i]) / (claimed + own_claimed[i]))
+            if block.length:
+                hits += own_hits[block.length - 1]
+                claimed += own_claimed[block.length - 1]
         return area / hits
+
+
+cdef void sum_block(Block* block) noexcept:
+    cdef int64_t hits = 0, claimed = 0
+    cdef Py_ssize_t i
+    for i in range(block.length):
+        hits += block.ranks[i].weight.whole
+        claimed += block.ranks[i].weight.whole + block.ranks[i].passed.whole
+        block.sums[i] = <int64_t>block.ranks[i].weight.whole
+        block.sums[RANKS_IN_BLOCK + i], block.sums[2 * RANKS_IN_BLOCK + i] = hits, claimed
+    block.is_summed = True
 
 
 cdef int compare_orders(const void* a, const void* b) noexcept nogil:

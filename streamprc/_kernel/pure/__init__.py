@@ -23,7 +23,7 @@ from streamprc._kernel.pure.coders import (
     TripleCoder,
 )
 from streamprc._kernel.pure.counter import Counter, Directory, PairCounter, Part, Router
-from streamprc._kernel.pure.open_bins import open_bins
+from streamprc._kernel.pure.open_bins import BinFinder, open_bins
 from streamprc._kernel.pure.panes import Panes
 from streamprc._kernel.pure.probabilities import (
     ProbabilityCoder,
@@ -41,6 +41,7 @@ from streamprc._kernel.signals import run_whole
 Guard = threading.RLock
 
 __all__ = [
+    "BinFinder",
     "Coder",
     "Counter",
     "CurveScorer",
@@ -72,8 +73,8 @@ __all__ = [
     "count_pairs",
     "count_timed_pairs",
     "grid_positions",
-    "probability_cells",
     "open_bins",
+    "probability_cells",
     "run_whole",
     "slide",
 ]

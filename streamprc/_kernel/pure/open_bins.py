@@ -10,6 +10,18 @@ from streamprc._kernel.entries import Entries, Ints
 Floats = NDArray[np.float64]
 
 
+class BinFinder:
+    """Of one or more rising bins that do not overlap, given their least and greatest keys."""
+
+    def __init__(self, lows: Ints, highs: Ints) -> None:
+        self._lows, self._highs = lows, highs
+
+    def find_all(self, keys: Ints) -> NDArray[np.int32]:
+        """The index of each key's bin, or -1 if it has none."""
+        found = self._lows.searchsorted(keys, "right") - 1
+        return np.where(keys <= self._highs[found], found, -1).astype(np.int32)
+
+
 class OpenBins(Protocol):
     def joined(self, entries: Entries) -> Entries:
         """With each exact score in its bin, unless that would then be too heavy."""
