@@ -59,9 +59,13 @@ def digest(data: bytes) -> str:
 
 
 def read_start(file: IO[bytes]) -> bytes:
+    """Of an archive that is half written, as much as there is."""
+    start, read = b"", getattr(file, "read1", file.read)
     with suppress(*DAMAGED):
-        return read_at(file, 0, START_BYTES)
-    return b""
+        file.seek(0)
+        while more := read(START_BYTES - len(start)):
+            start += more
+    return start
 
 
 def opening_of(start: bytes) -> tuple[bytes, bool]:

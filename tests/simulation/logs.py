@@ -22,16 +22,39 @@ class Log:
 
     def write(self, rows, *, torn=False):
         """If `torn`, the end of the last line waits for the next write."""
+        data = self._rest + self._text(rows)
+        cut = data.rindex(b",") if torn and rows else len(data)
+        self._append(data[:cut])
+        self._rest = data[cut:]
+
+    def _text(self, rows):
         text = ""
         for row in rows:
             if self._as_csv and self._names is None:
                 self._names = list(row)
                 text += ",".join(row) + "\n"
             text += (",".join(map(str, row.values())) if self._as_csv else json.dumps(row)) + "\n"
-        data = self._rest + text.encode()
-        cut = data.rindex(b",") if torn and rows else len(data)
-        self._append(data[:cut])
-        self._rest = data[cut:]
+        return text.encode()
+
+    def as_file(self, rows):
+        """The bytes of a new file that holds these rows, for `replace`."""
+        self._names, self._rest = None, b""
+        return self._text(rows)
+
+    def replace(self, data, *, in_place):
+        new = self.path if in_place else self._named(".tmp")
+        for size in 0, max(len(data) // 2, 700), len(data):
+            new.write_bytes(data[:size])
+            self._machine.touch(new)
+            yield
+        new.replace(self.path)
+
+    def retire(self, path):
+        """The file is moved elsewhere, and the service starts a new one."""
+        self.write([])
+        self.path.rename(path)
+        self._names = None
+        self._append(b"")
 
     def _append(self, data, path=None):
         if data or not (path or self.path).exists():

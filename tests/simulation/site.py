@@ -3,6 +3,7 @@
 Each episode has faults, and then calm. What the monitor shows is compared with a recount.
 """
 
+import gzip
 import random
 import tempfile
 from collections import Counter
@@ -15,6 +16,7 @@ from tests.simulation.machine import Machine
 from tests.simulation.monitor import Monitor
 
 FAULTS = ["rotation", "stop", "kill", "clock", "disk", "burst", "rename", "flood", "new pod"]
+FAULTS += ["move", "copy", "shuffle", "redeliver", "export again", "dead feed"]
 HOUR, DAY = 3600, 86_400
 WINDOW, STEP, WAIT = 2 * DAY, HOUR, 30 * DAY
 KEYS, MAX_SEGMENTS = ["DE", "FR", "ES"], 6
@@ -34,12 +36,17 @@ class Tallies(NamedTuple):
 
     rows: int
     weight: int
+    positive_weight: int
     read: int
     gaps: int
     dropped: int
 
     def __sub__(self, other):
         return Tallies(*(a - b for a, b in zip(self, other, strict=True)))
+
+
+def labels_of(rows):
+    return [{"id": row.id, "y_true": row.y_true} for row in rows]
 
 
 class Site:
@@ -50,7 +57,7 @@ class Site:
         self.timed, self.as_csv = rng.random() < 0.5, rng.random() < 0.3
         self.scheme, self.keep = rng.choice(SCHEMES), rng.choice([2, 5, 1000])
         self.rows, self.unlabelled, self.removed, self.suffered = [], [], [], set()
-        self.field = "y_pred"
+        self.field, self.first, self.redelivered, self.has_died = "y_pred", 0, 0, False
         self.many = "new pod" in faults and rng.random() < 0.6
         self.pods = [self._log("pod-0")]
         options = {"by": ["key"], "weight": "w", "time": "t" if self.timed else None}
@@ -59,7 +66,9 @@ class Site:
             options |= {"labels": str(self.labels.path), "id": "id", "wait": f"{WAIT}s"}
         elif self.kind == "window":
             options |= {"window": f"{WINDOW}s", "step": f"{STEP}s"}
-        log = folder / "pod-*.log" if self.many else self.pods[0].path
+        log = [folder / "pod-*.log", folder / "kept/*"] if self.many else self.pods[0].path
+        for name in "kept", "away":
+            (folder / name).mkdir()
         self.monitor = Monitor(machine, log, folder / "pod.state", options)
 
     def _log(self, name):
@@ -69,24 +78,40 @@ class Site:
         path = self.folder / f"{name}.log"
         return Log(path, self.machine, self.scheme, self.keep, self.as_csv, removed)
 
-    def serve(self, count, pod=None, keys=KEYS, torn=False):
+    def new_rows(self, count, keys=KEYS, ago=0):
         rng, rows = self.rng, []
         for index in range(len(self.rows), len(self.rows) + count):
             labels = rng.randrange(2), rng.randrange(2)
-            t, w = round(self.machine.time(), 3), rng.randrange(1, 1 << 20)
+            t, w = round(self.machine.time() - ago * rng.random(), 3), rng.randrange(1, 1 << 20)
             rows.append(Row(f"r{index}", t, rng.choice(keys), *labels, w))
         self.rows += rows
         self.unlabelled += rows if self.labels else []
+        return rows
+
+    def write(self, rows, pod=None, torn=False):
         names = {"y_pred": self.field} | ({"y_true": "unused"} if self.labels else {})
         lines = [{names.get(k, k): v for k, v in row._asdict().items()} for row in rows]
-        (pod or rng.choice(self.pods)).write(lines, torn=torn)
+        (pod or self.rng.choice(self.pods)).write(lines, torn=torn)
+
+    def serve(self, count, pod=None, keys=KEYS, torn=False):
+        self.write(self.new_rows(count, keys), pod, torn)
+
+    def meanwhile(self):
+        """The monitor may get some turns."""
+        for _ in range(self.rng.choice([0, 1, 6])):
+            self.monitor.turn()
 
     def label(self, share=1.0):
         if self.labels:
             self.rng.shuffle(self.unlabelled)
             count = round(share * len(self.unlabelled))
             now, self.unlabelled = self.unlabelled[:count], self.unlabelled[count:]
-            self.labels.write([{"id": row.id, "y_true": row.y_true} for row in now])
+            self.labels.write(labels_of(now))
+
+    def labelled(self):
+        """The rows of this episode whose labels have been written."""
+        waiting = {row.id for row in self.unlabelled}
+        return [row for row in self.rows[self.first :] if row.id not in waiting]
 
     def tallies(self):
         summary, progress = self.monitor.summary(), self.monitor.watcher.health.progress
@@ -96,6 +121,7 @@ class Site:
         return Tallies(
             sum(rows for rows, _ in totals),
             sum(weight for _, weight in totals) >> 64,
+            round(sum(x["support"] for x in summary.labelled.report["classes"] if x["label"] == 1)),
             progress["log"].rows + progress["log"].bad_lines,
             sum(feed.gaps for feed in feeds),
             dropped + (join.expired + join.orphaned if join else 0),
@@ -168,6 +194,73 @@ class Site:
             self.serve(3, self.pods[-1])
             self.monitor.settle()
 
+    def move(self):
+        """A log is moved away and back, or into the other pattern for good."""
+        pod = self.rng.choice(self.pods)
+        self.serve(self.rng.choice([0, 1, 20]), pod)
+        away = pod.path.rename(self.folder / "away" / pod.path.name)
+        self.meanwhile()
+        away.rename(pod.path)
+        if self.many and self.rng.random() < 0.5:
+            self.serve(20, pod)
+            self.meanwhile()
+            pod.retire(self.folder / "kept" / f"{len(self.rows)}.log")
+
+    def copy(self):
+        """A backup of a log lands among the logs, compressed or not, in two writes."""
+        if self.many:
+            self.serve(20, pod := self.rng.choice(self.pods))
+            data, suffix = pod.path.read_bytes(), self.rng.choice([".log", ".log.gz"])
+            data = gzip.compress(data, mtime=0) if suffix.endswith(".gz") else data
+            for size in max(len(data) // 2, 700), len(data):
+                (copy := self.folder / "kept" / f"{len(self.rows)}{suffix}").write_bytes(data[:size])
+                self.machine.touch(copy)
+                self.meanwhile()
+
+    def shuffle(self):
+        """An hour's backlog comes in no order, and perhaps after its labels."""
+        rows = self.new_rows(30, ago=HOUR)
+        self.label(self.rng.random())
+        self.meanwhile()
+        self.write(rows)
+
+    def redeliver(self):
+        """Only an id can tell a row that comes again."""
+        if self.labels and (rows := self.labelled()):
+            self.write(again := self.rng.choices(rows, k=10))
+            self.redelivered += len(again)
+            self.labels.write(labels_of(self.rng.choices(rows, k=10)))
+
+    def export_again(self):
+        """A log is written anew with the same rows, or the labels with corrections, shuffled."""
+        in_place, log = self.rng.random() < 0.5, self.labels or self.rng.choice(self.pods)
+        if self.labels:
+            self.label(0.5)
+            for row in self.labelled()[::7]:
+                self.rows[int(row.id[1:])] = row._replace(y_true=1 - row.y_true)
+            self.rng.shuffle(rows := self.labelled())
+            data = log.as_file(labels_of(rows))
+        else:
+            self.serve(20, log)
+            data = log.path.read_bytes()
+        for _ in log.replace(data, in_place=in_place):
+            self.meanwhile()
+
+    def dead_feed(self):
+        """The labels stop for over a week, or the logs for weeks. Then they go on."""
+        if self.has_died or "clock" in self.faults_now or not self._is_well():
+            return
+        self.has_died = True
+        self.serve(12)
+        self.label()
+        self.monitor.settle()
+        self.machine.sleep(9 * DAY if self.labels else 25 * DAY)
+        if self.labels:
+            self.serve(5)
+        self.monitor.settle()
+        told = " ".join(self.monitor.watcher.health.troubles)
+        assert ("feed dead?" if self.labels else "stopped?") in told, "honest health: a dead feed"
+
     # Checks
 
     def probe(self):
@@ -196,20 +289,20 @@ class Site:
         self.monitor.settle()
 
     def require_every_row(self, change, rows):
-        assert change.read <= len(rows) + 2 * ("rename" in self.suffered) * self.renames, (
-            "safety: a row was read twice"
-        )
-        if change.gaps:
-            assert any(self.removed), "honest health: a gap was reported, but nothing was removed"
+        repeats = 2 * self.renames + self.redelivered
+        assert change.read <= len(rows) + repeats, "safety: a row was read twice"
+        if change.gaps and any(self.removed):
             return
+        assert not change.gaps or self.suffered & {"move", "export again"}, (
+            "honest health: a gap was reported, but nothing was removed"
+        )
         assert change.read >= len(rows), "safety: rows were skipped, and no gap was reported"
         if self.kind == "window":
             return
         assert len(rows) - change.dropped <= change.rows <= len(rows), "safety: rows are missing"
         if self.suffered.isdisjoint(["clock", "rename"]):
-            assert (change.rows, change.weight) == (len(rows), sum(row.w for row in rows)), (
-                "safety: the counts are not the recount's"
-            )
+            recount = len(rows), sum(x.w for x in rows), sum(x.w * x.y_true for x in rows)
+            assert change[:3] == recount, "safety: the counts are not the recount's"
 
     def unpaired(self):
         """Rows whose other half was refused or lost. A new row may end their wait."""
@@ -247,18 +340,18 @@ class Site:
         """Whatever the monitor went through, each pair that it counted settles once."""
         before = self.tallies()
         self.machine.sleep(WAIT + DAY)
-        self.serve(1)
+        self.serve(5)  # A few rows alone would be taken for wrong times.
         self.monitor.settle()
         summary = self.monitor.summary()
         settled, join = summary.settled.sheet, summary.join
         assert (settled.n, settled.weight) == (before.rows, before.weight), "safety: settled rows"
-        assert join.matched < summary.predictions.n <= join.matched + join.expired + 1, "safety"
+        assert join.matched < summary.predictions.n <= join.matched + join.expired + 5, "safety"
 
     def episode(self):
-        rng, before, first = self.rng, self.tallies(), len(self.rows)
+        rng, before, self.first = self.rng, self.tallies(), len(self.rows)
         self.removed.clear()
-        self.suffered, self.renames = set(), 0
-        faults = rng.sample(self.faults, min(len(self.faults), rng.randint(2, 6)))
+        self.suffered, self.renames, self.redelivered = set(), 0, 0
+        self.faults_now = faults = rng.sample(self.faults, min(len(self.faults), rng.randint(2, 6)))
         for _ in range(25):
             self.machine.sleep(rng.choice([0.1, 20, HOUR, 6 * HOUR]) * rng.random())
             self.serve(rng.choice([0, 1, 5, 40]), torn=rng.random() < 0.2)
@@ -267,8 +360,7 @@ class Site:
                 self.suffered.add(fault := rng.choice(faults))
                 self.renames += fault == "rename"
                 getattr(self, fault.replace(" ", "_"))()
-            for _ in range(rng.choice([0, 1, 6])):
-                self.monitor.turn()
+            self.meanwhile()
             if rng.random() < 0.25:
                 self.monitor.start()
             if rng.random() < 0.1:
@@ -276,11 +368,13 @@ class Site:
                     pod.write([])
                 self.probe()
         self.calm()
-        self.require_every_row(self.tallies() - before, self.rows[first:])
+        self.require_every_row(self.tallies() - before, self.rows[self.first :])
         self.require_recovery()
         if self.kind == "window":
             self.require_whole_segments()
         self.machine.sleep(300)
+        self.serve(1)
+        self.label()
         self.monitor.settle()
         assert not self.monitor.watcher.health.problems, "honest health: it stays unwell"
 

@@ -33,6 +33,7 @@ _NEW_FILE: Record = {
     "idle": False,
     "opening": [0, digest(b""), False],
     "fingerprint": None,
+    "sampled": 0,
     "whole": False,
     "replaces": False,
     "reread": False,
@@ -204,18 +205,17 @@ class Cursor(Follower):
         return self._file is not None and (is_gzip(self.name) or self.matches(self._file))
 
     def move_to(self, entry: Entry) -> None:
-        record = self.record
-        if not self.is_unchanged(entry) or not record["path"]:
+        record, is_changed = self.record, not self.is_unchanged(entry)
+        is_longer = is_gzip(entry.path) or entry.size > self.offset
+        may_go_on = is_changed and is_longer and self.ended and not record["whole"]
+        if may_go_on or self._has_more_to_learn(entry):
+            with entry.open() as file:
+                self._learn(file, entry.size)
+                self.ended &= not may_go_on or self._is_archived_in(entry, file)
+        if is_changed:
             if entry.inode != record["inode"]:
                 self.close()
             self.has_grown |= entry.inode == record["inode"] and entry.size > record["size"]
-            is_new = not self.is_unchanged(entry)
-            may_have_grown = is_new and (is_gzip(entry.path) or entry.size > self.offset)
-            may_have_grown = may_have_grown and self.ended and not record["whole"]
-            if may_have_grown or self._has_more_to_learn():
-                with entry.open() as file:
-                    self._learn(file)
-                    self.ended &= not may_have_grown or self._is_archived_in(entry, file)
             self.update(inode=entry.inode, size=entry.size, modified=entry.modified)
             self.update(finished=self.ended, idle=False)
             self._exhausted_at = None
@@ -223,18 +223,19 @@ class Cursor(Follower):
             self.update(path=entry.path, log=entry.log or record["log"])
         self.entry, self.name = entry, entry.path
 
-    def _has_more_to_learn(self) -> bool:
-        record = self.record
-        is_short = record["size"] < content.START_BYTES or not record["path"]
-        return bool(not record["fingerprint"] and (is_short or record["whole"]))
+    def _has_more_to_learn(self, entry: Entry) -> bool:
+        sampled = self.record["sampled"]
+        was_short = sampled < content.START_BYTES or self.record["whole"]
+        return bool(not self.record["fingerprint"] and was_short and sampled != entry.size)
 
-    def _learn(self, file: IO[bytes]) -> None:
+    def _learn(self, file: IO[bytes], size: int) -> None:
         if self.opens(start := content.read_start(file)):
             opening, is_all_there = content.opening_of(start)
             whole = start.startswith(_NOT_LINES)
             self.update(
                 opening=[len(opening), digest(opening), is_all_there],
                 whole=whole,
+                sampled=size,
                 fingerprint=content.fingerprint_of_whole(file, start)
                 if whole
                 else content.fingerprint(start),
@@ -244,7 +245,10 @@ class Cursor(Follower):
         """The file is only open now."""
         assert self._file is not None
         status, self.entry = os.fstat(self._file.fileno()), None
-        self.update(size=status.st_size, modified=status.st_mtime_ns)
+        if (status.st_size, status.st_mtime_ns) != (self.record["size"], self.record["modified"]):
+            self.update(size=status.st_size, modified=status.st_mtime_ns)
+            if not (self.record["fingerprint"] or is_gzip(self.name)):
+                self._learn(self._file, status.st_size)
 
     def leave_out(self) -> None:
         """Take what the file holds now as read."""
@@ -365,14 +369,14 @@ class Cursor(Follower):
             while len(self._data) < allowed and (more := file.read1(allowed - len(self._data))):  # type: ignore[attr-defined]
                 self._data += more
         except DAMAGED as error:
-            if b"\n" in self._data:  # The lines before the damage are good.
-                data = self._data[: self._data.rindex(b"\n") + 1]
-                self.release()
-                return data, False
-            self.close()
-            if self.silence >= (Silence.IDLE if isinstance(error, EOFError) else Silence.QUIET):
-                self.finish()
-                self._lost(f"{shown(self.name)} is damaged after line {self._lines:,}: {error}.")
+            needed = Silence.IDLE if isinstance(error, EOFError) else Silence.QUIET
+            self.release()
+            if self.silence < needed:  # It may still be being written.
+                return b"", False
+            if end := self._data.rfind(b"\n") + 1:  # The lines before the damage are good.
+                return self._data[:end], False
+            self.finish()
+            self._lost(f"{shown(self.name)} is damaged after line {self._lines:,}: {error}.")
             return b"", False
         return self._data[:allowed], len(self._data) < allowed
 

@@ -219,7 +219,8 @@ class FileFollower:
             if cursor.entry is None or (entry := cursor.entry.refreshed()) is cursor.entry:
                 continue
             try:
-                if entry is None or entry.size <= cursor.record["size"] or not cursor.is_in(entry):
+                has_grown = entry and entry.size > cursor.record["size"] and not cursor.ended
+                if not (entry and has_grown and cursor.is_in(entry)):
                     return False
                 fingerprint = cursor.record["fingerprint"]
                 self._move(cursor, entry)
@@ -355,7 +356,7 @@ class FileFollower:
                 self._lost(
                     f"{shown(log)} was truncated or removed, and no rotated copy was found. Any "
                     f"rows that it had after line {record['lines']:,} are gone for good, and any "
-                    "that are written again in another order are counted again."
+                    "that are written again may be counted again."
                 )
         for log in sorted(rotated - explained):
             if self.logs.get(log, _NEW_LOG)["had_rows"]:

@@ -24,6 +24,8 @@ class History:
         self.capacity = capacity
         self._by_fingerprint: dict[str, list[Cursor]] = {}
         self._by_stamp: dict[tuple[int, int], list[Cursor]] = {}
+        # By log: a file that was lost with too few rows for a fingerprint, and may be written anew.
+        self._cut_short: dict[str, Cursor] = {}
         self._different: dict[Cursor, set[Cursor]] = defaultdict(set)
         self._behind: dict[Cursor, tuple[Cursor, int]] = {}  # a copy's original, and its goal
         self._waiting_since: dict[Cursor, float] = {}
@@ -41,8 +43,10 @@ class History:
         present = list(present)
         self.capacity = max(self.capacity, REMEMBERED, len(present))
         self.gone = dict.fromkeys(list(self.gone)[-self.capacity :])
-        self._by_fingerprint, self._by_stamp = {}, {}
+        self._by_fingerprint, self._by_stamp, self._cut_short = {}, {}, {}
         for cursor in self.gone:
+            if cursor.is_distinct and not (cursor.ended or cursor.record["fingerprint"]):
+                self._cut_short[cursor.log] = cursor
             stamp = cursor.record["size"], cursor.record["modified"]
             self._by_stamp.setdefault(stamp, []).append(cursor)
         for cursor in [*self.gone, *present]:
@@ -65,7 +69,8 @@ class History:
     def alike(self, cursor: Cursor) -> list[Cursor]:
         """The other files that start with its rows."""
         group = self._by_fingerprint.get(cursor.record["fingerprint"], ())
-        return [other for other in group if other is not cursor]
+        earlier = self._cut_short.get(cursor.log) if group else None
+        return [other for other in [*group, earlier] if other and other is not cursor]
 
     def is_kept_elsewhere(self, cursor: Cursor) -> bool:
         """Whether a file that has vanished lives on in a copy."""
@@ -94,7 +99,10 @@ class History:
             MOST_COMPARED, ahead, key=lambda x: (size in (x.offset, x.record["size"]), x.offset)
         )
         for other in likeliest:
-            shared = _shared_bytes(cursor.entry, other)
+            try:
+                shared = _shared_bytes(cursor.entry, other)
+            except content.DAMAGED:  # The archive may be half written.
+                return cursor.silence is Silence.IDLE
             if shared is None and self._may_still_be_copied(cursor):
                 return False
             if not shared:
@@ -134,17 +142,14 @@ def _shared_bytes(entry: Entry, other: Cursor) -> int | None:
     if folder_columns(entry.path) != folder_columns(other.name):
         return 0
     with entry.open() as file:
-        try:
-            if other.matches(file):
-                return other.offset
-            size = file.tell() if is_gzip(entry.path) else entry.size
-            if size >= other.offset:
-                return 0
-            if other.entry:
-                with other.entry.open() as original:
-                    return size * (Mark.read(file, size) == Mark.read(original, size))
-        except content.DAMAGED:  # It may be half written.
-            pass
+        if other.matches(file):
+            return other.offset
+        size = file.tell() if is_gzip(entry.path) else entry.size
+        if size >= other.offset:
+            return 0
+        if other.entry:
+            with other.entry.open() as original:
+                return size * (Mark.read(file, size) == Mark.read(original, size))
     return None
 
 

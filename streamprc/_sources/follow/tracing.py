@@ -142,7 +142,8 @@ class Trace:
 
     def _candidates(self, cursor: Cursor, *, archives_only: bool) -> Iterator[Entry]:
         for entry in sorted(self._related(cursor), key=lambda x: (_unlikeliness(cursor, x), x)):
-            if (archives_only and not is_gzip(entry.path)) or not _may_have_become(cursor, entry):
+            is_archive = is_gzip(entry.path) and _is_of_its_log(cursor, entry)
+            if (archives_only and not is_archive) or not _may_have_become(cursor, entry):
                 continue
             if entry.role is Role.LIVE and entry.log == cursor.log:
                 if (
@@ -214,9 +215,13 @@ def _unlikeliness(cursor: Cursor, entry: Entry) -> tuple[bool, bool]:
     return not is_own and not is_gzip(entry.path), is_own and entry.role is Role.LIVE
 
 
+def _is_of_its_log(cursor: Cursor, entry: Entry) -> bool:
+    return entry.log == cursor.log or rotation.is_named_after(cursor.log, entry.path)
+
+
 def _may_have_become(cursor: Cursor, entry: Entry) -> bool:
     """Other logs may hold the same few rows, and inodes are reused. That leaves the name."""
-    if entry.log == cursor.log or rotation.is_named_after(cursor.log, entry.path):
+    if _is_of_its_log(cursor, entry):
         return True
     if cursor.record["fingerprint"] or not entry.role:
         is_alike = folder_columns(entry.path) == folder_columns(cursor.name)
@@ -230,7 +235,11 @@ def _is_still_in(cursor: Cursor, entry: Entry) -> bool:
         return cursor.is_intact()
     if cursor.is_unchanged(entry):
         return bool(cursor.ended or cursor.entry or cursor.record["idle"]) or cursor.is_in(entry)
-    return _may_have_become(cursor, entry) and cursor.is_in(entry)
+    if _may_have_become(cursor, entry):
+        return cursor.is_in(entry)
+    # It was too short for a fingerprint, but its inode, its start and its new rows all fit.
+    is_unfinished = cursor.is_distinct and not cursor.ended
+    return is_unfinished and bool(_start_of(entry).fingerprint) and cursor.is_in(entry)
 
 
 def _is_copy(entry: Entry, original: Entry) -> bool:

@@ -271,7 +271,7 @@ def test_truncation_without_a_copy_is_reported(service, reader, stopped, refill)
     assert reader.read() == service.written
     assert len(reader.lost) == 1
     assert "after line 3 are gone for good" in reader.lost[0]
-    assert "in another order are counted again" in reader.lost[0]
+    assert "may be counted again" in reader.lost[0]
 
 
 @pytest.mark.parametrize("rows", [0, 3])
