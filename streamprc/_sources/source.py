@@ -33,7 +33,6 @@ class Batch:
     keyless: Sequence[int] = ()
     keys_present: Sequence[str] = ()
     above_header: bool = False  # whether its bad lines came before any header, so were no rows
-    reread: bool = False  # whether its file of labels was replaced, and is being read again whole
 
 
 @dataclass

@@ -213,7 +213,9 @@ class Site:
             data, suffix = pod.path.read_bytes(), self.rng.choice([".log", ".log.gz"])
             data = gzip.compress(data, mtime=0) if suffix.endswith(".gz") else data
             for size in max(len(data) // 2, 700), len(data):
-                (copy := self.folder / "kept" / f"{len(self.rows)}{suffix}").write_bytes(data[:size])
+                (copy := self.folder / "kept" / f"{len(self.rows)}{suffix}").write_bytes(
+                    data[:size]
+                )
                 self.machine.touch(copy)
                 self.meanwhile()
 

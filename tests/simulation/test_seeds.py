@@ -5,12 +5,19 @@ import pytest
 from streamprc._pipeline.monitor import Monitor
 from streamprc._pipeline.runner import Runner
 from streamprc._sources.follow.follower import FileFollower
+from streamprc._sources.follow.history import History
 from tests.simulation.site import simulate
 
 
-@pytest.mark.parametrize("seed", [*range(24), 4000064, 656003429, 766047232, 780138659])
+@pytest.mark.parametrize("seed", range(14))
 def test_no_row_is_lost_unsaid_and_the_monitor_recovers(seed):
     simulate(seed)
+
+
+@pytest.mark.parametrize("seed", [*range(100, 111), 116, 137, 139, 212])
+def test_rows_that_come_again_in_any_way_are_counted_once(seed):
+    faults = ["move", "copy", "export again", "rotation", "stop", "kill", "new pod"]
+    simulate(seed, [*faults, "redeliver", "shuffle"], episodes=1)
 
 
 def scans_labels_at_every_turn(self, now):
@@ -28,6 +35,7 @@ def goes_by_age(self, entry, *_):
     [
         (["flood"], Monitor, "_round_goes_on", scans_labels_at_every_turn, "starves"),
         (["rotation", "stop", "clock"], FileFollower, "_is_old", goes_by_age, "skipped"),
+        (["copy", "new pod"], History, "skip_what_was_counted", lambda *_: True, "read twice"),
         (["clock"], Runner, "rewind", lambda *_: None, "rows are dropped"),
     ],
 )

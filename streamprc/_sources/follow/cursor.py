@@ -36,7 +36,6 @@ _NEW_FILE: Record = {
     "sampled": 0,
     "whole": False,
     "replaces": False,
-    "reread": False,
     "checksum": None,
     "unchecked": False,
 }
@@ -276,7 +275,7 @@ class Cursor(Follower):
 
     def start_again(self) -> None:
         self.close()
-        self.update(**_UNREAD, checksum=0, reread=True, replaces=True)
+        self.update(**_UNREAD, checksum=0, replaces=True)
         self._lines, self._skipping, self.header, self.ended = 0, False, None, False
         self._mark, self._exhausted_at = Mark(), None
 
@@ -396,4 +395,4 @@ class Cursor(Follower):
     def finish(self) -> None:
         self.close()
         self.ended = True
-        self.update(finished=True, reread=False)
+        self.update(finished=True)

@@ -141,7 +141,6 @@ class FileFollower:
                 if (result := read(cursor)) is not None:
                     return result
                 cursor.wait_for_change()
-                self._end_rereading(cursor)
                 is_unique = cursor.record["fingerprint"] and not self._history.alike(cursor)
                 self._notes_are_stale |= not is_unique or cursor.record["replaces"]
             queue.popleft()
@@ -179,10 +178,6 @@ class FileFollower:
             self._held.add(cursor)
         elif cursor not in self._held:
             cursor.release()
-
-    def _end_rereading(self, cursor: Cursor) -> None:
-        if cursor.record["reread"] and cursor.is_read and cursor.silence:
-            cursor.update(reread=False)
 
     # Scanning
 
@@ -319,10 +314,8 @@ class FileFollower:
         """A file has taken the name of `holder`'s, which has `moved` to another or is gone."""
         if rotation.is_rotated(cursor.name):
             return
-        if self._exports and not (is_new and moved):
+        if self._exports:
             cursor.start_again()
-        elif self._exports:
-            cursor.update(replaces=True, reread=bool(self._history.alike(cursor)))
         elif is_new and not moved and holder.offset:
             cursor.update(replaces=True)
 
@@ -414,9 +407,7 @@ class FileFollower:
                 may_close = superseded or (is_abandoned and cursor.age > _REMOVED_SECONDS)
                 is_whole = cursor.goal == cursor.record["size"] and bool(cursor.silence)
                 cursor.closing = is_whole and may_close
-                self._end_rereading(cursor)
-                is_waiting = superseded or is_abandoned or cursor.record["reread"]
-                is_active |= is_waiting or not cursor.is_read
+                is_active |= superseded or is_abandoned or not cursor.is_read
             superseded = superseded or cursor.record["size"] > 0
         if queue := deque(cursor for cursor in cursors if cursor.has_more):
             self._queues[log] = queue

@@ -24,7 +24,7 @@ class History:
         self.capacity = capacity
         self._by_fingerprint: dict[str, list[Cursor]] = {}
         self._by_stamp: dict[tuple[int, int], list[Cursor]] = {}
-        # By log: a file that was lost with too few rows for a fingerprint, and may be written anew.
+        # By log: a file that went with too few rows for a fingerprint, and may come back longer.
         self._cut_short: dict[str, Cursor] = {}
         self._different: dict[Cursor, set[Cursor]] = defaultdict(set)
         self._behind: dict[Cursor, tuple[Cursor, int]] = {}  # a copy's original, and its goal
@@ -45,7 +45,8 @@ class History:
         self.gone = dict.fromkeys(list(self.gone)[-self.capacity :])
         self._by_fingerprint, self._by_stamp, self._cut_short = {}, {}, {}
         for cursor in self.gone:
-            if cursor.is_distinct and not (cursor.ended or cursor.record["fingerprint"]):
+            was_live = os.path.basename(cursor.name) == os.path.basename(cursor.log)
+            if was_live and cursor.is_distinct and not cursor.record["fingerprint"]:
                 self._cut_short[cursor.log] = cursor
             stamp = cursor.record["size"], cursor.record["modified"]
             self._by_stamp.setdefault(stamp, []).append(cursor)
@@ -70,6 +71,8 @@ class History:
         """The other files that start with its rows."""
         group = self._by_fingerprint.get(cursor.record["fingerprint"], ())
         earlier = self._cut_short.get(cursor.log) if group else None
+        if earlier and earlier.ended and earlier.record["inode"] != cursor.record["inode"]:
+            earlier = None
         return [other for other in [*group, earlier] if other and other is not cursor]
 
     def is_kept_elsewhere(self, cursor: Cursor) -> bool:

@@ -3,7 +3,7 @@
 import heapq
 import io
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Any
@@ -94,7 +94,6 @@ class FollowedFiles:
 
     def _read(self, log: _Log, until: int) -> Batch | None:
         cursor = self._files.first_file(log.name)
-        reread = bool(cursor and cursor.record["reread"])
         if cursor and cursor.record["whole"]:
             consumed = self._files.attempt(log.name, lambda _: self._whole(cursor).read(until))
         else:
@@ -110,7 +109,7 @@ class FollowedFiles:
             log.time, log.block = next_time, max(2 * len(data), _SMALLEST_BLOCK)
         elif batch and len(batch.rows) and self._request.lead:
             log.time = int(batch.rows.micros.max())
-        return replace(batch, reread=True) if batch and reread else batch
+        return batch
 
     def _whole(self, cursor: Cursor) -> WholeReader:
         address = self._files.address_of(cursor.log)

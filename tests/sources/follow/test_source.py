@@ -89,7 +89,6 @@ EXPORTS = {
 def test_a_replaced_file_of_labels_is_read_again_whole(tmp_path, export, how, stopped):
     labels = write(tmp_path / "labels.csv", table(FIRST), age=100)
     (following := Following(labels, is_of_labels=True)).read()
-    assert not any(batch.reread for batch in following.batches)
     for step, truths in enumerate([export, FIRST]):
         if how == "deleted first":
             labels.unlink()
@@ -105,12 +104,11 @@ def test_a_replaced_file_of_labels_is_read_again_whole(tmp_path, export, how, st
         write(new, table(truths), age=50 - step).replace(labels)
         following.read()
         assert truths_in(following.batches).items() >= truths.items()
-        assert following.batches[-1].reread or how == "kept as .1"
     assert (bad_lines(following), following.status.problems) == ([], [])
     assert not following.gaps or (stopped and how in ("kept as .1", "deleted first"))
     write(labels, "5000,1\n", mode="ab")
     following.read()
-    assert (ids_in(following.batches[-1:]), following.batches[-1].reread) == ([5000], False)
+    assert ids_in(following.batches[-1:]) == [5000]
 
 
 @pytest.mark.parametrize("stopped", [False, True])
