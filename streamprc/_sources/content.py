@@ -13,6 +13,7 @@ import pyarrow.parquet
 
 MARK_BYTES = 1024
 START_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 20
 DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
 # Rows that take this many bytes when compressed are not in two files by chance.
@@ -83,6 +84,15 @@ def length_of(file: IO[bytes]) -> int:
     length = int.from_bytes(read_at(raw, max(size - 4, 0), 4), "little")
     raw.seek(resume)
     return length
+
+
+def checksum(file: IO[bytes], size: int) -> int:
+    """The CRC-32 of its first `size` bytes."""
+    value = 0
+    file.seek(0)
+    while size and (chunk := file.read(min(size, CHUNK_BYTES))):
+        value, size = zlib.crc32(chunk, value), size - len(chunk)
+    return value
 
 
 def fingerprint(start: bytes) -> str | None:

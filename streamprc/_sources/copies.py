@@ -11,7 +11,6 @@ from streamprc._sources import content
 from streamprc._sources.folders import shown
 
 MOST_COMPARED = 8  # of the files that start alike, so that the work does not grow as their square
-_CHUNK_BYTES = 1 << 20
 
 Pair = tuple[str, str]
 
@@ -117,7 +116,7 @@ def _is_copy(file: _File, original: _File) -> bool:
         return False
     try:
         with _open(file.path) as copy, _open(original.path) as whole:
-            while chunk := copy.read(_CHUNK_BYTES):
+            while chunk := copy.read(content.CHUNK_BYTES):
                 if whole.read(len(chunk)) != chunk:
                     return False
     except content.DAMAGED:  # Reading it will say so.

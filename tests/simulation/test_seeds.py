@@ -21,8 +21,9 @@ def test_rows_that_come_again_in_any_way_are_counted_once(seed):
 
 
 def scans_labels_at_every_turn(self, now):
-    self._feeds["labels"].source.scan()
-    return True
+    if "labels" in self._feeds:
+        self._feeds["labels"].source.scan()
+    return "labels" in self._feeds
 
 
 def goes_by_age(self, entry, *_):

@@ -21,7 +21,6 @@ QUIET_SECONDS = 0.5
 IDLE_SECONDS = 300  # A file that has not changed for so long is taken to be finished.
 _UNENDED_SECONDS = 10  # how long half a line may wait before that is told
 _BUFFER_BYTES = 4096  # A writer that buffers stops at a multiple of this, in the middle of a line.
-_CHUNK_BYTES = 1 << 20
 _NOT_LINES = content.PARQUET + b"\x15", content.GZIP, b"PK\x03\x04"
 
 Record = dict[str, Any]  # It is stored, as docs/format.md says, and never changed in place.
@@ -261,14 +260,15 @@ class Cursor(Follower):
         file = self.hold()
         size = content.length_of(file) if is_gzip(self.name) else self.record["size"]
         self.update(offset=size, digest=Mark.read(file, size).digest())
+        if self.record["checksum"] is not None:
+            self.update(checksum=content.checksum(file, size))
 
     def is_rewritten(self) -> bool:
         """Whether any byte that has been read has changed since. It reads them all again."""
         assert self.entry is not None
-        checksum, left = 0, self.offset
+        checksum = None
         with self.entry.open() as file, suppress(*DAMAGED):
-            while left and (chunk := file.read(min(left, _CHUNK_BYTES))):
-                checksum, left = zlib.crc32(chunk, checksum), left - len(chunk)
+            checksum = content.checksum(file, self.offset)
         if self.record["checksum"] is None:  # An earlier release kept none.
             self.update(checksum=checksum)
         return bool(checksum != self.record["checksum"])
@@ -303,7 +303,7 @@ class Cursor(Follower):
 
     def peek(self, size: int) -> Block | None:
         if (left := self.record["copied"] - self.offset) > 0:
-            return self._pass_copied(min(left, _CHUNK_BYTES))
+            return self._pass_copied(min(left, content.CHUNK_BYTES))
         if self.record["unended"] and not self._pass_late_newline():
             return None
         return super().peek(size)

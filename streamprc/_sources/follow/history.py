@@ -144,15 +144,18 @@ def _shared_bytes(entry: Entry, other: Cursor) -> int | None:
     """How much of a file was read in another. None if it is shorter, and the other is gone."""
     if folder_columns(entry.path) != folder_columns(other.name):
         return 0
+    # A new export of labels may differ from the last only in its middle, so all is compared.
+    checksum = other.record["checksum"]
+    sample = Mark.read if checksum is None else content.checksum
     with entry.open() as file:
         if other.matches(file):
-            return other.offset
+            return other.offset * (checksum is None or checksum == sample(file, other.offset))
         size = file.tell() if is_gzip(entry.path) else entry.size
-        if size >= other.offset:
+        if size >= other.offset or (checksum is not None and not other.entry):
             return 0
         if other.entry:
             with other.entry.open() as original:
-                return size * (Mark.read(file, size) == Mark.read(original, size))
+                return size * (sample(file, size) == sample(original, size))
     return None
 
 

@@ -111,6 +111,25 @@ def test_a_replaced_file_of_labels_is_read_again_whole(tmp_path, export, how, st
     assert ids_in(following.batches[-1:]) == [5000]
 
 
+@pytest.mark.parametrize("count", [1900, 2000, 2100])
+def test_an_export_under_a_new_name_is_no_copy_if_its_middle_differs(tmp_path, count):
+    write(tmp_path / "1.csv", table(FIRST), HOUR)
+    (following := Following(tmp_path, is_of_labels=True)).read()
+    write(tmp_path / "2.csv", table({i: i % 2 for i in range(count)} | {1000: 1}), HOUR)
+    following.read()
+    write(tmp_path / "backup/1.csv", table(FIRST), HOUR)
+    following.read()
+    assert truths_in(following.batches)[1000] == 1
+
+
+def test_a_replaced_parquet_file_of_labels_is_read_again(tmp_path):
+    labels = write(tmp_path / "labels.parquet", parquet(list(range(100))), HOUR)
+    following = Following(labels, is_of_labels=True)
+    following.read()
+    write(labels, parquet(list(range(50, 200))), age=5)
+    assert (following.read(), following.gaps) == ([*range(100), *range(50, 200)], [])
+
+
 @pytest.mark.parametrize("stopped", [False, True])
 @pytest.mark.parametrize("address", ["a.jsonl", "*.jsonl", "."])
 def test_a_deleted_log_is_a_problem_until_it_is_back(tmp_path, address, stopped):
