@@ -192,6 +192,11 @@ def test_a_cause_in_many_segments_is_one_incident_that_names_it(where):
     assert incident.explanation.slices[0].where == where
 
 
+def test_small_segments_that_show_a_general_fall_late_add_no_incident():
+    by = segments(dict.fromkeys(range(60), levels((0.8, 100), (0.6, 80))), rows=12)
+    assert [(x.key, x.start) for x in by.incidents("recall")] == [(None, at(100))]
+
+
 def test_a_segment_that_breaks_during_another_incident_is_named():
     mild, later = levels((0.9, 40), (0.75, 60)), levels((0.9, 40), (0.75, 40), (0.2, 20))
     found = by_country_and_app(lambda *key: later if key == KEYS[0] else mild).incidents("recall")

@@ -8,7 +8,7 @@ import numpy as np
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, divergence, log_odds, rate, shifted
 from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
-from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
 
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
@@ -16,17 +16,6 @@ _SETTLING = 5  # the steps that an incident must last before it can be found to 
 _RECOVERY = 7.0  # the log-likelihood ratio that closes an incident
 _PLAUSIBLE = 8.0  # the log-likelihood ratio within which a start cannot be ruled out
 _MILD = 0.8  # in log-odds: as much as a weekend may differ
-
-
-class Trigger(NamedTuple):
-    """A run of steps that is clearly worse than those before it."""
-
-    first: int
-    seen: int
-    strength: float
-    variance: float
-    forecast: int
-    sign: int  # -1 if it has clearly fewer mistakes, in a series that is watched both ways
 
 
 class Episode(NamedTuple):
@@ -39,6 +28,9 @@ class Episode(NamedTuple):
     baseline: Ints  # the steps that it is compared with
     end: int | None = None
     closed: int | None = None  # the step at which the end was clear
+
+    def seen_by(self, step: int) -> "Episode":
+        return self._replace(trigger=self.trigger._replace(seen=max(self.trigger.seen, step)))
 
 
 class Track(NamedTuple):
@@ -54,23 +46,25 @@ class Track(NamedTuple):
     def wrong(self, steps: Ints, sign: int) -> Floats:
         return self.mistakes[steps] if sign > 0 else self.rows[steps] - self.mistakes[steps]
 
-    def episodes(self) -> Iterator[Episode]:
-        return self._search(np.flatnonzero(self.rows), 0)
+    def episodes(self, first: Trigger | None = None) -> Iterator[Episode]:
+        """`first` spares looking for the first, unless it rests on a step that has few rows yet."""
+        known = first if first and first.seen < self.settled else None
+        return self._search(np.flatnonzero(self.rows), 0, known)
 
-    def _search(self, ahead: Ints, skipped: int) -> Iterator[Episode]:
+    def _search(self, ahead: Ints, skipped: int, known: Trigger | None = None) -> Iterator[Episode]:
         """Incidents are kept out of the history, unless they prove to be part of a cycle."""
         history, ahead = ahead[:skipped], ahead[skipped:]
         past: list[tuple[Episode, Ints]] = []
         habits: list[Episode] = []
-        while trigger := self.first_trigger(history, ahead):
-            episode = self.follow(trigger, history, ahead)
+        while trigger := known or self.first_trigger(history, ahead):
+            known, episode = None, self.follow(trigger, history, ahead)
             end = len(self.rows) if episode.end is None else episode.end
             during = ahead[(ahead >= episode.start) & (ahead < end)]
             history = np.concatenate([history, ahead[ahead < episode.start]])
             ahead = ahead[ahead >= end]
             repeated, seen = [], self._seen(episode, history, during, habits)
             if seen is not None:
-                yield episode._replace(trigger=trigger._replace(seen=seen))
+                yield episode.seen_by(seen)
                 repeated = [steps for old, steps in past if self._repeats(episode, old)]
                 past.append((episode, during))
             deeper = self._replace(signs=(trigger.sign,))
@@ -87,17 +81,14 @@ class Track(NamedTuple):
         while len(ahead) and len(history) + len(ahead) > FEWEST_STEPS:
             steps = np.concatenate([history, ahead[:reach]])
             clock = None if self.clock is None else self.clock[steps]
-            found = []
-            for sign in self.signs:
-                counts = self.wrong(steps, sign)[None], self.rows[steps][None]
-                evidence = weigh(*counts, clock, self.bar.at(steps), len(history))
-                for at in np.flatnonzero(evidence.strength[0])[:1]:
-                    strength, first, variance, kind = (column[0, at].item() for column in evidence)
-                    found.append(
-                        Trigger(int(steps[first]), int(steps[at]), strength, variance, kind, sign)
-                    )
-            if found or reach >= len(ahead):
-                return min(found, key=lambda trigger: trigger.seen, default=None)
+            counts = self.mistakes[steps][None], self.rows[steps][None]
+            found = first_triggers(*counts, clock, self.bar.at(steps), self.signs, len(history))
+            if trigger := found.get(0):
+                return trigger._replace(
+                    first=int(steps[trigger.first]), seen=int(steps[trigger.seen])
+                )
+            if reach >= len(ahead):
+                break
             reach *= 4
         return None
 
@@ -181,26 +172,34 @@ class Track(NamedTuple):
     def _seen(
         self, episode: Episode, history: Ints, during: Ints, habits: list[Episode]
     ) -> int | None:
-        """A fall that may be part of a cycle must be clear from the steps that follow its time."""
-        if (due := self._excused_until(episode, history, habits)) is None:
+        """A fall that may be part of a cycle must prove deeper than that, or outlast it."""
+        if (excuse := self._excuse(episode, history, habits)) is None:
             return episode.trigger.seen
-        again = self._replace(signs=(episode.trigger.sign,))
-        trigger = again.first_trigger(history, during[during >= due])
-        return None if trigger is None else max(trigger.seen, episode.trigger.seen)
+        (due, depth), sign = excuse, episode.trigger.sign
+        steps = during[during < due]
+        usual = log_odds(
+            self.wrong(episode.baseline, sign).sum(), self.rows[episode.baseline].sum()
+        )
+        change = log_odds(self.wrong(steps, sign).cumsum(), self.rows[steps].cumsum()) - usual
+        if len(deeper := steps[(change > depth) & (steps >= episode.trigger.seen)]):
+            return int(deeper[0])
+        trigger = self._replace(signs=(sign,)).first_trigger(history, during[during >= due])
+        return None if trigger is None else trigger.seen
 
-    def _excused_until(self, episode: Episode, history: Ints, habits: list[Episode]) -> int | None:
-        """If a fall may be part of a cycle, the step by which it should be over."""
+    def _excuse(
+        self, episode: Episode, history: Ints, habits: list[Episode]
+    ) -> tuple[int, float] | None:
+        """If a fall may be part of a cycle: the step by which it should be over, and its depth."""
         if self.clock is None:
             return None
         clock, start = self.clock, self.clock[episode.start]
         for habit in reversed(habits):
-            is_as_deep = episode.change <= 1.5 * habit.change
-            if habit.end is not None and is_as_deep and self._repeats(episode, habit):
-                return episode.start + habit.end - habit.start
+            if habit.end is not None and self._repeats(episode, habit):
+                return episode.start + habit.end - habit.start, max(1.5 * habit.change, _MILD)
         weekend = (start - 5 * DAY + 6 * HOUR) % WEEK - 6 * HOUR  # how far into it the fall began
-        if weekend > 18 * HOUR or episode.change > _MILD or start - clock[history[0]] > 9 * DAY:
+        if weekend > 18 * HOUR or start - clock[history[0]] > 9 * DAY:
             return None
-        return int(clock.searchsorted(start - weekend + 2 * DAY))
+        return int(clock.searchsorted(start - weekend + 2 * DAY)), _MILD
 
     def _repeats(self, episode: Episode, old: Episode) -> bool:
         """Whether it began a day or a week after a fall that was over by then."""

@@ -40,6 +40,37 @@ class Evidence(NamedTuple):
     forecast: Ints  # which kind it was judged by
 
 
+class Trigger(NamedTuple):
+    """A run of steps that is clearly worse than those before it."""
+
+    first: int
+    seen: int
+    strength: float
+    variance: float
+    forecast: int
+    sign: int  # -1 if it has clearly fewer mistakes, in a series that is watched both ways
+
+
+def first_triggers(
+    mistakes: Floats,
+    rows: Floats,
+    clock: Floats | None,
+    bar: Bar,
+    signs: tuple[int, ...],
+    since: int = 0,
+) -> dict[int, Trigger]:
+    """The earliest of each series that has any."""
+    found: dict[int, Trigger] = {}
+    for sign in signs:
+        evidence = weigh(mistakes if sign > 0 else rows - mistakes, rows, clock, bar, since)
+        for series in np.flatnonzero(evidence.strength.any(axis=1)).tolist():
+            seen = int((evidence.strength[series] > 0).argmax())
+            strength, first, variance, kind = (x[series, seen].item() for x in evidence)
+            if series not in found or seen < found[series].seen:
+                found[series] = Trigger(first, seen, strength, variance, kind, sign)
+    return found
+
+
 def weigh(
     mistakes: Floats, rows: Floats, clock: Floats | None, bar: Bar, since: int = 0
 ) -> Evidence:

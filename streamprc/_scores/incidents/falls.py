@@ -10,7 +10,7 @@ import numpy as np
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, excess, rate, shifted
 from streamprc._scores.incidents.episodes import Episode, Track
-from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, weigh
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, Trigger, first_triggers, weigh
 from streamprc._scores.incidents.forecasts import MEMORY
 
 _CHANCE = 8e-5  # for each step and length of run: once for the totals, and once for the segments
@@ -144,12 +144,13 @@ class _Watch:
             # The first rows of a step may be unlike the rest, as a night's are unlike the day's.
             bar, settled = bar._replace(quantiles=bar.quantiles.copy()), settled - 1
             bar.quantiles[-1] *= 1.5
-        signs = (1, -1) if each.both_ways else (1,)
-        return Track(each.mistakes[series], rows, self._clock, bar, signs, settled)
+        return Track(each.mistakes[series], rows, self._clock, bar, _signs(each), settled)
 
     def found(self) -> Iterator[_Found]:
         for index, each in enumerate(self._watched):
-            own = {x: list(self.track(index, x).episodes()) for x in self._suspects(each)}
+            own = {
+                x: list(self.track(index, x).episodes(first)) for x, first in self._suspects(each)
+            }
             for series, episodes in own.items():
                 yield from (_Found(index, series, episode) for episode in episodes)
             for episode in self.track(index, 0).episodes():
@@ -158,15 +159,14 @@ class _Watch:
                 if not any(_covers(known, episode) for known in own.get(found.series, ())):
                     yield found
 
-    def _suspects(self, each: Watched) -> Iterator[int]:
-        """The segments with any incident, found for many at once."""
+    def _suspects(self, each: Watched) -> Iterator[tuple[int, Trigger]]:
+        """The segments with any incident, and the first sign of it, found for many at once."""
         count, steps = each.rows.shape
         height = max(_CELLS_AT_ONCE // max(steps, 1), 1)
         for top in range(1, count if steps > FEWEST_STEPS else 0, height):
             mistakes, rows = each.mistakes[top : top + height], each.rows[top : top + height]
-            sides = (mistakes, rows - mistakes) if each.both_ways else (mistakes,)
-            strength = sum(weigh(x, rows, self._clock, self._bars[1]).strength for x in sides)
-            yield from (top + np.flatnonzero(np.any(strength, axis=1))).tolist()
+            found = first_triggers(mistakes, rows, self._clock, self._bars[1], _signs(each))
+            yield from ((top + series, trigger) for series, trigger in found.items())
 
     def _compare(self, found: _Found) -> tuple[Floats, ...]:
         """Each series' mistakes and rows from a fall's start until it was seen, and before it."""
@@ -206,7 +206,37 @@ class _Watch:
             if cause is not beside and self._belongs(found, cause):
                 cause.others.append(found)
                 return
+        for cause in reversed(causes):
+            if cause is not beside and self._may_be_late(found, cause):
+                if (confirmed := self._confirmed(found, cause.lead.episode.start)) is None:
+                    cause.others.append(found)
+                    return
+                found = confirmed
+                break
         causes.append(_Cause(found))
+
+    def _may_be_late(self, found: _Found, cause: _Cause) -> bool:
+        """Whether a small segment may only now show a fall that the total showed long ago."""
+        lead, mine = cause.lead, found.episode
+        if lead.series or lead.watched != found.watched or not found.series:
+            return False
+        start, seen = lead.episode.start, mine.trigger.seen
+        if lead.episode.trigger.seen > seen or (lead.episode.closed or seen + 1) <= seen:
+            return False
+        track, between = self.track(*found[:2]), np.arange(start, mine.start)
+        earlier = mine.baseline[mine.baseline < start]
+        (wrong, rows), (usual, usual_rows) = (
+            (track.wrong(steps, mine.trigger.sign).sum(), track.rows[steps].sum())
+            for steps in (between, earlier)
+        )
+        return bool(excess(wrong, rows, rate(usual, usual_rows), usual_rows) > 0.5)
+
+    def _confirmed(self, found: _Found, since: int) -> _Found | None:
+        """As of when it is clear against the steps from `since` alone, if it ever is."""
+        track, episode = self.track(*found[:2]), found.episode
+        steps = since + np.flatnonzero(track.rows[since : episode.end])
+        trigger = track.first_trigger(steps[steps < episode.start], steps[steps >= episode.start])
+        return trigger and found._replace(episode=episode.seen_by(trigger.seen))
 
     def _belongs(self, found: _Found, cause: _Cause) -> bool:
         lead, mine = cause.lead, found.episode
@@ -217,9 +247,10 @@ class _Watch:
             and mine.start >= (theirs.end or 0)
         ):
             return False
-        if max(mine.plausible[0], theirs.plausible[0]) > 2 + min(
-            mine.plausible[1], theirs.plausible[1]
-        ):
+        # A small segment that was dipping by chance dates the total's fall too early.
+        is_inside = found.watched == lead.watched and found.series > 0 and not lead.series
+        is_later = mine.plausible[0] > theirs.plausible[1] + 2
+        if is_later or (theirs.plausible[0] > mine.plausible[1] + 2 and not is_inside):
             return False
         members = [lead, *cause.others]
         if found.series or found.watched != lead.watched:
@@ -243,8 +274,7 @@ class _Watch:
             steps = np.arange(over.end, episode.end or len(track.rows))
             ahead = steps[track.rows[steps] > 0]
             if trigger := track.first_trigger(episode.baseline, ahead):
-                seen = max(trigger.seen, over.closed, episode.trigger.seen)
-                yield found._replace(episode=episode._replace(trigger=trigger._replace(seen=seen)))
+                yield found._replace(episode=episode.seen_by(max(trigger.seen, over.closed)))
 
     def fall(self, cause: _Cause) -> Fall:
         watched, series, episode = cause.lead
@@ -253,6 +283,10 @@ class _Watch:
         also = tuple(sorted({other[:2] for other in cause.others} - {(watched, series)}))
         steps = start, episode.trigger.seen, end, episode.closed
         return Fall(watched, series, *steps, before, during, episode.baseline, also)
+
+
+def _signs(watched: Watched) -> tuple[int, ...]:
+    return (1, -1) if watched.both_ways else (1,)
 
 
 def _bar(tests: Ints | int, budget: float) -> Bar:
