@@ -139,6 +139,23 @@ def areas():
             yield compare(work, ours, f"river `{kind}`", peer, at_least=target, per=count)
 
 
+def thresholds():
+    size, name = 10_000, "river `Rolling(F1)`"
+    rows = streams.pairs(*(column.tolist() for column in streams.scored(size + 1000)))
+    flagged = [(y_true, score >= 0.5) for y_true, score in rows]
+    peer = looping(rolling(metrics.F1, size), flagged[size:], flagged[:size])
+    for call, reader in {
+        "precision_at_recall(0.9)": lambda c: partial(c.precision_at_recall, 0.9),
+        "best_f1()": lambda c: c.best_f1,
+        "at(0.5).f1()": lambda c: lambda: c.at(0.5).f1(),
+    }.items():
+        ours = looping(
+            reading(lambda: ScoreCurve(size, digits=3), reader), rows[size:], rows[:size]
+        )
+        work = f"`{call}`, {size:,}-row window, `digits=3`"
+        yield compare(work, ours, name, peer, within=10, per=1000)
+
+
 def sets():
     drawn = np.random.default_rng(0).integers(5000, size=(2 * ROWS, 4)).tolist()
     rows = [(set(row[:3]), set(row[1:])) for row in drawn]
@@ -172,5 +189,5 @@ def short_batches():
 
 
 def figures():
-    for group in views, segments, scores, areas, sets, short_batches:
+    for group in views, segments, scores, areas, thresholds, sets, short_batches:
         yield from group()

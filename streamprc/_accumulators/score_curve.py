@@ -16,10 +16,12 @@ from streamprc._counts.transforms import thresholded
 from streamprc._errors import InputError, quote
 from streamprc._input.durations import Duration
 from streamprc._kernel import kernel
+from streamprc._kernel.score_keys import score_of
 from streamprc._names import public
 from streamprc._scores.curves import Bins, Curve, Point, RocCurve
 from streamprc._scores.dispersion import INDEPENDENT
 from streamprc._scores.estimates import Estimate
+from streamprc._scores.formulas import require_number
 from streamprc._scores.intervals import tail_of
 from streamprc._windows.extent import Length
 
@@ -104,6 +106,9 @@ class ScoreCurve(Accumulator, kernel.Counter):
         level: float | None,
     ) -> Point:
         """Bursts are measured at the threshold that independent rows would give."""
+        require_number(least, score, 1)
+        if level is None and (point := self._quick_point(score, least)):
+            return point
         sheet = self._core.sheet()
         if level is None:
             return pick(sheet.bins, least, None)
@@ -116,6 +121,12 @@ class ScoreCurve(Accumulator, kernel.Counter):
         dispersion = Core.of(rows).sheet().dispersion(score, "binary")
         return pick(sheet.bins, least, dispersion.quantile(tail))
 
+    def _quick_point(self, goal: str, least: float = 0) -> Point | None:
+        if (found := self._best_cut(goal, least)) is None:
+            return None
+        codec = self._codec()
+        return Point((codec.grid.edge if codec.digits else score_of)(found[0]), *found[1:])
+
     def cheapest(self, *, fp: float, fn: float) -> Point:
         """The threshold of least cost, given the cost of each kind of mistake.
 
@@ -125,7 +136,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
 
     def best_f1(self) -> Point:
         """The threshold of greatest F1; NaNs if no row is positive."""
-        return self._bins().best_f1()
+        return self._quick_point("f1") or self._bins().best_f1()
 
     def curve(self) -> Curve:
         """The precision-recall curve, with a point for each distinct score or bin."""

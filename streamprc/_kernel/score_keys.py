@@ -23,6 +23,11 @@ def key_of(score: float) -> int:
     return bits if score > 0 else ~bits
 
 
+def score_of(key: int) -> float:
+    size: float = struct.unpack("d", struct.pack("q", max(key, ~key)))[0]
+    return -size if key < -1 else size
+
+
 def keys_of(scores: NDArray[np.float64]) -> Ints:
     bits = scores.view(np.int64)
     return bits if scores.min(initial=1) > 0 else np.where(scores > 0, bits, ~(bits & FOREVER))

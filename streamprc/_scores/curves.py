@@ -223,7 +223,9 @@ class Bins:
     def _average_precision(self) -> float:
         fp, tp = self._rounded_down
         gains = np.diff(tp, prepend=0).astype(np.float64)
-        return float(_ratio(_in_turn(gains * _ratio(tp, tp + fp)), _in_turn(gains)))
+        terms = (gains * _ratio(tp, tp + fp))[gains > 0]
+        a, b, c, d = (_in_turn(terms[turn::4]) for turn in range(4))  # as the native kernel does
+        return float(_ratio((a + c) + (b + d), _in_turn(gains)))
 
     @cached_property
     def _roc_auc(self) -> float:

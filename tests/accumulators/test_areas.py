@@ -99,6 +99,17 @@ def test_a_rolling_area_is_that_of_the_general_path_after_each_row(weights, plac
     assert areas(c) == close(true_areas(truth[-700:], scores[-700:], w[-700:]))
 
 
+@pytest.mark.parametrize("settings", [{}, {"digits": 1, "thresholds": [0.25]}])
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([*ODD, 0.26]), st.integers(0, 3))))
+def test_the_kernel_picks_the_threshold_that_the_general_path_picks(settings, rows):
+    c = fed(ScoreCurve(20, **settings), *rows)
+    bins = core_of(c).sheet().bins
+    np.testing.assert_equal(c.best_f1(), bins.best_f1())
+    for least in 0, 0.5, 2 / 3, 1:
+        np.testing.assert_equal(c.precision_at_recall(least), bins.precision_at_recall(least))
+        np.testing.assert_equal(c.recall_at_precision(least), bins.recall_at_precision(least))
+
+
 def test_exact_in_every_window_view_series_segment_and_merge():
     (truth, scores), t = model(2000), np.arange(2000)
     late = close(true_areas(truth[1000:], scores[1000:]))

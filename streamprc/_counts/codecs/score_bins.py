@@ -62,8 +62,12 @@ class Grid:
 
     def floor(self, score: float) -> float:
         """The least score in the same bin."""
-        on_grid = grid.edge(grid.position(score, self.digits), self.digits)
-        reached = bisect_right(self.thresholds, score)
+        return self.edge(self.number(score))
+
+    def edge(self, number: int) -> float:
+        """The least score in a bin."""
+        reached = int(self._threshold_numbers.searchsorted(number, "right"))
+        on_grid = grid.edge(number - reached, self.digits)
         return max(on_grid, self.thresholds[reached - 1]) if reached else on_grid
 
     def _lows(self, numbers: Ints) -> Ints:

@@ -110,6 +110,19 @@ cdef class Counter(Bound):
     def _sums(self, Formula formula not None, label):
         return self.quickly(formula, DEFAULT_AVERAGE, label, None)
 
+    def _best_cut(self, goal, double least):
+        cdef Goal kind = <Goal><int>GOALS.index(goal)
+        cdef int64_t now
+        cdef Tally tally
+        cdef Ranks ranks
+        if self.read_clock(&now):
+            with cython.critical_section(self.guard):
+                tally = None if self.guard.holders else self.store.present(now)
+                if tally is not None and is_modest(tally):
+                    ranks = (<CurveScorer?>self.scorer).ranks_of(tally)
+                    if not (ranks is None or ranks.has_bins or ranks.has_fractions):
+                        return ranks.best_cut(kind, least)
+
     def _rows(self):
         cdef int64_t now
         cdef Tally tally

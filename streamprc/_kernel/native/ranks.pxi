@@ -3,6 +3,11 @@
 cdef enum:
     RANKS_IN_BLOCK = 128
 
+cdef enum Goal:
+    BEST_F1, AT_RECALL, AT_PRECISION
+
+cdef tuple GOALS = ("f1", "recall", "precision")
+
 # The rows of one class that have one score.
 ctypedef struct Rank:
     int64_t order  # the score's key, inverted, so that the highest score comes first
@@ -281,8 +286,9 @@ cdef class Ranks:
         return 1 if wins > 1 else wins
 
     cdef double average_precision(self) noexcept:
+        """Successive terms go to four sums in turn, so that one addition need not wait for another."""
         cdef Weight hits = whole(0), claimed = whole(0)
-        cdef double gain, gains = 0, area = 0
+        cdef double gain, gains = 0, a = 0, b = 0, c = 0, d = 0
         cdef Py_ssize_t number, i
         cdef Rank* ranks
         if not self.has_fractions:
@@ -294,30 +300,60 @@ cdef class Ranks:
                 increase(&claimed, ranks[i].weight)
                 increase(&claimed, ranks[i].passed)
                 gain = small_to_double(ranks[i].weight)
-                area += gain * (small_to_double(hits) / small_to_double(claimed))
+                a, b, c, d = b, c, d, a + gain * (small_to_double(hits) / small_to_double(claimed))
                 gains += gain
-        return area / gains
+        return ((a + c) + (b + d)) / gains
 
     cdef double whole_average_precision(self) noexcept:
-        """The same steps. The sums are small enough to be exact as doubles."""
-        cdef double hits = 0, claimed = 0, area = 0
-        cdef Py_ssize_t number, i
+        """The same steps. The weights are small enough to add up exactly as doubles."""
+        cdef double hits = 0, claimed = 0
+        cdef double areas[4]
+        cdef Py_ssize_t number, i, turn
         cdef Block* block
-        cdef double* gains
-        cdef double* own_hits
-        cdef double* own_claimed
+        memset(areas, 0, sizeof(areas))
         for number in range(self.positives.length):
             block = self.positives.blocks + number
             if not block.is_summed:
                 sum_block(block)
-            gains = block.sums
-            own_hits, own_claimed = gains + RANKS_IN_BLOCK, gains + 2 * RANKS_IN_BLOCK
-            for i in range(block.length):
-                area += gains[i] * ((hits + own_hits[i]) / (claimed + own_claimed[i]))
+            for i in range(block.length >> 2):
+                for turn in range(4):
+                    areas[turn] += precision_term(block.sums + 4 * i + turn, hits, claimed)
+            for i in range(block.length & ~3, block.length):
+                areas[0] += precision_term(block.sums + i, hits, claimed)
+                areas[0], areas[1], areas[2], areas[3] = areas[1], areas[2], areas[3], areas[0]
             if block.length:
-                hits += own_hits[block.length - 1]
-                claimed += own_claimed[block.length - 1]
-        return area / hits
+                hits += block.sums[RANKS_IN_BLOCK + block.length - 1]
+                claimed += block.sums[2 * RANKS_IN_BLOCK + block.length - 1]
+        return ((areas[0] + areas[2]) + (areas[1] + areas[3])) / hits
+
+    cdef tuple best_cut(self, Goal goal, double least):
+        """With whole weights. A cut that adds only negatives is never better than the one above."""
+        cdef int64_t hits = 0, claimed = 0, order = 0, total = self.positives.total.whole
+        cdef double merit, best = -1, best_hits = 0, best_claimed = 0
+        cdef Py_ssize_t number, i
+        cdef Rank* ranks
+        cdef bint is_better
+        for number in range(self.positives.length):
+            ranks = self.positives.blocks[number].ranks
+            for i in range(self.positives.blocks[number].length):
+                hits += ranks[i].weight.whole
+                claimed += ranks[i].weight.whole + ranks[i].passed.whole
+                if goal == BEST_F1:
+                    merit = <double>(2 * hits) / (claimed + total)
+                    is_better = merit > best
+                else:
+                    merit = <double>hits / claimed
+                    if goal == AT_RECALL:
+                        is_better = merit >= best and <double>hits / total >= least
+                    else:
+                        is_better = merit >= least
+                if is_better:
+                    best, order, best_hits, best_claimed = merit, ranks[i].order, hits, claimed
+        return (~order, best_hits / best_claimed, best_hits / total) if best_hits else None
+
+
+cdef inline double precision_term(double* sums, double hits, double claimed) noexcept:
+    return sums[0] * ((hits + sums[RANKS_IN_BLOCK]) / (claimed + sums[2 * RANKS_IN_BLOCK]))
 
 
 cdef void sum_block(Block* block) noexcept:

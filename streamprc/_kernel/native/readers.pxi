@@ -123,16 +123,19 @@ cdef class SetScorer(Scorer):
 
 @cython.final
 cdef class CurveScorer(Scorer):
-    cdef object read(self, Tally tally, Formula formula, Average average, label, double zero_division):
+    cdef Ranks ranks_of(self, Tally tally):
+        """None if there is doubt which class is positive."""
         cdef LabelIndex index = self.index
-        cdef int64_t positive = index.small[2]
-        cdef double area
         if self.pos_label is not None:
-            positive = index.find(self.pos_label)
-        elif not self.may_be_binary or (index.small[0] > 0 and index.small[1] > 0):
+            return tally.ranked(index.find(self.pos_label))
+        if not self.may_be_binary or (index.small[0] > 0 and index.small[1] > 0):
             return None
-        cdef Ranks ranks = tally.ranked(positive)
-        if ranks.has_bins and ranks.leeway <= 0:  # The general path bounds their error.
-            return None
+        return tally.ranked(index.small[2])
+
+    cdef object read(self, Tally tally, Formula formula, Average average, label, double zero_division):
+        cdef Ranks ranks = self.ranks_of(tally)
+        cdef double area
+        if ranks is None or (ranks.has_bins and ranks.leeway <= 0):
+            return None  # The general path bounds the error of bins.
         area = ranks.roc_auc() if formula.shape == ROC_AUC else ranks.average_precision()
-        return area if area == area or self.may_be_absent(positive) else None
+        return area if area == area or self.may_be_absent(ranks.positive) else None

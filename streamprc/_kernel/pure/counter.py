@@ -47,6 +47,13 @@ class Counter(Bound):
         """Likewise."""
         return None
 
+    def _best_cut(self, goal: str, least: float) -> tuple[int, float, float] | None:
+        """Likewise a curve's threshold, as a key or the number of a bin, its precision and recall.
+
+        It is that of the best "f1", or the best with a "recall" or a "precision" of `least`.
+        """
+        return None
+
 
 _Average = Literal["auto", "binary", "micro", "macro", "weighted"]
 
