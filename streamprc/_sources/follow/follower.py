@@ -4,23 +4,23 @@ import heapq
 import os
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 from streamprc._sources import rotation
 from streamprc._sources.content import is_gzip
-from streamprc._sources.folders import set_aside_notes, shown
+from streamprc._sources.folders import set_aside_notes
+from streamprc._sources.follow import losses
 from streamprc._sources.follow.cursor import Cursor, Record, Silence
 from streamprc._sources.follow.history import History
+from streamprc._sources.follow.holding import OpenFiles
 from streamprc._sources.follow.lines import Block
 from streamprc._sources.follow.listing import Entry, Lister, Listing, MovedError, Role, unreadable
 from streamprc._sources.follow.presence import Presence
+from streamprc._sources.follow.rewrites import Rewrites
 from streamprc._sources.follow.tracing import Trace
 
-# A process may have 1,024 descriptors, and the server and the other feed need theirs.
-MOST_HELD = 200
 _POLLED = 100  # A quick scan looks at so many of the newest files, and as many others in turn.
 _MANY_FILES_SECONDS = 0.5  # between quick scans, when one cannot look at every file
 _FULL_SCAN_SHARE = 0.002  # of the time, while the folders show no change
@@ -28,9 +28,6 @@ _LONGEST_REST = 60  # seconds between full scans, since some file systems never 
 _UNSTEADY_SCANS = 10  # A file that so many listings lack is gone, though names kept moving.
 _REMOVED_SECONDS = 60  # how long a removed log that a pattern matched may lie unchanged
 _RETRIES = 3  # of a scan, when a file has moved before it was read
-# A changed file of labels is compared with what was read, at no more than this rate.
-_CHECKED_BYTES_A_SECOND = 20 << 20
-_ALWAYS_CHECKED_BYTES = 1 << 20
 _NEW_LOG = {"seen_as": None, "header": None, "had_rows": False}
 _T = TypeVar("_T")
 
@@ -69,9 +66,9 @@ class FileFollower:
         self._active: set[str] = set()  # the logs that have something left to read or to do
         self._newest: set[Cursor] = set()
         self._others: deque[Cursor] = deque()
-        self._held: set[Cursor] = set()
+        self._open_files = OpenFiles()
         self._misses: dict[Cursor, int] = {}
-        self._unchecked: dict[Cursor, float] = {}  # when each is due to be compared
+        self._rewrites = Rewrites()
         self._queues: dict[str, deque[Cursor]] = {}
         self._notes: list[str] = []
         self._notes_are_stale = False
@@ -109,10 +106,10 @@ class FileFollower:
             self._notes = [
                 *self._history.copies(cursors).notes(of_labels=self._exports),
                 *set_aside_notes(self._listing.set_aside),
-                *(() if self._exports else _replacement_notes(cursors)),
+                *(() if self._exports else losses.replacement_notes(cursors)),
             ]
         active = () if self._queues else self._active
-        return self._notes + _unended_notes(x for log in active for x in self._cursors[log])
+        return self._notes + losses.unended_notes(x for log in active for x in self._cursors[log])
 
     # Reading
 
@@ -152,7 +149,7 @@ class FileFollower:
             self._must_list = True
             queue.clear()
         finally:
-            self._limit_open_files(cursor)
+            self._open_files.after_reading(cursor)
         if not queue:
             del self._queues[log]
         return None
@@ -169,15 +166,6 @@ class FileFollower:
         """Leave a log until the next scan, or until its file changes."""
         if (queue := self._queues.pop(log, None)) and until_changed:
             queue[0].wait_for_change()
-
-    def _limit_open_files(self, cursor: Cursor) -> None:
-        """An archive stays open if it can, since it is unpacked from its top when it is opened."""
-        if not cursor.is_held:
-            self._held.discard(cursor)
-        elif is_gzip(cursor.name) and len(self._held) < MOST_HELD + _POLLED:
-            self._held.add(cursor)
-        elif cursor not in self._held:
-            cursor.release()
 
     # Scanning
 
@@ -198,7 +186,7 @@ class FileFollower:
                 self._next_full_scan = time.monotonic() + rest
         except OSError as error:
             self.problems, self._must_list = [unreadable(error)], True
-        self._check_exports()
+        self._active.update(cursor.log for cursor in self._rewrites.restart())
         self._queues = {}
         for log in sorted(self._active, key=lambda log: self._order.get(log, 0)):
             self._line_up(log, further=further)
@@ -263,7 +251,12 @@ class FileFollower:
 
     def _apply(self, trace: Trace, renamed: set[str]) -> None:
         new, before = trace.new_files(), self._every_cursor()
-        self._tell_of_losses(trace, new)
+        had_rows = {log for log, facts in self.logs.items() if facts["had_rows"]}
+        literal, exports = self._lister.literal, self._exports
+        for gap in losses.gaps(
+            trace, new, self._history, literal=literal, had_rows=had_rows, exports=exports
+        ):
+            self._lost(gap)
         self.presence.update(self._listing, trace)
         # The cursor that last had each name.
         holders = {x.name: x for x in [*self._history.gone, *before]}
@@ -304,9 +297,7 @@ class FileFollower:
         is_changed = not cursor.is_unchanged(entry)
         cursor.move_to(entry)
         if self._exports and is_changed and cursor.offset:
-            wait = max(cursor.offset - _ALWAYS_CHECKED_BYTES, 0) / _CHECKED_BYTES_A_SECOND
-            self._unchecked.setdefault(cursor, time.monotonic() + wait)
-            cursor.update(unchecked=True)
+            self._rewrites.suspect(cursor)
 
     def _note_replacement(
         self, cursor: Cursor, holder: Cursor, *, is_new: bool, moved: bool
@@ -330,39 +321,11 @@ class FileFollower:
         done = is_gzip(entry.path) or entry.inode in self._older["inodes"]
         return bool(entry.modified < age + done)
 
-    def _tell_of_losses(self, trace: Trace, new: list[Entry]) -> None:
-        changed = [entry for cursor, entry in trace.found.items() if not cursor.is_unchanged(entry)]
-        rotated = {entry.log for entry in [*new, *changed] if entry.role is Role.ROTATED}
-        replaced = {entry.log for entry in new if entry.role is Role.LIVE}
-        # Rotation removes the oldest first, so nothing is missed while a known file remains.
-        explained = {x.log for x in [*trace.found, *trace.undecided] if x.is_distinct or x.is_held}
-        for cursor in trace.lost:
-            log, record = cursor.log, cursor.record
-            is_done = record["idle"] or (cursor.entry and not cursor.has_grown and cursor.silence)
-            is_reused = log in replaced or log in rotated or log in self._lister.literal
-            if cursor.ended or (cursor.is_read and is_done and not is_reused):
-                continue
-            if self._exports and log in replaced and log not in rotated:
-                continue
-            explained.add(log)
-            if not self._history.is_kept_elsewhere(cursor):
-                self._lost(
-                    f"{shown(log)} was truncated or removed, and no rotated copy was found. Any "
-                    f"rows that it had after line {record['lines']:,} are gone for good, and any "
-                    "that are written again may be counted again."
-                )
-        for log in sorted(rotated - explained):
-            if self.logs.get(log, _NEW_LOG)["had_rows"]:
-                self._lost(
-                    f"{shown(log)} is rotated faster than it is read, so whole files of it may be "
-                    "gone for good. Keep more rotated files."
-                )
-
     def _arrange(self) -> None:
         """After a full scan, choose which files the quick scans watch, and which stay open."""
         cursors = self._every_cursor()
         self._history.index(cursors)
-        self._unchecked = {x: self._unchecked.get(x, 0) for x in cursors if x.record["unchecked"]}
+        self._rewrites.keep(cursors)
         if self._order.keys() != self._cursors.keys():
             ordered = rotation.oldest_first(sorted(self._cursors, key=rotation.by_name))
             self._order = {log: index for index, log in enumerate(ordered)}
@@ -373,27 +336,7 @@ class FileFollower:
         self._newest.update(x for x in cursors if x.has_grown and x.silence < Silence.IDLE)
         self._others = deque(cursor for cursor in cursors if cursor not in self._newest)
         self._active, self._notes_are_stale = set(self._cursors), True
-        unfinished = (cursor for cursor in cursors if not cursor.ended)
-        wanted = set(heapq.nlargest(MOST_HELD, unfinished, key=_need_to_hold))
-        for cursor in self._held - wanted:
-            if cursor.entry:
-                cursor.release()
-        for cursor in wanted:
-            with suppress(MovedError, OSError):  # Reading it will find that out again.
-                cursor.hold()
-        self._held = {cursor for cursor in cursors if cursor.is_held}
-
-    def _check_exports(self) -> None:
-        """A new export may differ from the old only in its middle."""
-        for cursor in [x for x, due in self._unchecked.items() if due <= time.monotonic()]:
-            try:
-                if cursor.entry and cursor.is_rewritten():
-                    cursor.start_again()
-                    self._active.add(cursor.log)
-            except (MovedError, OSError):
-                continue
-            cursor.update(unchecked=False)
-            del self._unchecked[cursor]
+        self._open_files.choose(cursors)
 
     def _line_up(self, log: str, *, further: bool) -> None:
         cursors, superseded, is_active = self._cursors[log], False, False
@@ -417,26 +360,3 @@ class FileFollower:
 
 def _recency(cursor: Cursor) -> tuple[bool, int]:
     return not cursor.ended, cursor.record["modified"]
-
-
-def _need_to_hold(cursor: Cursor) -> tuple[bool, bool, int]:
-    """Rotated files that are yet to be read are the next to be removed."""
-    is_rotated = cursor.entry is not None and cursor.entry.role is not Role.LIVE
-    return cursor.entry is None, is_rotated and not cursor.is_read, cursor.record["modified"]
-
-
-def _replacement_notes(cursors: Iterable[Cursor]) -> list[str]:
-    return [
-        f"{shown(cursor.log)} was replaced by a file that starts with other rows, and all of "
-        "that is counted. Any rows that the old file had too are counted twice."
-        for cursor in cursors
-        if cursor.record["replaces"] and cursor.record["lines"] and not cursor.record["copied"]
-    ][:1]
-
-
-def _unended_notes(cursors: Iterable[Cursor]) -> list[str]:
-    return [
-        f"{shown(cursor.name)} ends in a line that seems unfinished, which is not counted yet."
-        for cursor in cursors
-        if cursor.is_waiting_for_newline
-    ][:1]

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from streamprc import StateError
-from streamprc._sources.follow import follower
+from streamprc._sources.follow import holding
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
 
@@ -106,7 +106,7 @@ def test_a_pattern_leaves_out_the_labels_and_the_state(stepped, tmp_path, log, l
 
 
 def test_more_logs_than_stay_open_are_read(stepped, tmp_path, pods, monkeypatch):
-    monkeypatch.setattr(follower, "MOST_HELD", 2)
+    monkeypatch.setattr(holding, "MOST_HELD", 2)
     for number in range(6):
         append(tmp_path / f"{number}.jsonl", pairs((1, 1)) * 3)
     watch = stepped(pods)
