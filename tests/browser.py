@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tests.support import require
 
-DESKTOP, PHONE = 1200, 360
+DESKTOP, PHONE = 1200, 320
 
 
 @contextmanager

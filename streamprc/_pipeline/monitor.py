@@ -187,6 +187,7 @@ class Monitor:
             [line for feed in feeds for line in feed.bad_lines],
             self.clock.jumps,
             is_ready,
+            self.spec.tz,
         )
         notes = [*problems, *lasting, *filter(None, [self.clock.last_jump])]
         notes += [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -9,7 +10,6 @@ from rich.text import Text
 
 from streamprc._scores.catalog import CATALOG, MAIN
 from streamprc._summary.figures import Line
-from streamprc._summary.wording import start_text
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _ASCII = " ....::::"
@@ -19,32 +19,50 @@ _WIDEST = 120
 _COLOURS = {"precision": "blue", "recall": "yellow", "f1": "default"}
 
 
-class Chart:
-    """A band of bars for each score. Where steps outnumber columns, a bar is the mean of a few."""
+class Band(NamedTuple):
+    """Its bars reach from `low` to `high`."""
 
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self._lines = lines
+    name: str
+    values: Sequence[float]
+    colour: str = "default"
+    low: float = 0
+    high: float = 1
+
+
+class Chart:
+    """Bands of bars. Where steps outnumber columns, a bar is the mean of a few."""
+
+    def __init__(self, bands: Sequence[Band], steps: Sequence[str]) -> None:
+        self._bands, self._steps = bands, steps
+
+    @classmethod
+    def of_scores(cls, lines: Sequence[Line], steps: Sequence[str]) -> "Chart":
+        bands = [
+            Band(CATALOG[x].title, [line.value(x) for line in lines], _COLOURS[x]) for x in MAIN
+        ]
+        return cls(bands, steps)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        steps, room = len(self._lines), max(min(options.max_width, _WIDEST) - _MARGIN, 10)
+        steps, room = len(self._steps), max(min(options.max_width, _WIDEST) - _MARGIN, 10)
         width = room if steps > room else steps * min(room // steps, 3)
         firsts = [column * steps // width for column in range(width)]
         stops = [max(a + 1, b) for a, b in zip(firsts, [*firsts[1:], steps], strict=True)]
-        for score in MAIN:
-            values = np.array([line.value(score) for line in self._lines])
+        for band in self._bands:
+            values = np.array(band.values)
             bars = [_mean(values[first:stop]) for first, stop in zip(firsts, stops, strict=True)]
             for level in reversed(range(_HEIGHT)):
-                name = CATALOG[score].title if level == _HEIGHT // 2 else ""
-                scale = {0: "0", _HEIGHT - 1: "1"}.get(level, "")
-                row = Text(f"{name:<{_MARGIN - 3}} {scale:1} ", "dim" if scale else "")
-                cells = (_cell(bar, level, score, options.ascii_only) for bar in bars)
+                end = {0: band.low, _HEIGHT - 1: band.high}.get(level)
+                row = Text(f"{band.name:<{_MARGIN}}")
+                if end is not None:
+                    row = Text(f"{end:>{_MARGIN - 1},.9g} ", "dim")
+                cells = (_cell(bar, level, band, options.ascii_only) for bar in bars)
                 yield Text.assemble(row, *cells, no_wrap=True)
         yield Text(" " * _MARGIN + self._axis(firsts), "dim", no_wrap=True)
 
     def _axis(self, firsts: list[int]) -> str:
         axis = ""
         for column, first in enumerate(firsts):
-            tick = f"|{start_text(self._lines[first].name)}  "
+            tick = f"|{self._steps[first]}  "
             starts_step = not column or first != firsts[column - 1]
             if (
                 starts_step
@@ -60,11 +78,12 @@ def _mean(values: Sequence[float] | np.ndarray) -> float:
     return float(defined.mean()) if len(defined) else math.nan
 
 
-def _cell(bar: float, level: int, score: str, ascii_only: bool) -> tuple[str, str]:
+def _cell(bar: float, level: int, band: Band, ascii_only: bool) -> tuple[str, str]:
     """A score of 0 must not look like a gap, which is an undefined one."""
     if math.isnan(bar) or (not bar and level):
         return " ", ""
     if not bar:
         return "0", "bold red"
-    eighths = max(round(bar * 8 * _HEIGHT), 1) - 8 * level
-    return (_ASCII if ascii_only else _BLOCKS)[min(max(eighths, 0), 8)], _COLOURS[score]
+    share = (bar - band.low) / (band.high - band.low)
+    eighths = max(round(share * 8 * _HEIGHT), 1) - 8 * level
+    return (_ASCII if ascii_only else _BLOCKS)[min(max(eighths, 0), 8)], band.colour

@@ -9,16 +9,20 @@ from typing import Any
 from streamprc._scores.catalog import MAIN
 from streamprc._summary.estimates import Estimated, Estimates
 from streamprc._summary.figures import Line
+from streamprc._summary.incidents.incident import Reported
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.scored import Scored
 from streamprc._summary.summary import Summary
+from streamprc._summary.thresholds import Tradeoff
 
 
 def to_json(summary: Summary) -> str:
     document = {"verdict": summary.verdict, **_of_scored(summary.labelled), "notes": summary.notes}
-    document["incidents"] = [incident.to_dict() for incident in summary.incidents]
+    document["incidents"] = list(map(_of_incident, summary.incidents))
     if summary.explanation:
         document["explanation"] = summary.explanation.to_dict()
+    if tradeoff := summary.lead.tradeoff:
+        document["best_threshold"] = _of_threshold(tradeoff)
     if join := summary.join:
         document["join"] = asdict(join) | {"coverage": _number(join.coverage)}
     if summary.settled:
@@ -28,6 +32,27 @@ def to_json(summary: Summary) -> str:
     if summary.predictions:
         document["predictions"] = _of_predictions(summary.predictions)
     return json.dumps(document, allow_nan=False, default=_plain)
+
+
+def _of_incident(incident: Reported) -> dict[str, Any]:
+    segments = [
+        {"key": x.key, "n": x.n, "before": _number(x.before), "during": _number(x.during)}
+        for x in (incident.segments.listed if incident.segments else ())
+    ]
+    return incident.to_dict() | {"segments": segments}
+
+
+def _of_threshold(tradeoff: Tradeoff) -> dict[str, Any] | None:
+    if not ((best := tradeoff.best) and (advice := tradeoff.advice)):
+        return None
+    return {
+        "threshold": best.threshold if math.isfinite(best.threshold) else None,
+        "precision": best.precision,
+        "recall": best.recall,
+        "f1": tradeoff.choice(best.threshold).f1,
+        "expected_f1": _number(advice.expected_f1),
+        "recommended": advice.is_recommended,
+    }
 
 
 def _of_scored(scored: Scored) -> dict[str, Any]:

@@ -10,19 +10,22 @@ from rich.table import Table
 from rich.text import Text
 
 from streamprc._messages import printable
-from streamprc._render.chart import Chart
+from streamprc._render.chart import Band, Chart
 from streamprc._scores.catalog import CATALOG, MAIN
-from streamprc._summary import wording
+from streamprc._scores.findings import Explanation
+from streamprc._summary import verdict, wording
 from streamprc._summary.figures import Figure, Line
 from streamprc._summary.health import Health
+from streamprc._summary.incidents.incident import Reported, scale_of
 from streamprc._summary.scored import LISTED_SEGMENTS, Scored
 from streamprc._summary.summary import Headline, Summary
-from streamprc._summary.verdict import gravest_first
 from streamprc._summary.wording import amount_text
 
 MOST_CLASSES = 30
 MOST_STEPS = 36
 MOST_INCIDENTS = 10
+_MOST_IN_FULL = 2
+_MOST_CHANGES = 5
 _FEWEST_CHARTED = 8
 _LONGEST_LABEL = 40
 _DECIMALS = 4
@@ -38,7 +41,11 @@ def to_text(summary: Summary) -> str:
 
 
 def render(summary: Summary, health: Health | None = None) -> RenderableType:
-    sections = [_verdict(summary), _scope(summary, health), *map(_headline, summary.headlines)]
+    incidents = verdict.gravest_first(summary.incidents)
+    sections = [_verdict(summary, health)]
+    sections += [_incident(summary, x) for x in incidents[:_MOST_IN_FULL] if x.is_open]
+    sections += [_other_incidents(summary, incidents), _changes(summary.explanation, "baseline")]
+    sections += [_scope(summary, health), *map(_headline, summary.headlines)]
     if summary.lead.n:
         sections += [part(summary) for part in (_challenge, _curve, _classes, _series, _segments)]
     sections += [_estimates(summary), _predictions(summary)]
@@ -46,10 +53,58 @@ def render(summary: Summary, health: Health | None = None) -> RenderableType:
     return Group(*[part for section in shown for part in (Text(), *section)][1:])
 
 
-def _verdict(summary: Summary) -> Iterator[RenderableType]:
+def _verdict(summary: Summary, health: Health | None) -> Iterator[RenderableType]:
+    """A live screen is cut off at the bottom, so what is wrong with the monitor is here too."""
     yield Text(printable(summary.verdict), "bold red" if summary.is_worse else "bold")
-    for incident in gravest_first(summary.incidents)[1:MOST_INCIDENTS]:
-        yield Text(printable(incident.text), "red" if incident.is_open else "dim")
+    if health and health.troubles:
+        said = " ".join([f"The monitor {health.phrase}.", *health.troubles])
+        yield Text(printable(said), "bold red" if health.problems else "yellow")
+
+
+def _incident(summary: Summary, incident: Reported) -> Iterator[RenderableType]:
+    period = summary.period_text(incident)
+    yield Text(printable(", ".join(filter(None, [incident.title, period]))), "bold")
+    if incident.text not in summary.verdict:
+        yield Text(printable(f"{incident.text} It is still going on."), "red")
+    for course in incident.courses[:1]:
+        band = Band("", course.values, "red", *scale_of([course]))
+        yield Text(printable(f"{course.title}, step by step:"), "dim")
+        yield Chart([band], list(map(summary.step_name, course.starts)))
+    if changes := list(_changes(incident.facts.explanation, "before")):
+        yield Group(Text(), *changes)
+    elif incident.unexplained_text:
+        yield Text(incident.unexplained_text, "dim")
+    if (segments := incident.segments) and (listed := segments.listed[:_MOST_CHANGES]):
+        head = wording.key_text(tuple(segments.names), _LONGEST_LABEL)
+        table = _table(f"{head}, at that time", "before", "during", "rows")
+        for name, row in zip(_keys(x.key for x in listed), listed, strict=True):
+            table.add_row(Text(name), _score(row.before), _score(row.during), f"{row.n:,}")
+        yield Group(Text(), table)
+        if segments.total > len(listed):
+            yield Text(f"Of {segments.total:,} segments, these did most to move the score.", "dim")
+
+
+def _changes(why: Explanation | None, earlier: str) -> Iterator[RenderableType]:
+    if not why or not (changes := verdict.changes_in(why, _LONGEST_LABEL)):
+        return
+    table = _table("what explains it", earlier, "now", "share", "effect")
+    for where, cause, part in changes[:_MOST_CHANGES]:
+        share = " to ".join(map(wording.share_text, (part.share_before, part.share_after)))
+        name = Text.assemble(where, (f": {cause}", "dim"))
+        table.add_row(name, _score(part.before), _score(part.after), share, f"{part.effect:+.4f}")
+    yield table
+    yield from _left_out(len(changes), _MOST_CHANGES, "slices")
+    if parts := verdict.of_parts(why):
+        yield Text(parts, "dim")
+
+
+def _other_incidents(summary: Summary, incidents: list[Reported]) -> Iterator[RenderableType]:
+    for index, incident in enumerate(incidents[:MOST_INCIDENTS]):
+        if incident.is_open and index >= _MOST_IN_FULL:
+            yield Text(printable(f"{incident.text} It is still going on."), "red")
+        elif not incident.is_open and incident.text not in summary.verdict:
+            yield Text(printable(incident.text))
+    yield from _left_out(len(incidents), MOST_INCIDENTS, "incidents")
 
 
 def _scope(summary: Summary, health: Health | None) -> Iterator[RenderableType]:
@@ -65,8 +120,9 @@ def _scope(summary: Summary, health: Health | None) -> Iterator[RenderableType]:
         yield Text(printable("; ".join(f"{name}: {x}" for name, x in summary.settings)), "dim")
     if health:
         yield Text(" ".join(f"{name}: {text}." for name, text in health.arrivals()), "dim")
-    notes = dict.fromkeys([*(health.troubles if health else ()), *summary.notes])
-    yield from (Text(printable(note), "yellow") for note in notes)
+        yield from (Text(printable(f"Bad line: {line}"), "yellow") for line in health.bad_lines)
+    told = health.troubles if health else []
+    yield from (Text(printable(note), "yellow") for note in summary.notes if note not in told)
 
 
 def _headline(headline: Headline) -> Iterator[RenderableType]:
@@ -98,20 +154,22 @@ def _challenge(summary: Summary) -> Iterator[RenderableType]:
             table.add_row(
                 gap.title, _score(champion), _score(challenger), value, _interval(gap, "+.3f")
             )
-        yield Text(challenge.verdict, "bold")
+        yield Text(f"{challenge.verdict} {summary.lead.challenge_scope}".strip(), "bold")
         yield table
 
 
 def _curve(summary: Summary) -> Iterator[RenderableType]:
     if (tradeoff := summary.lead.tradeoff) is None:
         return
-    areas, best = tradeoff.areas, tradeoff.best
+    areas, best, advice = tradeoff.areas, tradeoff.best, tradeoff.advice
     said = f"Average precision {_score(areas['average_precision'])}, "
     said += f"ROC AUC {_score(areas['roc_auc'])}."
-    if best:
+    if best and advice:
+        said += f" {advice.text}"
+    if best and advice and advice.is_recommended:
         said += (
-            f" F1 is best at the threshold {best.threshold}, with precision "
-            f"{_score(best.precision)} and recall {_score(best.recall)}."
+            f" At {best.threshold}, these rows have precision {_score(best.precision)} and "
+            f"recall {_score(best.recall)}."
         )
     yield Text(said)
 
@@ -136,20 +194,21 @@ def _series(summary: Summary) -> Iterator[RenderableType]:
     if not lead.steps:
         return
     yield Text(lead.step_text, "dim")
-    yield from _steps(lead.steps, "" if lead.kind == "final" else f", {lead.kind}")
+    yield from _steps(summary, lead.steps, "" if lead.kind == "final" else f", {lead.kind}")
 
 
-def _steps(lines: Sequence[Line], kind: str) -> Iterator[RenderableType]:
+def _steps(summary: Summary, lines: Sequence[Line], kind: str) -> Iterator[RenderableType]:
+    names = [summary.step_name(line.name) for line in lines]
     if len(lines) >= _FEWEST_CHARTED:
-        yield Chart(lines)
+        yield Chart.of_scores(lines, names)
         yield Text()
     if len(lines) > MOST_STEPS:
         told = f"{len(lines):,} steps{kind}; a gap is an undefined score."
         yield Text(f"{told} The JSON report lists them.", "dim")
         return
     first = lines[0].name
-    head = "from" + ("" if isinstance(first, int) else f" ({first.tzinfo})") + kind
-    yield _line_table(head, [wording.start_text(line.name) for line in lines], lines)
+    head = "from" + ("" if isinstance(first, int) else f" ({summary.zone_name})") + kind
+    yield _line_table(head, names, lines)
 
 
 def _key_head(summary: Summary) -> str:
@@ -174,7 +233,7 @@ def _estimates(summary: Summary) -> Iterator[RenderableType]:
     if not (estimates := summary.estimates):
         return
     if estimates.steps and not summary.settled:
-        yield from _steps([step.line for step in estimates.steps], ", estimated")
+        yield from _steps(summary, [step.line for step in estimates.steps], ", estimated")
     if listed := estimates.worst_segments[:LISTED_SEGMENTS]:
         lines, shifts = [x.line for x in listed], [wording.score_text(x.shift, 2) for x in listed]
         head = f"{_key_head(summary)} (estimated)"

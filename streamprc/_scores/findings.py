@@ -121,7 +121,7 @@ def incident_text(
     """Times within a week of `now` are given by their weekday alone."""
     subject = subject_text(incident.score, incident.label, estimated=estimated)
     when, why = when_text(incident.start, tz, now), incident.explanation
-    lead = _leading_slice(incident)
+    lead = leading_slice(incident)
     if lead is None:
         place = f", in {where_text(incident.where)}" if incident.where else ""
         told = [f"{subject} {change_text(incident.before, incident.during)} {when}{place}."]
@@ -139,7 +139,7 @@ def incident_text(
     return " ".join(told)
 
 
-def _leading_slice(incident: Incident) -> Slice | None:
+def leading_slice(incident: Incident) -> Slice | None:
     """The slice that says better than the incident's own key where it lies."""
     why = incident.explanation
     if not why or not why.slices or not why.slices[0].where:

@@ -142,7 +142,7 @@ def _of_pairs(sheet: PairSheet, *, scored: bool) -> Iterator[str]:
     predictions = {predicted for _, predicted in pairs} - {None}
     if abstained := sheet.abstentions:
         lacked = "score" if scored else "prediction"
-        areas = ", but is left out of average precision, ROC AUC and the best threshold" * scored
+        areas = ", but is left out of average precision and ROC AUC" * scored
         yield (
             f"{counted(abstained, 'row')} had no {lacked}: "
             f"each is a miss for its true class{areas}."

@@ -106,6 +106,15 @@ class Estimates:
             return "the labels fall at random, given the score"
         return f"a score means what it did in {self._reference.name}"
 
+    @property
+    def reference_name(self) -> str:
+        return self._reference.name or "the sample"
+
+    @property
+    def keys_with_a_reference(self) -> set[Key]:
+        known = self._reference.segments
+        return {key for key, entries in known.parts.items() if len(entries)} if known else set()
+
     @cached_property
     def segments(self) -> list[Estimated]:
         """Each is estimated from its own labelled rows. If it has too few, from those of all."""

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from streamprc._input.times import MICROS, to_datetime
-from streamprc._summary.wording import span_text, start_text
+from streamprc._input.times import MICROS
+from streamprc._summary.wording import instant_text, span_text
 
 
 def wall_clock() -> int:
@@ -37,10 +37,19 @@ class Health:
     bad_lines: Sequence[str] = ()  # the last few, each with its file, line and reason
     clock_jumps: int = 0
     is_ready: bool = False  # whether it has caught up with its logs
+    tz: str | None = None  # in which its times are told
 
     @property
     def state(self) -> str:
         return "failing" if self.problems else "doubtful" if self.warnings else "well"
+
+    @property
+    def phrase(self) -> str:
+        return {"well": "is well", "doubtful": "needs a look", "failing": "is failing"}[self.state]
+
+    @property
+    def now_text(self) -> str:
+        return instant_text(wall_clock(), self.tz)
 
     @property
     def troubles(self) -> list[str]:
@@ -60,4 +69,4 @@ class Health:
                 yield name, "none yet"
             else:
                 age = span_text(max(time.time() - when / MICROS, 0))
-                yield name, f"{start_text(to_datetime(when - when % MICROS))} UTC, {age} ago"
+                yield name, f"{instant_text(when, self.tz)}, {age} ago"

@@ -18,7 +18,7 @@ from streamprc._summary.figures import ENOUGH_LABELS
 from streamprc._summary.join_notes import join_notes
 from streamprc._summary.scored import Scored
 from streamprc._summary.snapshot import Snapshot, Totals
-from streamprc._summary.wording import counted, share_text, start_text
+from streamprc._summary.wording import counted, instant_text, share_text
 
 _DAY = 86_400 * MICROS
 _REMEDY = (
@@ -53,10 +53,6 @@ def notes_on(
         yield f"These are macro averages. {objection}"
 
 
-def _when(micros: int) -> str:
-    return f"{start_text(to_datetime(micros))} UTC"
-
-
 def _of_labels(
     spec: Spec, totals: Totals, labelled: Scored, settled: Scored | None
 ) -> Iterator[str]:
@@ -88,8 +84,8 @@ def _of_silence(spec: Spec, silence: Silence) -> str:
     few = "Hardly any" if silence.share_during else "No"
     period = "so far"
     if not math.isnan(silence.share_before) and spec.time:
-        period = f"after {_when(silence.start)}"
-        period += f" and before {_when(silence.end)}" if silence.end else ""
+        period = f"after {instant_text(silence.start, spec.tz)}"
+        period += f" and before {instant_text(silence.end, spec.tz)}" if silence.end else ""
     elif not math.isnan(silence.share_before):
         period = "for some time"
     took = f", so they took the truth {quote(spec.default)}" if spec.default is not None else ""
@@ -105,13 +101,13 @@ def _of_times(spec: Spec, totals: Totals) -> Iterator[str]:
         return
     if newest > (time.time() + AHEAD_SECONDS) * MICROS:
         yield (
-            f"The newest time is {_when(newest)}, in the future. "
+            f"The newest time is {instant_text(newest, spec.tz)}, in the future. "
             "If the log has local times, pass --tz."
         )
     elif 0 <= newest < 365 * _DAY:
         yield (
-            f"The newest time is {_when(newest)}: numbers are read as Unix time. For a "
-            "spreadsheet's days, pass --time-format excel."
+            f"The newest time is {instant_text(newest, spec.tz)}: numbers are read as Unix time. "
+            "For a spreadsheet's days, pass --time-format excel."
         )
     in_days = isinstance(every, str) and not calendar_unit(every) and not duration(every, "") % _DAY
     if in_days and spec.tz and to_datetime(newest).astimezone(zone(spec.tz)).utcoffset():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, Literal, NamedTuple
 
 from streamprc._counts.core import Core
@@ -13,13 +14,15 @@ from streamprc._counts.transforms import champion, pooled
 from streamprc._errors import quote
 from streamprc._input.labels import Label
 from streamprc._input.times import instant, to_datetime
+from streamprc._input.weights import readable
 from streamprc._logs.values.labels import integer
 from streamprc._scores.catalog import MAIN
+from streamprc._scores.intervals import wilson
 from streamprc._scores.sheets.pairs import PairSheet
 from streamprc._scores.sheets.sheet import Sheet
 from streamprc._spec import Spec
 from streamprc._summary.challenger import Challenge
-from streamprc._summary.figures import ENOUGH_LABELS, Figure, Line, worst_first
+from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst_first
 from streamprc._summary.matrix import Grid, mistakes
 from streamprc._summary.snapshot import LabelledCounts
 from streamprc._summary.steps import StepSize
@@ -169,7 +172,20 @@ class Scored:
     def tradeoff(self) -> Tradeoff | None:
         if self.states.curve is None:
             return None
-        return Tradeoff(Core.of(self.states.curve).sheet(), self.spec.threshold, self.is_fair)
+        unscored = 0
+        if self.pairs and self.positive is not None:
+            _, unscored = self.pairs.pairs.get((self.positive, None), (0, 0))
+        sheet, threshold = Core.of(self.states.curve).sheet(), self.spec.threshold
+        return Tradeoff(sheet, threshold, self.is_fair, readable(unscored), self._dispersion())
+
+    def _dispersion(self) -> float:
+        """By what factor bursts raise the variance of recall, as its interval shows."""
+        recall = self.headline[1]
+        if not (self.pairs and self.average == "binary" and recall.bounds):
+            return 1
+        positives = sum(n for pair, (n, _) in self.pairs.pairs.items() if pair[0] == self.positive)
+        low, high = wilson(recall.value, positives, NormalDist().inv_cdf((1 + LEVEL) / 2))
+        return max(((recall.bounds[1] - recall.bounds[0]) / (high - low)) ** 2, 1)
 
     @cached_property
     def challenge(self) -> Challenge | None:
@@ -177,6 +193,13 @@ class Scored:
             return None
         is_binary = self.positive is not None
         return Challenge.of(self.both_models, is_binary=is_binary, is_fair=self.is_fair)
+
+    @property
+    def challenge_scope(self) -> str:
+        """Two models are compared on one class, whatever the average of the other scores."""
+        if self.positive is None or self.average == "binary":
+            return ""
+        return f"These scores are for the class {quote(self.positive)}, and are no averages."
 
     @cached_property
     def step_size(self) -> StepSize | None:

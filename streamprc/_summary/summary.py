@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from streamprc._counts.core import Core
+from streamprc._counts.keys import Key
 from streamprc._counts.state import Provenance, State
 from streamprc._counts.transforms import champion
-from streamprc._input.calendar import zone
+from streamprc._errors import quote
 from streamprc._input.times import MICROS, instant
 from streamprc._kernel.entries import NEVER
 from streamprc._logs.values.label_types import evident_positive
@@ -29,7 +30,9 @@ from streamprc._summary.notes import notes_on
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.scored import Kind, Scored
 from streamprc._summary.snapshot import Accumulators, LabelledCounts, Snapshot
-from streamprc._summary.wording import amount_text, counted, length_text, share_text, start_text
+from streamprc._summary.steps import Start
+from streamprc._summary.unlabelled import blending_text, notes_on_unlabelled, unlabelled_segments
+from streamprc._summary.wording import amount_text, counted, length_text, local_text, share_text
 
 _SHOWN_SETTINGS = {
     "truth": "truth",
@@ -209,6 +212,12 @@ class Summary:
         is_worse = self.explanation is not None and self.explanation.worse
         return is_worse or any(incident.is_open for incident in self.incidents)
 
+    @property
+    def standing(self) -> str:
+        """In a few words, why it `is_worse`."""
+        still_open = sum(incident.is_open for incident in self.incidents)
+        return counted(still_open, "open incident") if still_open else "Worse than the baseline"
+
     @cached_property
     def all_predictions(self) -> Predictions:
         return Predictions(
@@ -235,7 +244,16 @@ class Summary:
     def notes(self) -> list[str]:
         snapshot, scored = self._snapshot, self.labelled if self.labelled.n else self.lead
         found = notes_on(snapshot, self.labelled, self.settled, self.estimates, self.silences)
-        return [*snapshot.notes, *found, *doubts(snapshot, scored)]
+        new = notes_on_unlabelled(
+            self._unlabelled, self.key_names, self.final, self.all_predictions, self.estimates
+        )
+        return [*snapshot.notes, *new, *found, *doubts(snapshot, scored)]
+
+    @cached_property
+    def _unlabelled(self) -> list[Key]:
+        if not (self.key_names and self._states.predicted):
+            return []
+        return unlabelled_segments(self.final, self.all_predictions, self.estimates)
 
     @property
     def settings(self) -> list[tuple[str, str]]:
@@ -253,41 +271,94 @@ class Summary:
     def _headlines(self) -> Iterator[Headline]:
         labelled, settled = self.labelled, self.settled
         if settled:
-            doubt = _of_silence(settled) or f"Only {share_text(settled.coverage)} got one"
-            meaning = f"Rows whose wait of {self.spec.wait} for a label is over. " + (
-                "These scores are final."
-                if settled.is_fair
-                else f"{doubt}, so these scores may mislead."
-            )
-            yield self._headline("settled", settled, meaning)
+            yield self._headline("settled", settled, self._of_settled(settled))
         if self.estimates and (estimate := self.estimate) and estimate.line.n:
-            yield _of_estimate(self.estimates, estimate)
+            found = _of_estimate(self.estimates, estimate)
+            more = blending_text(self._unlabelled, self.key_names, self.estimates)
+            if self.lead.n and self.lead.average != "binary":
+                more += " It is for the positive class, and is no average."
+            yield found._replace(meaning=found.meaning + more)
         if labelled.kind == "provisional":
-            meaning = (
-                f"Only the {share_text(labelled.coverage)} of rows that have a truth so far. Quick "
-                "labels are rarely typical, so these scores may mislead."
-            )
-            if labelled.coverage >= ENOUGH_LABELS and (doubt := _of_silence(labelled)):
-                meaning = f"{doubt}, so these scores may mislead."
             if labelled.n or not self.estimate:
-                yield self._headline("provisional", labelled, meaning)
+                yield self._headline("provisional", labelled, self._of_provisional(labelled))
         elif not settled:
             yield self._headline("", labelled, "")
         elif labelled.report != settled.report:
             yield self._headline("labelled", labelled, "Every row so far, as none lacks a truth.")
 
+    @property
+    def _has_only_defaults(self) -> bool:
+        return 0 < self._totals.labelled == self._totals.defaulted
+
+    def _of_settled(self, settled: Scored) -> str:
+        wait = f"wait of {self.spec.wait} for a label"
+        if not settled.n and self._totals.settled:
+            return f"No row here got a label within its wait of {self.spec.wait}."
+        if not settled.n:
+            return f"No row's {wait} is over yet, so no score is final."
+        doubt = _of_silence(settled)
+        if self._has_only_defaults:
+            doubt = f"No label has come, and each row took the truth {quote(self.spec.default)}"
+        elif not (doubt or settled.is_fair):
+            doubt = f"Only {share_text(settled.coverage)} got one"
+        trust = f"{doubt}, so these scores may mislead." if doubt else "These scores are final."
+        return f"Rows whose {wait} is over. {trust}"
+
+    def _of_provisional(self, labelled: Scored) -> str:
+        share, default = share_text(labelled.coverage), quote(self.spec.default)
+        if not labelled.n:
+            return "No row here has a label yet."
+        if self._has_only_defaults:
+            return (
+                f"No row has a label yet. These are the {share} of rows that took the truth "
+                f"{default} for want of one, so these scores may mislead."
+            )
+        if labelled.coverage >= ENOUGH_LABELS and (doubt := _of_silence(labelled)):
+            return f"{doubt}, so these scores may mislead."
+        which = "have a label so far"
+        if self._totals.defaulted:
+            which += f", or took the truth {default} when their wait was over"
+        return (
+            f"Only the {share} of rows that {which}. Quick labels are rarely typical, so these "
+            "scores may mislead."
+        )
+
     def _headline(self, kind: str, scored: Scored, meaning: str) -> Headline:
-        scope = counted(scored.n, "row")
+        scope = counted(scored.n, "row") if scored.n or not kind else "no rows yet"
         if scored.weight != scored.n:
             scope += f" of total weight {amount_text(scored.weight)}"
         if scored.dates:
             first, last = map(self.time_text, scored.dates)
-            scope += f", from {first} to {last} {self.spec.tz or 'UTC'}"
+            scope += f", from {first} to {last} {self.zone_name}"
         return Headline(kind, scope, meaning, scored.headline if scored.n else [])
 
     def time_text(self, moment: datetime) -> str:
-        local = moment.astimezone(zone(self.spec.tz)) if 1 < moment.year < 9999 else moment
-        return start_text(local.replace(microsecond=0))
+        return self.step_name(moment.replace(microsecond=0))
+
+    def step_name(self, start: Start) -> str:
+        return local_text(start, self.spec.tz)
+
+    @property
+    def zone_name(self) -> str:
+        return self.spec.tz or "UTC"
+
+    def period_text(self, incident: Reported) -> str:
+        start, end = incident.facts.start, incident.facts.end
+        if incident.kind == "floor":  # It is judged on all the rows that are scored.
+            return ""
+        tz = f" {self.zone_name}" * isinstance(start, datetime)
+        if end is None:
+            return f"since {self.step_name(start)}{tz}"
+        return f"from {self.step_name(start)} until {self.step_name(end)}{tz}"
+
+    @property
+    def interval_text(self) -> str:
+        """What the intervals of the scores allow for."""
+        extent = self._states.labelled.counts.settings.extent
+        if self.spec.time or extent.step or (extent.rows and self.spec.truth is None):
+            return "They allow for mistakes that come in bursts."
+        remedy = " To allow for bursts, pass --time." * (self.spec.truth is not None)
+        return f"They assume independent rows.{remedy}"
 
     @property
     def window_text(self) -> str | None:

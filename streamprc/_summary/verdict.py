@@ -1,12 +1,23 @@
 """The answer to "is the model worse?", before any table."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from streamprc._scores.findings import Explanation
+from streamprc._scores.findings import Explanation, Slice
 from streamprc._scores.phrases import figures
 from streamprc._summary.figures import Figure
 from streamprc._summary.incidents.incident import KINDS, Reported, order_of
-from streamprc._summary.wording import counted
+from streamprc._summary.wording import counted, short_label, told_apart
+
+_LEAST_PART = 0.005
+
+
+class Change(NamedTuple):
+    """A line of an explanation's table."""
+
+    where: str
+    cause: str
+    slice: Slice
 
 
 def gravest_first(incidents: Sequence[Reported]) -> list[Reported]:
@@ -33,6 +44,32 @@ def of_incidents(incidents: Sequence[Reported]) -> str:
 def of_baseline(why: Explanation, baseline: str) -> str:
     text = str(why)
     return f"Against {baseline}, {text if text.startswith('F1') else text[0].lower() + text[1:]}"
+
+
+def changes_in(why: Explanation, most: int) -> list[Change]:
+    """There are none unless they say where. A value of more than `most` characters is cut."""
+    parts = [*why.slices, *why.shifts]
+    if not any(part.where for part in parts):
+        return []
+    values = told_apart({value for part in parts for value in part.where.values()}, most)
+
+    def where(part: Slice) -> str:
+        named = (f"{short_label(name, most)}={values[x]}" for name, x in part.where.items())
+        return ", ".join(named) or "everywhere else"
+
+    cause = "the model changed" if why.score == "flag_rate" else "the model got worse"
+    of_model = [Change(where(part), cause, part) for part in why.slices]
+    return of_model + [Change(where(part), "the traffic changed", part) for part in why.shifts]
+
+
+def of_parts(why: Explanation) -> str:
+    """How much of a change is the model's doing, if the traffic had a part in it."""
+    if not (why.shifts or why.slices) or not abs(why.mix) >= _LEAST_PART:
+        return ""
+    return (
+        f"Of the overall change of {why.after - why.before:+.3f}, the model accounts for "
+        f"{why.within:+.3f} and the mix of the traffic for {why.mix:+.3f}."
+    )
 
 
 def of_scores_alone(shown: Sequence[Figure]) -> str:

@@ -2,13 +2,15 @@
 
 import math
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
+from streamprc._input.calendar import zone
 from streamprc._input.labels import Label
+from streamprc._input.times import MICROS, to_datetime
 from streamprc._scores.tables import label_text
 
 _JOINERS = dict.fromkeys([0x200C, 0x200D])
@@ -43,7 +45,8 @@ def told_apart(keys: Iterable[Any], most: int) -> dict[Any, str]:
         tail = max(_shared([x[::-1] for x in whole]) - most // 3, 0)
         for key, text in zip(group, whole, strict=True):
             texts[key] = "…" * bool(start) + text[start : len(text) - tail] + "…" * bool(tail)
-    return texts
+    uses = Counter(texts.values())
+    return {key: key_text(key, sys.maxsize) if uses[x] > 1 else x for key, x in texts.items()}
 
 
 def _shared(texts: list[str]) -> int:
@@ -64,7 +67,20 @@ def amount_text(weight: float) -> str:
 def start_text(start: datetime | int) -> str:
     if isinstance(start, int):
         return f"row {start:,}"
-    return start.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+    text = start.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+    is_repeated = start.replace(fold=0).utcoffset() != start.replace(fold=1).utcoffset()
+    return f"{text} {start.tzname()}" if is_repeated else text  # The clocks went back.
+
+
+def local_text(start: datetime | int, tz: str | None) -> str:
+    """In the zone of --tz, as every time that is shown."""
+    is_movable = isinstance(start, datetime) and 1 < start.year < 9999
+    return start_text(start.astimezone(zone(tz)) if is_movable else start)  # type: ignore[union-attr]
+
+
+def instant_text(micros: int, tz: str | None) -> str:
+    """To the second, and with its zone."""
+    return f"{local_text(to_datetime(micros - micros % MICROS), tz)} {tz or 'UTC'}"
 
 
 def share_text(share: float) -> str:

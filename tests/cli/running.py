@@ -38,7 +38,8 @@ class Outcome(NamedTuple):
 
 
 def counted(document):
-    return {key: x for key, x in document.items() if key not in ("notes", "areas", "join")}
+    partial = "notes", "areas", "best_threshold", "join"
+    return {key: x for key, x in document.items() if key not in partial}
 
 
 def streamprc(*arguments):

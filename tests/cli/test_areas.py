@@ -16,7 +16,7 @@ def report(directory, rows, threshold):
 
 def test_threshold_is_an_edge_of_the_curve(tmp_path):
     words = report(tmp_path, "1,0.40002 0,0.40001", 0.40002).words
-    assert "ROC AUC 1.0000. F1 is best at the threshold 0.40002" in words
+    assert "ROC AUC 1.0000. The threshold in use, 0.40002, has the best F1" in words
     assert "in bins" not in words
 
 

@@ -15,14 +15,14 @@ def outage(tmp_path):
     """Sixty days; nothing is found on days 20 to 39, and day 50 has no rows."""
     days = [(day, date(2024, 1, 1) + timedelta(day)) for day in range(60) if day != 50]
     rows = [f"1,{0.1 if 20 <= day < 40 else 0.9},{when},shop {day % 2}" for day, when in days]
-    log = write(tmp_path / "log.csv", "y_true,p,t,shop", *rows)
+    log = write(tmp_path / "log.csv", "y_true,p,t,shop", *rows * 10)
     return "report", log, "--score p --threshold .5 --time t --every 1d --by shop"
 
 
 def test_outage_shows_at_a_glance(outage, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     out = streamprc(*outage).out
-    assert "Recall was 0 from 2024-01-21 until 2024-02-10, against 1.000" in out
+    assert "Recall fell from 1.00 to 0.00 on Sunday 21 January 2024." in " ".join(out.split())
     assert "█" * 20 + "0" * 20 + "█" * 10 + " " + "█" * 9 in out
     assert "|2024-01-01" in out
 
@@ -54,9 +54,9 @@ def test_page_has_every_section_on_a_phone(outage, tmp_path):
         page.goto((tmp_path / "page.html").as_uri())
         assert page.inner_text("#recall b") == f"{39 / 59:.3f}"
         assert page.inner_text(".outage").startswith(
-            "Recall was 0 from 2024-01-21 until 2024-02-10"
+            "Recall fell from 1.00 to 0.00 on Sunday 21 January 2024."
         )
-        assert "shop 0" in page.inner_text("#segments")
+        assert "shop 0" in page.text_content("#segments")
         assert page.locator("#matrix, #curve svg, #series .chart").count() == 3
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
 

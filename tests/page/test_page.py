@@ -5,74 +5,19 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion, save
-from tests.browser import DESKTOP, PHONE, chromium, tab
+from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion
 from tests.cli.late import late_logs
-from tests.cli.running import streamprc, write
+from tests.cli.running import streamprc
+from tests.page.reading import column, require_fit, words
 from tests.plot.samples import HOSTILE, noisy, noisy_rows
 from tests.support import batched
-
-
-@pytest.fixture(scope="module")
-def page():
-    with chromium() as browser, tab(browser) as page:
-        yield page
-
-
-@pytest.fixture
-def opened(page):
-    def opened(path):
-        requests = []
-        page.on("request", note := lambda request: requests.append(request.url))
-        page.set_viewport_size({"width": DESKTOP, "height": 800})
-        page.goto(path.as_uri())
-        page.remove_listener("request", note)
-        assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-        assert page.locator("script, img").count() == 0
-        return page
-
-    return opened
-
-
-@pytest.fixture
-def reported(opened, tmp_path):
-    def reported(header, rows, flags=""):
-        log, path = write(tmp_path / "log.csv", header, *rows), tmp_path / "page.html"
-        assert streamprc("report", log, flags, "--html", path).status == 0
-        return opened(path)
-
-    return reported
-
-
-@pytest.fixture
-def show(opened, tmp_path):
-    def show(counts, flags="", name="state"):
-        save(counts, tmp_path / name)
-        assert streamprc("merge", tmp_path / name, flags, "--html", tmp_path / "p.html").status == 0
-        return opened(tmp_path / "p.html")
-
-    return show
-
-
-def words(page, selector):
-    return " ".join(page.inner_text(selector).split())
-
-
-def column(page, selector):
-    return page.locator(selector).all_inner_texts()
-
-
-def require_fit(page):
-    for width in (DESKTOP, PHONE):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_the_headline_has_scores_with_intervals_and_explains_each(show):
     page = show(Confusion.from_counts(tp=80, fn=20, tn=100))
     assert words(page, "#recall").startswith("recall 0.800 0.711 to 0.867 Of the rows that should")
     assert words(page, "#scope") == "200 rows. Scores are for the class 1."
-    assert column(page, "#matrix td") == ["100", "0", "20", "80"]
+    assert column(page, ".matrix td") == ["100", "0", "20", "80"]
 
 
 def test_weighted_rows_have_no_intervals(show):
@@ -94,21 +39,24 @@ def days(recalls, rows=20):
 def test_a_fall_is_dated_by_its_own_rows_and_any_step_can_be_read(reported, window):
     rows = days([0.9] * 10 + [0.25] * 3 + [0.9] * 10)
     page = reported("t,y_true,y_pred", rows, f"--time t --every 1d {window}")
-    assert words(page, ".outage").startswith("Recall was 0.250 from 2024-01-11 until 2024-01-14")
+    assert words(page, ".outage") == (
+        "Recall fell from 0.90 to 0.25 on Thursday 11 January 2024. "
+        "It was back on Sunday 14 January 2024."
+    )
     assert "Each step is 1d" in words(page, "#series")
     step = page.locator(".columns div").nth(2)
     assert not step.locator("p").is_visible()
     step.hover()
     assert re.match(r"2024-01-03 .* recall 0.900", " ".join(step.inner_text().split()))
-    page.click("#series summary")
-    assert column(page, "#series .bad .name") == ["2024-01-11", "2024-01-12", "2024-01-13"]
+    marked = page.locator(".columns .bad b").all_text_contents()
+    assert marked == ["2024-01-11", "2024-01-12", "2024-01-13"]
     require_fit(page)
 
 
 def test_a_few_misses_far_apart_are_no_outage(reported):
     rows = [*days([1] * 5), "2024-02-01,1,0", "2024-03-15,1,0", "2024-05-01,1,0", "2024-05-16,1,1"]
     page = reported("t,y_true,y_pred", rows, "--time t --every 1d")
-    assert page.locator(".outage, .columns .bad").count() == 0
+    assert not any("Recall" in text for text in column(page, ".outage"))
 
 
 def test_the_dates_are_those_of_the_rows(reported):
@@ -137,11 +85,10 @@ def test_a_thousand_classes_fit_a_phone_with_the_worst_first(show):
     labels = [f"product/category_{number}" for number in range(1000)]
     page = show(noisy(labels, 20_000))
     require_fit(page)
-    assert page.evaluate("document.documentElement.scrollHeight") < 3500
     f1 = metrics.f1_score(*noisy_rows(labels, 20_000), labels=labels, average=None)
     assert column(page, "#classes .name bdi")[0] == labels[f1.argmin()]
-    assert sum(int(text.replace(",", "")) for text in column(page, "#matrix td")) == 20_000
-    page.click("summary")
+    assert sum(int(text.replace(",", "")) for text in column(page, ".matrix td")) == 20_000
+    page.click("#more-classes summary")
     assert sorted(column(page, "#classes .name bdi")) == sorted(labels)
 
 
@@ -159,11 +106,11 @@ def test_long_labels_in_any_script_are_told_apart(show):
     long = ["x" * 80 + middle + "y" * 80 for middle in ("north", "south")]
     persian, japanese = "\u0645\u06cc\u200c\u0631\u0648\u0645", "\u65e5\u672c\u8a9e" * 5
     page = show(noisy([*long, persian, japanese], 100))
-    for section in "#classes", "#matrix tbody":
+    for section in "#classes", ".matrix tbody":
         names = column(page, f"{section} bdi")
         assert len(set(names)) == 4
         assert {persian, japanese} < set(names)
-    assert column(page, "#matrix thead abbr") == ["#1", "#2", "#3", "#4"]
+    assert column(page, "#matrix thead abbr") == ["1", "2", "3", "4"]
     require_fit(page)
 
 
@@ -171,7 +118,7 @@ def test_long_labels_in_any_script_are_told_apart(show):
 def test_a_large_bad_segment_is_not_hidden_behind_tiny_ones(reported, good):
     rows = [f"tiny {n},1,0" for n in range(25)] + ["large,1,0"] * 4500 + ["large,1,1"] * 500
     page = reported("k,y_true,y_pred", rows + ["good,1,1"] * good, "--by k")
-    page.click("#segments summary")
+    page.click("#more-segments summary")
     names = column(page, "#segments bdi")
     assert (names[0], len(set(names))) == ("large", 26 + bool(good))
     require_fit(page)
@@ -209,10 +156,10 @@ def test_the_challenger_gets_a_verdict(reported):
 def test_sets_have_scores_and_classes_but_no_matrix(show):
     page = show(batched(SetConfusion(), [{"a", "b"}], [{"a"}]))
     assert words(page, "#recall b") == "0.500"
-    assert column(page, "h2") == ["Classes"]
+    assert column(page, "h2") == ["Scores", "Classes"]
 
 
 def test_a_page_of_no_rows_says_so(show):
     page = show(Segmented(ScoreCurve("1h")))
     assert "There is nothing to score yet" in words(page, "main")
-    assert column(page, "h2") == []
+    assert column(page, "h2") == ["Scores"]

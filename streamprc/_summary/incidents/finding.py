@@ -10,6 +10,7 @@ import numpy as np
 
 from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.explaining import explain_states
+from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
@@ -21,19 +22,20 @@ from streamprc._scores.findings import Incident, dry_text, quiet_text
 from streamprc._scores.incidents.falls import Watched, smallest_fall
 from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.volume import find_dry_spells
-from streamprc._scores.mistakes import score_of
+from streamprc._scores.mistakes import EXPLAINED, score_of
 from streamprc._scores.phrases import percent, subject_text, when_text
 from streamprc._scores.tables import label_text
 from streamprc._summary.estimates import Estimates
 from streamprc._summary.feeds import Silence
 from streamprc._summary.incidents import watching
+from streamprc._summary.incidents.during import During
 from streamprc._summary.incidents.floors import under_floor
 from streamprc._summary.incidents.incident import KINDS, Course, Reported, order_of
 from streamprc._summary.incidents.timeline import Timeline
 from streamprc._summary.incidents.watching import Family, Teller, wall_time
 from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.scored import Scored, spelt_as_in
-from streamprc._summary.snapshot import Snapshot
+from streamprc._summary.snapshot import OWN_TRUTHS, UNLABELLED, Snapshot
 from streamprc._summary.steps import Start
 
 # The shares of the false alarms.
@@ -41,6 +43,7 @@ _BUDGET = {"score": 0.6, "flag_rate": 0.2, "estimate": 0.2}
 _MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
 _ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
 _ENOUGH_STEPS = 12  # If these show no fall, it is not for want of history.
+_STEPS_SHOWN = 96
 _STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 
 
@@ -157,13 +160,28 @@ class Incidents:
                 history,
                 history and self._positive_in(history),
             )
-            yield from teller.incidents("score", self._families, _BUDGET["score"])
+            is_micro = self._final.pairs is None and self._final.average != "micro"
+            for found in teller.incidents("score", self._families, _BUDGET["score"]):
+                yield replace(found, text=found.text + " These are micro averages." * is_micro)
 
     def _of_floors(self) -> Iterator[Reported]:
         dates = self._final.dates
         start = dates[0].astimezone(self._zone) if dates else 0
         for floor in self._spec.floors:
-            yield from under_floor(self._final, floor, start)
+            for found in under_floor(self._final, floor, start):
+                yield replace(found, course=self._course_of_floor(found.facts))
+
+    def _course_of_floor(self, facts: Incident) -> Course | None:
+        """An average over classes has none."""
+        history, timeline, score = self._history, self._settled_timeline, facts.score
+        is_countable = score == "accuracy" or (self._is_binary and score in EXPLAINED)
+        if not (history and timeline and self._final.pairs and is_countable):
+            return None
+        steps, none = range(len(timeline))[-_STEPS_SHOWN:], np.zeros(0, np.int64)
+        outcome = Outcome(score, self._positive_in(history))
+        values = During(history, timeline, outcome, none, none, None).values_in(facts.where, steps)
+        starts = timeline.starts[steps.start :]
+        return Course(subject_text(score, None), starts, values, floor=facts.before)
 
     def quiet_text(self) -> str | None:
         """How small a fall could have been seen. None if the order of the rows is not known."""
@@ -257,10 +275,11 @@ class Incidents:
         last = self._snapshot.silent_since
         if last is not None and not any(spell.end is None for spell in spells):
             start = to_datetime(last - last % MICROS).astimezone(self._zone)
-            yield self._dried_up(start, None, float(np.median(rows[rows > 0])), 0, None)
+            course = Course("Rows", starts[-_STEPS_SHOWN:], rows[-_STEPS_SHOWN:].tolist(), False)
+            yield self._dried_up(start, None, float(np.median(rows[rows > 0])), 0, course)
 
     def _dried_up(
-        self, start: Start, end: Start | None, before: float, during: float, course: Course | None
+        self, start: Start, end: Start | None, before: float, during: float, course: Course
     ) -> Reported:
         text = dry_text("Predictions", start, end, before, during, tz=self._zone, now=wall_time())
         assert self._timeline is not None
@@ -282,4 +301,18 @@ class Incidents:
         if end is not None:
             text += f" They were back {when_text(end, self._zone, wall_time(), since=start)}."
         facts = Incident("labels", None, start, end, silence.share_before, silence.share_during)
-        return Reported("labels", text, facts, silence.feed)
+        return Reported("labels", text, facts, silence.feed, self._course_of_feed(silence))
+
+    def _course_of_feed(self, silence: Silence) -> Course | None:
+        feeds, timeline = self._snapshot.states.feeds, self._settled_timeline
+        if not (feeds and timeline):
+            return None
+        entries = feeds.parts[None]
+        sources = np.array(feeds.labels, object)[unpair(entries.cell)[0]]
+        is_own = sources != UNLABELLED if silence.feed == OWN_TRUTHS else sources == silence.feed
+        own = timeline.rows_by_step(feeds._replace(parts={None: entries.take(is_own)}))
+        rows = timeline.rows_by_step(feeds)
+        shares = own / np.where(rows > 0, rows, np.nan)
+        first = max(timeline.step_at(silence.start) - _STEPS_SHOWN // 2, 0)
+        title = f"The share of rows with a label from {label_text(silence.feed)}"
+        return Course(title, timeline.starts[first:], shares[first:].tolist())

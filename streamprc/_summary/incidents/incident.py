@@ -1,12 +1,16 @@
 """An incident as the command tells it."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from streamprc._scores.findings import Incident
+from streamprc._scores.findings import Incident, leading_slice
+from streamprc._scores.phrases import subject_text, where_text
+from streamprc._scores.tables import label_text
+from streamprc._summary.incidents.during import During, Segments
 from streamprc._summary.steps import Start
 
 Kind = Literal["score", "floor", "labels", "rows", "estimate", "flag_rate"]
@@ -20,6 +24,16 @@ class Course(NamedTuple):
     starts: Sequence[Start]
     values: Sequence[float]
     is_share: bool = True  # and not a number of rows
+    steps: range = range(0)  # as the timeline numbers them
+    floor: float | None = None
+
+    def thinned(self, most: int) -> "Course":
+        """With the means of neighbouring steps, if there are too many to draw."""
+        size = -(-len(self.values) // most)
+        groups = (self.values[first : first + size] for first in range(0, len(self.values), size))
+        defined = ([x for x in group if not math.isnan(x)] for group in groups)
+        means = [sum(group) / len(group) if group else math.nan for group in defined]
+        return self._replace(starts=self.starts[::size], values=means)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,61 @@ class Reported:
     facts: Incident
     source: str | None = None
     course: Course | None = field(default=None, compare=False)
+    during: During | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def where(self) -> Mapping[str, Any]:
+        """As its text says: a slice may be narrower or wider than the segment that was watched."""
+        own, lead = self.facts.where, leading_slice(replace(self.facts, where={}))
+        if lead and own.items() <= lead.where.items():
+            return lead.where
+        return lead.where if (lead := leading_slice(self.facts)) else own
+
+    @property
+    def subject_text(self) -> str:
+        return subject_text(self.facts.score, self.facts.label, estimated=self.kind == "estimate")
+
+    @property
+    def unexplained_text(self) -> str:
+        """What can be said if its explanation names no slice."""
+        why = self.facts.explanation
+        if not why or self.facts.where or any(x.where for x in (*why.slices, *why.shifts)):
+            return ""
+        if self.segments and (new := self.segments.new_majority):
+            return f"Most of these rows are in {where_text(new)}, which is new."
+        if self.segments:
+            return "No segment stands out from the others as its cause."
+        return "To find where it lies, pass --by or --explain with a column of the log."
+
+    @property
+    def title(self) -> str:
+        """What happened, without the figures or the time."""
+        facts = self.facts
+        if self.kind == "labels":
+            return f"Labels from {label_text(self.source or '')} are missing"
+        if self.kind == "rows":
+            return "Predictions " + ("fell off" if facts.during else "stopped")
+        verb = "rose" if self.kind == "flag_rate" and facts.during > facts.before else "fell"
+        verb = "is under its floor" if self.kind == "floor" else verb
+        return f"{self.subject_text} {verb}{_in(self.where)}"
+
+    @property
+    def courses(self) -> list[Course]:
+        """That of the slice in which it lies, if it has one; then that of what was watched."""
+        if (course := self.course) is None or not course.values:
+            return []
+        watched = course._replace(title=course.title + _in(self.facts.where))
+        if not self.during or self.where == self.facts.where:
+            return [watched]
+        values = self.during.values_in(self.where, course.steps)
+        own = course._replace(title=course.title + _in(self.where), values=values)
+        overall = course._replace(title=f"{course.title} overall")
+        return [own, watched if self.facts.where else overall]
+
+    @property
+    def segments(self) -> Segments | None:
+        """The segments while it lasted, beside the time before it."""
+        return self.during.segments if self.during else None
 
     @property
     def is_open(self) -> bool:
@@ -63,6 +132,22 @@ class Reported:
     def to_dict(self) -> dict[str, Any]:
         own = {"id": self.id, "kind": self.kind, "text": self.text, "source": self.source}
         return self.facts.to_dict() | own | {"score": self.score}
+
+
+def scale_of(courses: Sequence[Course]) -> tuple[float, float]:
+    """Round ends for a chart, close enough that a fall from 0.995 to 0.95 shows."""
+    values = [y for x in courses for y in (*x.values, x.floor) if y is not None]
+    values = [y for y in values if not math.isnan(y)] or [0]
+    low, high = min(values), max(values)
+    if not courses[0].is_share or low < high / 2:
+        low = 0
+    unit = 10 ** math.floor(math.log10(high - low or high or 1))
+    low, high = math.floor(round(low / unit, 6)) * unit, math.ceil(round(high / unit, 6)) * unit
+    return (low, high) if low < high else (0, high or 1)
+
+
+def _in(where: Mapping[str, Any]) -> str:
+    return f" in {where_text(where)}" if where else ""
 
 
 def order_of(start: Start) -> float:

@@ -25,6 +25,7 @@ from streamprc._scores.incidents.volume import DrySpell
 from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import subject_text
 from streamprc._spec import Spec
+from streamprc._summary.incidents.during import During
 from streamprc._summary.incidents.incident import Course, Kind, Reported
 from streamprc._summary.incidents.timeline import Timeline
 from streamprc._summary.snapshot import OLDER_KEYS
@@ -121,14 +122,18 @@ class Teller(NamedTuple):
         watched, clock = [family.watched for family in families], self.timeline.clock
         falls = find_falls(watched, clock, unfinished=True, budget=budget)
         for index, fall in enumerate(falls):
-            facts = self._facts(fall, families[fall.watched], len(falls) - index <= MOST_EXPLAINED)
+            family, is_explained = families[fall.watched], len(falls) - index <= MOST_EXPLAINED
+            facts, during = self._facts(fall, family), None
+            if is_explained and (during := self._during(fall, family, facts)):
+                facts = replace(facts, explanation=_explanation(during, facts))
             text = self._text(facts, kind)
             others = {families[other].score for other, _ in fall.also} - {facts.score, "accuracy"}
             if kind == "score" and facts.label is None:
                 text += "".join(f" {subject_text(x, None)} fell too." for x in sorted(others))
-            yield Reported(kind, text, facts, course=self._course(fall, families, facts, kind))
+            course = self._course(fall, families, facts, kind)
+            yield Reported(kind, text, facts, course=course, during=during)
 
-    def _facts(self, fall: Fall, family: Family, is_explained: bool) -> Incident:
+    def _facts(self, fall: Fall, family: Family) -> Incident:
         starts, score = self.timeline.starts, family.score
         key: Hashable = family.watched.keys[fall.series - 1] if fall.series else None
         label, where = None, {}
@@ -139,24 +144,19 @@ class Teller(NamedTuple):
             where = dict(zip(names, parts, strict=True))
         end = None if fall.end is None else starts[fall.end]
         before, during = score_of(score, fall.before), score_of(score, fall.during)
-        why = self._explanation(fall, family, score, label) if is_explained else None
-        return Incident(score, key, starts[fall.start], end, before, during, where, why, label)
+        return Incident(score, key, starts[fall.start], end, before, during, where, None, label)
 
-    def _explanation(
-        self, fall: Fall, family: Family, score: str, label: Hashable
-    ) -> Explanation | None:
+    def _during(self, fall: Fall, family: Family, facts: Incident) -> During | None:
         if (history := self.history) is None:
             return None
         if history.settings.segmented:
             parts = {k: e for k, e in history.parts.items() if _is_a_segment(k) or k is OVERFLOW}
             history = history._replace(parts=parts)
         steps = np.arange(fall.start, fall.end or len(self.timeline))
-        during = self.timeline.cut(history, steps[family.watched.rows[0, steps] > 0])
-        before = self.timeline.cut(history, fall.baseline)
-        if not (during.parts and before.parts):
-            return None
-        why = explain_states(during, before, score, self.positive if label is None else label)
-        return replace(why, label=label)
+        steps = steps[family.watched.rows[0, steps] > 0]
+        outcome = Outcome(facts.score, self.positive if facts.label is None else facts.label)
+        during = During(history, self.timeline, outcome, steps, fall.baseline, self.names)
+        return during if history.parts else None
 
     def _text(self, facts: Incident, kind: Kind) -> str:
         slices = facts.explanation.slices if facts.explanation else []
@@ -170,7 +170,14 @@ class Teller(NamedTuple):
         rates = (watched.share(fall.series, slice(step, step + 1)) for step in steps)
         values = [rate if np.isnan(rate) else score_of(facts.score, rate) for rate in rates]
         title = subject_text(facts.score, facts.label, estimated=kind == "estimate")
-        return Course(title, [self.timeline.starts[step] for step in steps], values)
+        return Course(title, [self.timeline.starts[step] for step in steps], values, steps=steps)
+
+
+def _explanation(rows: During, facts: Incident) -> Explanation | None:
+    during, before = (rows.timeline.cut(rows.history, x) for x in (rows.steps, rows.earlier_steps))
+    if not (during.parts and before.parts):
+        return None
+    return replace(explain_states(during, before, *rows.outcome), label=facts.label)
 
 
 def steps_around(fall: Fall | DrySpell, timeline: Timeline) -> range:

@@ -115,7 +115,7 @@ def test_the_page_refreshes_itself_and_says_when_the_monitor_is_gone(started, lo
         page.wait_for_selector("#recall :text('0.500')")
         assert page.evaluate("String(getSelection())") == "precision"
         assert "needs a look" in page.inner_text("#health")
-        assert "<img src=x" in page.inner_text("#classes")
+        assert "<img src=x" in page.text_content("#classes")
         watch.end(signal.SIGTERM)
         page.wait_for_selector("#stale")
 

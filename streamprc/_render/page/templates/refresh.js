@@ -1,58 +1,105 @@
-// Changes only what differs, so that the reader's selection, focus and place survive.
-const pause = 1000 * document.body.dataset.refresh;
+const PAUSE = 1000 * document.body.dataset.refresh;
 const PATIENCE = 5000;
+const byId = (id) => document.getElementById(id);
 
+// The reader's open sections and position outlast a refresh and a reload.
+const unfolded = new Set();
+
+function unfold() {
+  for (const id of unfolded) byId(id)?.setAttribute("open", "");
+}
+
+// The sections in view and how far down each is, the smallest first. Some may be gone next time.
+function position() {
+  if (!scrollY) return [];
+  const boxes = [...document.querySelectorAll("main [id]")]
+    .filter((element) => !element.parentNode.closest("details:not([open])"))
+    .map((element) => [element.id, element.getBoundingClientRect()])
+    .filter(([, box]) => box.height && box.bottom > 0 && box.top < innerHeight);
+  const distance = (box) => Math.abs(box.top - innerHeight / 3);
+  return boxes.sort(([, a], [, b]) => distance(a) - distance(b)).map(([id, box]) => [id, box.top]);
+}
+
+function returnTo(anchors) {
+  const [id, top] = anchors.find(([id]) => byId(id)) ?? [];
+  const moved = id ? byId(id).getBoundingClientRect().top - top : 0;
+  if (Math.abs(moved) >= 1) scrollBy(0, moved);
+}
+
+// Changes only what differs, so that selection and focus survive wherever the text is the same.
 function mend(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
-  if (!old.attributes) {
-    const selection = getSelection();
-    if (selection.isCollapsed || !selection.containsNode(old, true)) old.nodeValue = fresh.nodeValue;
-    return;
-  }
+  if (!old.attributes) return void (old.nodeValue = fresh.nodeValue);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
     value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
   }
-  let place = old.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    const known = child.id && document.getElementById(child.id);
-    if (known && known.parentNode === old && place && place.compareDocumentPosition(known) & 4) {
-      while (place !== known) {
-        place = place.nextSibling;
-        place.previousSibling.remove();
-      }
-    }
-    if (place && (place.id || "") === (child.id || "")) {
-      const next = place.nextSibling;
-      mend(place, child);
-      place = next;
-    } else {
-      old.insertBefore(child, place);
-    }
+  const kindOf = (node) => `${node.nodeName}#${node.id ?? ""}`;
+  const unused = new Map();
+  for (const child of [...old.childNodes].reverse()) {
+    if (!unused.has(kindOf(child))) unused.set(kindOf(child), []);
+    unused.get(kindOf(child)).push(child);
   }
-  while (place) {
-    const next = place.nextSibling;
-    place.remove();
-    place = next;
+  const pairs = [...fresh.childNodes].map((child) => [unused.get(kindOf(child))?.pop(), child]);
+  for (const child of [...unused.values()].flat()) child.remove();
+  let next = old.firstChild;
+  for (const [known, child] of pairs) {
+    // Text gives way to elements, since an element that is moved loses its focus.
+    while (known?.attributes && next !== known && !next.attributes) {
+      next = next.nextSibling;
+      next.previousSibling.remove();
+    }
+    if (known) mend(known, child);
+    if (known === next) next = next.nextSibling;
+    else old.insertBefore(known ?? child, next);
   }
+}
+
+function show(fresh) {
+  const anchors = position();
+  for (const part of ["#bar", "main"]) mend(document.querySelector(part), fresh.querySelector(part));
+  document.title = fresh.title;
+  document.body.classList.remove("down");
+  unfold();
+  returnTo(anchors);
+}
+
+function showSilence(state) {
+  const anchors = position();
+  const told = `The monitor has ${state} since ${byId("health").dataset.now}`;
+  byId("stale").textContent = `${told}. What this page shows is from then.`;
+  byId("stale").hidden = false;
+  byId("health").className = "failing";
+  byId("health").querySelector("h2").textContent = told;
+  byId("arrivals")?.remove();
+  document.title = `⚠ The monitor has ${state} · ${document.querySelector("h1").textContent}`;
+  document.body.classList.add("down");
+  returnTo(anchors);
 }
 
 async function refresh() {
-  const stale = document.getElementById("stale");
-  const alarm = setTimeout(() => (stale.hidden = false), PATIENCE);
+  const waiting = setTimeout(() => byId("stale").hidden && showSilence("not answered"), PATIENCE);
   try {
-    const reply = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(60000) });
+    const reply = await fetch(location.pathname, { cache: "no-store", signal: AbortSignal.timeout(60000) });
     if (!reply.ok) throw new Error(reply.statusText);
-    const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-    mend(document.querySelector("main"), fresh.querySelector("main"));
-    stale.hidden = true;
+    show(new DOMParser().parseFromString(await reply.text(), "text/html"));
   } catch {
-    stale.hidden = false;
+    showSilence("been down");
   }
-  clearTimeout(alarm);
-  setTimeout(refresh, pause);
+  clearTimeout(waiting);
+  setTimeout(refresh, PAUSE);
 }
 
-setTimeout(refresh, pause);
+setTimeout(refresh, PAUSE);
+addEventListener("toggle", ({ target }) => unfolded[target.open ? "add" : "delete"](target.id), true);
+addEventListener("pagehide", () => {
+  sessionStorage.view = JSON.stringify({ unfolded: [...unfolded], anchors: position() });
+});
+if (sessionStorage.view) {
+  const view = JSON.parse(sessionStorage.view);
+  for (const id of view.unfolded) unfolded.add(id);
+  unfold();
+  returnTo(view.anchors);
+}
+history.scrollRestoration = "manual";
