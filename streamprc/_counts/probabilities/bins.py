@@ -6,13 +6,12 @@ Each pane of each class is binned by its own quantiles, so any sum of panes stay
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._counts import coarsening
-from streamprc._counts.codecs.score_bins import KEPT_DIGITS, WHOLE, Grid, shaped_highs
+from streamprc._counts.codecs.score_bins import KEPT_DIGITS, WHOLE, Grid, digits_of
 from streamprc._input.probabilities import Floats
 from streamprc._input.scores import widen
 from streamprc._input.weights import as_floats
@@ -26,6 +25,7 @@ _EXACT_IN_ALL = 250_000  # distinct scores, which the classes share equally
 _FEW = 2000  # So many take no more room than their bins would.
 _FEW_CLASSES = 20
 _MANY_CLASSES = 200
+_SHAPE = (1 << 29) - 4  # the bits of a score's cell that are 0 if it is exact
 
 
 class Resolution:
@@ -51,7 +51,7 @@ class Resolution:
                 ]
             )
             for side, keys in enumerate(sides):
-                starts[side], shapes[side], lows[side], _ = self._bins(keys, quantiles)
+                starts[side], shapes[side], lows[side] = self._bins(keys, quantiles)
         return concatenate(
             [
                 Entries(
@@ -65,32 +65,29 @@ class Resolution:
 
     def coarsened(self, cells: Entries) -> Entries | None:
         """Sums by pane, with the classes that have too many scores in bins; None if none has."""
-        kinds, ids, values = undetail(cells.cell)
-        is_score = (cells.cell & 1 == 1) & (kinds == SCORE)
-        is_exact = is_score & (values >> 1 == 0)
-        has_many = np.bincount(ids, is_exact) > self.most_exact
-        chosen = np.flatnonzero(is_score & has_many[ids])
-        chosen = chosen[np.lexsort((cells.times()[chosen], ids[chosen]))]
-        edges = np.append(_run_starts(cells.times()[chosen], ids[chosen]), len(chosen))
-        groups = (chosen[start:stop] for start, stop in pairwise(edges.tolist()))
-        crowded = [group for group in groups if np.count_nonzero(is_exact[group]) > _FEW]
-        if not crowded or not self._are_too_many(cells, crowded, is_exact):
+        owners = _owners(cells)
+        exact = np.bincount(owners, cells.cell & _SHAPE == 0, 1)
+        crowded = np.flatnonzero(exact[1:] > self.most_exact) + 1
+        if not len(crowded):
             return None
-        stays = np.ones(len(cells), bool)
-        stays[np.concatenate(crowded)] = False
-        return concatenate([cells.take(stays), *(self._binned(cells.take(x)) for x in crowded)])
+        order, ends = owners.argsort(kind="stable"), np.bincount(owners).cumsum()
+        pieces = [cells.take(~np.isin(owners, crowded))]
+        for id_ in crowded.tolist():
+            pieces += self._by_pane(cells.take(order[ends[id_ - 1] : ends[id_]]))
+        return concatenate(pieces)
 
-    def _are_too_many(
-        self, cells: Entries, crowded: list[Ints], is_exact: NDArray[np.bool_]
-    ) -> bool:
-        """Panes may repeat each other's scores."""
+    def _by_pane(self, cells: Entries) -> list[Entries]:
+        """Of one class. Its panes may only repeat each other's scores, or each have few."""
         if cells.t is None:
-            return True
-        ids = cells.cell >> 32
-        return any(
-            coarsening.count_distinct(cells.scores()[is_exact & (ids == id_)]) > self.most_exact
-            for id_ in {int(ids[group[0]]) for group in crowded}
-        )
+            return [self._binned(cells)]
+        if coarsening.count_distinct(cells.scores()) <= self.most_exact:
+            return [cells]
+        cells = cells.take(cells.t.argsort())
+        starts = _run_starts(cells.times())
+        sizes = np.diff(starts, append=len(cells))
+        is_full = np.add.reduceat(cells.cell & _SHAPE == 0, starts, dtype=np.int64) > _FEW
+        full = map(slice, starts[is_full], (starts + sizes)[is_full])
+        return [cells.take(~is_full.repeat(sizes)), *(self._binned(cells.take(x)) for x in full)]
 
     def _binned(self, cells: Entries) -> Entries:
         """Of one class in one pane. A cell that is already wider than its new bin stays."""
@@ -102,17 +99,18 @@ class Resolution:
                 above = as_floats(weights[falling]).cumsum()
                 quantiles.append(lows[falling[above.searchsorted(self._shares(side) * above[-1])]])
         starts, *bins = self._bins(lows, coarsening.padded(quantiles))
-        shapes, new_lows, ends = (x.repeat(np.diff(starts, append=len(lows))) for x in bins)
-        fits = shaped_highs(values >> 1, lows, ()) <= ends
+        shapes, new_lows = np.repeat(bins, np.diff(starts, append=len(lows)), axis=1)
+        old = values >> 1  # Of two bins of one grid that hold a key, the lower level is within.
+        fits = (old == 0) | ((digits_of(old) == digits_of(shapes)) & (old <= shapes))
         new_cells = np.where(fits, detail(SCORE, ids, shapes << 1 | values & 1), cells.cell)
         sums = summed(replace(cells, cell=new_cells, score=np.where(fits, new_lows, lows))).export()
         return sums if cells.t is None else replace(sums, t=np.full(len(sums), cells.t[0]))
 
-    def _bins(self, keys: Ints, quantiles: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-        """Of rising keys: where each bin's start, and its shape, least key and greatest."""
+    def _bins(self, keys: Ints, quantiles: Ints) -> tuple[Ints, Ints, Ints]:
+        """Of rising keys: where each bin's start, and its shape and least key."""
         levels, numbers = kernel.bin_levels(keys, quantiles), self._grid.numbers(scores_of(keys))
         starts = _run_starts(keys >> levels, levels, numbers)
-        return starts, *self._grid.bins(numbers[starts], keys[starts], levels[starts])
+        return starts, *self._grid.bins(numbers[starts], keys[starts], levels[starts])[:2]
 
     def _shares(self, side: int) -> NDArray[np.float64]:
         return coarsening.shares(side)[:: self._stride]
@@ -121,6 +119,11 @@ class Resolution:
 @cache
 def _grid(digits: int) -> Grid:
     return Grid(digits)
+
+
+def _owners(cells: Entries) -> NDArray[np.int32]:
+    """The class of each score, and 0 for any other cell."""
+    return np.where(cells.scores() != 0, cells.cell >> 32, 0).astype(np.int32)
 
 
 def _rising_keys(scores: Floats) -> Ints:
@@ -149,8 +152,7 @@ def make_room(window: Window) -> None:
         store.room = FOREVER
     elif store.tally.size >= store.room and window.tally().size >= store.room:
         cells = window.export()
-        kinds, ids, _ = undetail(cells.cell)
-        classes = np.count_nonzero(np.bincount(ids[(cells.cell & 1 == 1) & (kinds == SCORE)]))
+        classes = np.count_nonzero(np.bincount(_owners(cells))[1:])
         if (binned := Resolution(int(classes)).coarsened(cells)) is not None:
             load = store.load if isinstance(store, kernel.Panes) else store.tally.load
             kernel.run_whole([store.clear, partial(load, binned)])
