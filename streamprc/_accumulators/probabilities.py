@@ -9,7 +9,11 @@ from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._counts.core import Core
 from streamprc._counts.probabilities.codec import ProbabilityCodec
-from streamprc._counts.probabilities.transforms import against_rest, likeliest
+from streamprc._counts.probabilities.transforms import (
+    against_rest,
+    likeliest,
+    require_named_classes,
+)
 from streamprc._counts.settings import Clock, Settings
 from streamprc._input.durations import Duration
 from streamprc._input.labels import Label
@@ -86,7 +90,8 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
 
     def confusion(self) -> Confusion:
         """A snapshot of predicting each row's likeliest class; of equals, the first."""
-        return Confusion._holding(Core.of(likeliest(self._core.snapshot())))
+        snapshot = require_named_classes(self._core.snapshot())
+        return Confusion._holding(Core.of(likeliest(snapshot)))
 
     def curve(self, label: Any = None) -> ScoreCurve:
         """A snapshot, with labels 0 and 1, of a class against the rest; by default the positive."""

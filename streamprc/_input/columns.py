@@ -127,7 +127,7 @@ def python_values(column: Any, name: str) -> list[Any]:
             raise InputError(
                 f"{name} has shape {array.shape}, but a column has one dimension. Pass one value "
                 "a row: flatten it, as for the tokens of sentences, or take the argmax of class "
-                "scores."
+                "scores. Probabilities takes those as they are."
             )
         if array.ndim == 1:
             return list(array if array.dtype.kind in "mM" else array.tolist())

@@ -43,7 +43,7 @@ def optional_label(value: Any, name: str) -> Label | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return int(value)
     if isinstance(value, float | np.floating | Mapping):
-        remedy = "Compare it with a threshold first, or use ScoreCurve."
+        remedy = "Compare it with a threshold first, or use ScoreCurve or Probabilities."
         if name.startswith("y_true"):
             remedy = "The truth comes first, and then the prediction or, for ScoreCurve, the score."
         raise InputError(

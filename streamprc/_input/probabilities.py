@@ -1,6 +1,8 @@
 """What counts as a row's probabilities, as many rows of them, and as a one-hot truth."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -73,6 +75,8 @@ def read_rows(column: Any, name: str) -> Matrix | list[Any]:
         return matrix
     if (array := columns.typed_array(column)) is not None and array.dtype.kind != "M":
         return Matrix(_as_floats(array)[:, None])
+    if (array := _arrow_lists(unwrapped(column))) is not None:
+        return _checked(Matrix(_as_floats(array)), name)
     rows = columns.python_values(column, name)
     kinds = set(map(type, rows))
     if kinds == {dict} and rows[0] and len(set(map(tuple, rows))) == 1:
@@ -144,6 +148,25 @@ def _holds_vectors(column: Any) -> bool:
     if columns.is_arrow(column):
         return len(column) > 0 and _is_vector(column[0].as_py())
     return shape is not None and len(shape) == 1 and shape[0] > 0 and _is_vector(next(iter(column)))
+
+
+def _arrow_lists(column: Any) -> NDArray[Any] | None:
+    """Lists of one length with no gaps, as Spark gives them, without making each a Python list."""
+    if not columns.is_arrow(column) or not len(column) or column.null_count:
+        return None
+    types, compute = sys.modules["pyarrow"].types, import_module("pyarrow.compute")
+    if not any(
+        is_a(column.type) for is_a in (types.is_list, types.is_large_list, types.is_fixed_size_list)
+    ):
+        return None
+    values = columns.typed_array(compute.list_flatten(column))
+    if (
+        values is None
+        or values.dtype.kind == "M"
+        or len(compute.list_value_length(column).unique()) > 1
+    ):
+        return None
+    return values.reshape(len(column), len(values) // len(column))
 
 
 def _dense(value: Any) -> Any:

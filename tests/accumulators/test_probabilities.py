@@ -198,6 +198,33 @@ def test_a_read_that_cannot_be_answered_is_refused(read, message):
         read(fed(Probabilities(per_label=False), (1, [0.2, 0.7, 0.1])))
 
 
+def test_a_mistyped_class_does_not_pass_unnoticed():
+    p = batched(Probabilities(pos_label="Fraud"), ["ok", "fraud"], [0.1, 0.9])
+    for read in p.log_loss, p.brier, p.calibration, lambda: p.top_k(1):
+        with pytest.raises(InputError, match="pos_label is 'Fraud'"):
+            read()
+    with pytest.warns(UserWarning, match="label is 15"):
+        batched(Probabilities(), [0, 1], np.eye(2)).calibration(15)
+
+
+def test_one_probability_scores_a_class_against_several_but_predicts_none_of_those():
+    p = batched(Probabilities(pos_label="a"), ["a", "b", "c"], [0.8, 0.1, 0.3])
+    assert p.log_loss() == near(metrics.log_loss([1, 0, 0], [0.8, 0.1, 0.3]))
+    assert p.roc_auc("macro") == 1
+    with pytest.raises(InputError, match=r"curve\(\).at"):
+        p.confusion()
+
+
+def test_the_curve_of_a_class_allows_for_bursts():
+    y, logits = logged(4000, 3)
+    logits[1000:1600] *= -1
+    steady, bursty = (
+        np.ptp(batched(m, y, softmax(logits)).curve(0).interval("roc_auc"))
+        for m in (Probabilities(), Probabilities(4000))
+    )
+    assert bursty > 3 * steady
+
+
 def segments():
     y, logits = logged(3000, 3)
     keys, t = np.array(["fine", "lost", "weak"])[np.arange(3000) % 3], np.arange(3000)

@@ -85,3 +85,19 @@ def test_few_distinct_probabilities_stay_exact_however_many_the_rows(dtype):
         p.update_many(y[start : start + 2000], proba[start : start + 2000])
     assert p == whole == batched(Probabilities(), y, proba, np.ones(ROWS))
     assert whole.roc_auc() == near(metrics.roc_auc_score(np.eye(3)[y], proba))
+
+
+@native_only
+@pytest.mark.parametrize("segmented", [False, True])
+@pytest.mark.parametrize("window", [{}, {"window": "20s", "step": "1s"}, {"step": 700}], ids=str)
+def test_a_large_batch_counts_as_small_ones_do(window, segmented):
+    y, logits = logged(3000, 4)
+    proba, t = softmax(logits).round(1), np.random.default_rng(0).integers(30, size=3000)
+    proba[y == 3] = np.nan
+    columns = [*[t % 3] * segmented, y, proba]
+    template = Probabilities(**window, ignore=3)
+    whole, parts = (Segmented(template) if segmented else template.copy() for _ in range(2))
+    whole.update_many(*columns, t=t)
+    for rows in np.split(np.arange(3000), 2):
+        parts.update_many(*(column[rows] for column in columns), t=t[rows])
+    assert (whole, whole.late, whole.ignored) == (parts, parts.late, parts.ignored)

@@ -37,6 +37,7 @@ PREDICTIONS = {
     "polars of lists": lambda: pl.Series(ROWS),
     "arrow": lambda: pa.table(FRAME.to_dict("list")),
     "arrow of lists": lambda: pa.array(ROWS),
+    "arrow of sliced lists": lambda: pa.chunked_array([pa.array(ROWS * 2)[4:6], ROWS[2:]]),
     "mixed": lambda: [ROWS[0], np.array(ROWS[1]), [1, 0, 0], FRAME.iloc[3]],
 }
 FORMS_OF_TRUTH = {

@@ -183,7 +183,8 @@ class ScoreCodec(Codec):
         if len(shape := getattr(y_pred := one_column(widen_bfloat16(y_pred)), "shape", ())) > 1:
             raise InputError(
                 f"y_pred has shape {shape}, but a ScoreCurve takes one score a row. "
-                "Pass the positive class's column, as in predict_proba(X)[:, 1]."
+                "Pass the positive class's column, as in predict_proba(X)[:, 1], "
+                "or use Probabilities."
             )
         (truth, kept), scores = self.truths(y_true), number_array(y_pred, "y_pred")
         require_length(len(truth.codes), len(scores), "y_pred")

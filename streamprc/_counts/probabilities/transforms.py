@@ -10,6 +10,7 @@ from streamprc._counts.probabilities.codec import ProbabilityCodec
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import State
 from streamprc._counts.transforms import with_order
+from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import EMPTY, concatenate
 from streamprc._kernel.probability_cells import UNNAMED_NEGATIVE
@@ -29,6 +30,18 @@ def likeliest(state: State) -> State:
         parts = {k: codec.with_negative_named(x, truths, state.labels) for k, x in parts.items()}
     pairs = PairCodec(pos_label=codec.pos_label, labels=codec.labels, ignore=codec.ignore)
     return state._replace(settings=replace(state.settings, codec=pairs), parts=parts)
+
+
+def require_named_classes(snapshot: State) -> State:
+    """The positive class's probability cannot tell which of several others was predicted."""
+    if Details(snapshot.parts[None], 0).rows_with(UNNAMED_NEGATIVE):
+        others = snapshot.classes() - {snapshot.settings.codec.pos_label}
+        if len(others) > 1:
+            raise InputError(
+                f"The rows have one probability, which does not tell {quote(sorted(others))} "
+                "apart. Use curve().at(0.5) for the positive class against the rest."
+            )
+    return snapshot
 
 
 def against_rest(snapshot: State, label: object) -> State:

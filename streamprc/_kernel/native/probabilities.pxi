@@ -203,12 +203,13 @@ cdef inline bint write_scores(Forecast* forecast, Row* row) noexcept:
 
 
 cdef inline void keep_log_loss(Margin* sums, int64_t cell, int64_t n, Weight weight) noexcept:
-    """`sums` has each digit's, and in the first of them the rows that are not probabilities."""
+    """`sums` has each digit's. Two of them also count the rows that have a flag."""
     cdef int64_t kind = cell >> 29 & 7, value = cell >> 1 & 0xFFFFFFF
     if kind == LOG_LOSS_DIGIT and value >> 7 < LOG_LOSS_DIGITS:  # No head has such a kind.
         increase(&sums[value >> 7].both, times_small(weight, value & 127))
-    elif (kind == FORM) & cell & value & NOT_PROBABILITIES:
-        sums[0].appearances += n
+    elif (kind == FORM) & cell:
+        sums[NOT_PROBABILITIES].appearances += n if value & NOT_PROBABILITIES else 0
+        sums[UNNAMED_NEGATIVE].appearances += n if value & UNNAMED_NEGATIVE else 0
 
 
 @cython.final
@@ -221,8 +222,10 @@ cdef class ProbabilityScorer(Scorer):
         if formula.shape != LOG_LOSS:
             return None
         tally.sum_margins(LOSSES)
-        if tally.sums[0].appearances:
+        if tally.sums[NOT_PROBABILITIES].appearances:
             return None
+        if tally.sums[UNNAMED_NEGATIVE].appearances and len(self.index.ids) > 2:
+            return None  # `pos_label` may be mistyped.
         for at in range(LOG_LOSS_DIGITS - 1, -1, -1):
             units = units * 128 + small_to_double(tally.sums[at].both)
         return NAN if is_zero(tally.total) else units / small_to_double(tally.total) / 1e11

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from streamprc._errors import InputError, quote
+from streamprc._errors import InputError, quote, warn
 from streamprc._input.labels import Label
 from streamprc._input.rules import LabelRules
 from streamprc._kernel import probability_cells as layout
@@ -77,12 +77,28 @@ class ProbabilitySheet(PairSheet):
     # Losses and calibration
 
     def log_loss(self) -> float:
-        return self.details.mean_loss(layout.LOG_LOSS)
+        return self._mean_loss(layout.LOG_LOSS)
 
     def brier(self) -> float:
-        return self.details.mean_loss(layout.BRIER) / (2 if self.is_binary else 1)
+        return self._mean_loss(layout.BRIER) / (2 if self.is_binary else 1)
+
+    def _mean_loss(self, kind: int) -> float:
+        self._require_positive_among_truths()
+        return self.details.mean_loss(kind)
+
+    def _require_positive_among_truths(self) -> None:
+        """Beside a single probability any other truth is negative, which would hide a typo."""
+        if not self._has_unnamed_negative:
+            return
+        truths = {truth for truth, _ in self.pairs}
+        if len(truths) > 1 and self.rules.pos_label not in truths:
+            raise InputError(
+                f"pos_label is {quote(self.rules.pos_label)}, but the truths are "
+                f"{quote(sorted(truths))}. If it is not mistyped, pass whether each truth is it."
+            )
 
     def top_k(self, k: int) -> float:
+        self._require_positive_among_truths()
         return self.details.top_k(k, self.class_count)
 
     def calibration(self, label: Any = None, bins: int = 10) -> Calibration:
@@ -92,6 +108,7 @@ class ProbabilitySheet(PairSheet):
         return self._outcomes(label).expected_error(bins)
 
     def _outcomes(self, label: Any) -> Outcomes:
+        self._require_positive_among_truths()
         self.details.require_probabilities()
         if label is None and self.positive is None:
             return self.details.confidence()
@@ -116,6 +133,12 @@ class ProbabilitySheet(PairSheet):
             raise InputError(
                 f"label is {quote(item)}, but the rows have only the probability of "
                 f"{quote(self.rules.pos_label)}. Name both classes, in labels=."
+            )
+        if not self.rules.labels and item not in self._named and len(self._named) > 1:
+            warn(
+                f"label is {quote(item)}, but the classes present are "
+                f"{quote(sorted(self._named))}. If it is not mistyped, declare it in labels= to "
+                "silence this."
             )
         return item
 
