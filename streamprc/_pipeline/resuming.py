@@ -14,6 +14,7 @@ from streamprc._pipeline.planning import feed_names
 from streamprc._pipeline.runner import Runner, join_rules
 from streamprc._pipeline.saved import WATCH, EmptyStateError, Note, Stored, new_note, read_stored
 from streamprc._pipeline.scoreboard import Scoreboard
+from streamprc._sources.addresses import is_remote
 from streamprc._sources.opening import STDIN
 from streamprc._sources.positions import moved
 from streamprc._spec import Spec, as_flags
@@ -163,7 +164,7 @@ def _with_wait(spec: Spec, note: Note | None) -> Spec:
 
 
 def _absolute(address: str) -> str:
-    return address if address == STDIN else os.path.abspath(address)
+    return address if address == STDIN or is_remote(address) else os.path.abspath(address)
 
 
 def _difference(was: str | None, now: str | None) -> str:

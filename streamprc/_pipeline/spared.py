@@ -5,18 +5,19 @@ import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
 
+from streamprc._sources.addresses import Address, is_remote
 from streamprc._sources.folders import is_pattern
 from streamprc._spec import Spec
 
 
 def spared_by(spec: Spec, feed: str, state: str | None = None) -> Callable[[str], bool]:
-    """Tells of a real path whether the "log" or the "labels" must leave it out."""
+    """Tells of a real path, or an object's URL, whether the "log" or the "labels" must leave it out."""
     own, others = (spec.logs, spec.labels) if feed == "log" else (spec.labels, spec.logs)
     named, apart = set(_real(own)), _real(others)
     names = {*apart, *_real([x for x in (spec.reference, spec.baseline) if x])} - named
     if state:
         names |= {os.path.realpath(state) + end for end in ("", "-wal", "-shm", "-journal")}
-    trees = [os.path.join(glob.escape(x), "*") for x in apart if os.path.isdir(x)]
+    trees = [os.path.join(glob.escape(x), "*") for x in apart if os.path.isdir(x) or is_remote(x)]
     patterns = [*filter(is_pattern, apart), *trees] if feed == "log" else []
 
     def spared(path: str) -> bool:
@@ -26,4 +27,4 @@ def spared_by(spec: Spec, feed: str, state: str | None = None) -> Callable[[str]
 
 
 def _real(paths: Sequence[str]) -> list[str]:
-    return list(map(os.path.realpath, paths))
+    return [path.url if isinstance(path, Address) else os.path.realpath(path) for path in paths]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from streamprc._errors import InputError
+from streamprc._sources.addresses import is_remote
 from streamprc._sources.rotation import by_name
 
 STDIN = "-"
@@ -21,13 +22,15 @@ _SET_ASIDE = re.compile(r"(?i)^\.|\.(?:bak|orig)$")
 # Where Spark, Hadoop and others keep what is unfinished, or is no data.
 _WORK_FOLDER = re.compile(r"\.|__|_(?:te?mp|staging|started|checkpoint|scratch|\w*metadata)")
 # The files of these tables include old versions, so only their own readers can tell the rows.
-_TABLES = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table"}
+TABLES = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table"}
 
 
 def shown(path: str) -> str:
     """A path as a message names it."""
     if path == STDIN:
         return "standard input"
+    if is_remote(path):
+        return path
     return os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
 
 
@@ -117,7 +120,7 @@ def _match(pattern: str, found: Found, walked: set[str]) -> None:
     for path in glob.glob(pattern, recursive=True):
         folder, name = os.path.split(path)
         if os.path.isdir(path):
-            if not (takes_any_name and _is_work_folder(name)):
+            if not (takes_any_name and is_work_folder(name)):
                 _walk(path, found, walked)
         elif os.path.isfile(path):
             if folder not in real_folders:
@@ -138,8 +141,8 @@ def _real(path: str) -> str:
     return os.path.realpath(path) if os.path.islink(path) else path
 
 
-def _is_work_folder(name: str) -> bool:
-    is_table = name in _TABLES
+def is_work_folder(name: str) -> bool:
+    is_table = name in TABLES
     return "=" not in name and (is_table or is_scratch(name) or bool(_WORK_FOLDER.match(name)))
 
 
@@ -150,9 +153,9 @@ def _walk(top: str, found: Found, walked: set[str]) -> None:
             continue
         walked.add(real)
         found.folders.add(folder)
-        if {*_TABLES, "metadata"}.intersection(folders):
+        if {*TABLES, "metadata"}.intersection(folders):
             _refuse_table(folder)
-        folders[:] = sorted(name for name in folders if not _is_work_folder(name))
+        folders[:] = sorted(name for name in folders if not is_work_folder(name))
         for name in names:
             if os.path.isfile(path := os.path.join(folder, name)):
                 found.consider(path, _real(os.path.join(real, name)))
@@ -166,7 +169,7 @@ def refuse_tables(paths: Iterable[str]) -> None:
 
 
 def _refuse_table(folder: str) -> None:
-    kinds = [kind for mark, kind in _TABLES.items() if os.path.isdir(os.path.join(folder, mark))]
+    kinds = [kind for mark, kind in TABLES.items() if os.path.isdir(os.path.join(folder, mark))]
     if glob.glob("*.metadata.json", root_dir=os.path.join(folder, "metadata")):
         kinds.append("an Iceberg table")
     if kinds:

@@ -4,16 +4,20 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from streamprc._errors import InputError
 from streamprc._logs.rows import Fields
 from streamprc._logs.values.columns import Values
+from streamprc._sources.addresses import Address, without_password
 from streamprc._sources.combined import Combined
 from streamprc._sources.files import Files
 from streamprc._sources.folders import STDIN, logs_at, shown
 from streamprc._sources.follow.source import FollowedFiles
 from streamprc._sources.positions import FILES, upgraded
+from streamprc._sources.remote import clients
+from streamprc._sources.remote.source import NewClient, Remote, survey_remote
 from streamprc._sources.source import Request, Source
 
 __all__ = ["STDIN", "local_files", "open_source", "survey", "title"]
@@ -28,7 +32,13 @@ class _Kind(NamedTuple):
     name: Callable[[str], str]  # an address as a title shows it
 
 
-# By the scheme of an address. One that has none of these is a path.
+def _remote(new_client: NewClient, name: Callable[[str], str]) -> _Kind:
+    return _Kind(partial(Remote, new_client), partial(survey_remote, new_client), name)
+
+
+_STORES = "s3", "s3a", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"
+
+# By the scheme of an address. One that has none is a path.
 _KINDS = {
     FILES: _Kind(
         open=lambda request: FollowedFiles(request) if request.follow else Files(request),
@@ -37,6 +47,9 @@ _KINDS = {
             shown(path) if path == STDIN else os.path.normpath(path)
         ),
     ),
+    **dict.fromkeys(_STORES, _remote(clients.objects, clients.last_name)),
+    **dict.fromkeys(["postgresql", "postgres"], _remote(clients.table, clients.table_name)),
+    "kafka": _remote(clients.topic, clients.last_name),
 }
 
 
@@ -98,8 +111,14 @@ def local_files(addresses: Sequence[str]) -> list[str]:
 
 
 def _kind(address: str) -> str:
-    scheme, mark, _ = address.partition("://")
-    return scheme if mark and scheme in _KINDS else FILES
+    if not isinstance(remote := without_password(address), Address):
+        return FILES
+    if remote.scheme == FILES or remote.scheme not in _KINDS:
+        raise InputError(
+            f"{remote} cannot be read. Pass a path, or an address that starts with s3://, gs://, "
+            "abfs://, hdfs://, postgresql:// or kafka://."
+        )
+    return remote.scheme
 
 
 def _by_kind(addresses: Sequence[str]) -> dict[str, list[str]]:

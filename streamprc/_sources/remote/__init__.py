@@ -1,0 +1,1 @@
+"""Object stores, PostgreSQL and Kafka."""
