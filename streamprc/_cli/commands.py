@@ -1,6 +1,6 @@
 """The commands' arguments. What does the work is imported late, for --help's sake."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import fields
 from inspect import Parameter, Signature, signature
@@ -12,16 +12,21 @@ from typer.core import TyperCommand
 from streamprc._cli.flags import OF_MONITOR, OF_OUTPUT, OF_STATES, Flags, repeated
 from streamprc._cli.stop import Stop
 from streamprc._errors import InputError, quote
+from streamprc._sources.addresses import without_password
 
 _ALL = {field.name for field in fields(Flags)}
+_ADDRESSES = "labels", "reference", "baseline", "state", "save"
 
 
 def _paths(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text, show_default=False)
 
 
-_LOGS = "CSV, JSON or Parquet, gzipped or not; a directory; or - for standard input."
-_GROWING = "JSON Lines or CSV; a directory; a quoted pattern, 'logs/*.jsonl'; or - for a pipe."
+_REMOTE = "an address at s3://, postgresql:// or kafka://"
+_LOGS = f"CSV, JSON or Parquet, gzipped or not; a directory; {_REMOTE}; or - for standard input."
+_GROWING = (
+    f"JSON Lines or CSV; a directory; a quoted pattern, 'logs/*.jsonl'; {_REMOTE}; or - for a pipe."
+)
 _STATES = "Files from --save, --state or streamprc.save, or a Publisher's directory."
 
 
@@ -41,11 +46,20 @@ class Strict(TyperCommand):
         return super().parse_args(ctx, args)
 
 
+def _without_passwords(given: Sequence[str] | str | None) -> Sequence[str] | str | None:
+    """It is done at once, so that nothing can show or store one by mistake."""
+    if isinstance(given, str):
+        return without_password(given)
+    return given and list(map(without_password, given))
+
+
 def _taking(names: Collection[str]) -> Callable[[Any], Any]:
     """Typer reads a command's flags off its signature."""
 
     def decorate(command: Any) -> Any:
         def run(**arguments: Any) -> None:
+            for name in arguments.keys() & {paths.name, *_ADDRESSES}:
+                arguments[name] = _without_passwords(arguments[name])
             command(arguments.pop(paths.name), Flags(**arguments))
 
         paths, _ = signature(command).parameters.values()

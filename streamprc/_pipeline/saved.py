@@ -19,6 +19,8 @@ from streamprc._monitor.join.database import SQLITE_MAGIC
 from streamprc._pipeline.joins.opening import read_stored_join
 from streamprc._pipeline.label_typing import typed_snapshot
 from streamprc._pipeline.migrations import migrated_note, migrated_states
+from streamprc._sources.addresses import Address
+from streamprc._sources.remote.downloads import local_copy
 from streamprc._spec import Spec
 from streamprc._storage import gather, load_with, loads, save_with
 from streamprc._storage.blobs import dump_state
@@ -26,6 +28,7 @@ from streamprc._summary.snapshot import Accumulators, Snapshot, Totals
 
 WATCH, REPORT = "streamprc watch", "streamprc report"  # the formats of a note
 VERSION = 3
+_START_BYTES = 1 << 12  # enough to tell a state by
 _RECORD = b'{"format":"streamprc'
 
 Note = dict[str, Any]
@@ -69,6 +72,8 @@ def save_snapshot(snapshot: Snapshot, path: str) -> None:
 
 def read_stored(path: str) -> Stored:
     """A saved accumulator, a publisher's directory, or the file of a join that is not running."""
+    if isinstance(path, Address):
+        return _read_remote(path)
     if os.path.isdir(path):
         return Stored({"counts": core_of(gather(path)).state()})
     if _is_database(path):
@@ -92,6 +97,16 @@ def read_stored(path: str) -> Stored:
     parts = {name: core_of(loads(base64.b64decode(x))).state() for name, x in texts.items()}
     states = migrated_states(note, stored.states | parts)
     return stored._replace(states=states, note=migrated_note(note, stored.join))
+
+
+def _read_remote(address: Address) -> Stored:
+    with local_copy(address) as copy:
+        if copy is None:
+            raise StateError(f"There is no saved state at {address}.")
+        try:
+            return read_stored(copy)
+        except StateError as error:
+            raise StateError(str(error).replace(copy, address)) from None
 
 
 def read_snapshot(path: str) -> Snapshot:
@@ -146,6 +161,9 @@ def holds_no_position(path: str) -> bool:
 
 def is_state(path: str) -> bool:
     """And not a log."""
+    if isinstance(path, Address):
+        with local_copy(path, _START_BYTES) as start:
+            return start is not None and is_state(start)
     if _is_database(path):
         return True
     if os.path.isfile(path):

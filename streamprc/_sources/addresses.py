@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+STORES = "s3", "s3a", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"  # of `pyarrow.fs`
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.:-]+)://")
 # People paste passwords that hold @, / or ?. A port and a query are no password, though.
 _LOGIN = re.compile(r"([^:/?\[]*):(?!\d+/[^@]*\?\w+=)([^@]*(?:@[^@?]*)*)@")

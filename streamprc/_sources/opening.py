@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from streamprc._errors import InputError
 from streamprc._logs.rows import Fields
 from streamprc._logs.values.columns import Values
-from streamprc._sources.addresses import Address, without_password
+from streamprc._sources.addresses import STORES, Address, without_password
 from streamprc._sources.combined import Combined
 from streamprc._sources.files import Files
 from streamprc._sources.folders import STDIN, logs_at, shown
@@ -36,8 +36,6 @@ def _remote(new_client: NewClient, name: Callable[[str], str]) -> _Kind:
     return _Kind(partial(Remote, new_client), partial(survey_remote, new_client), name)
 
 
-_STORES = "s3", "s3a", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"
-
 # By the scheme of an address. One that has none is a path.
 _KINDS = {
     FILES: _Kind(
@@ -47,7 +45,7 @@ _KINDS = {
             shown(path) if path == STDIN else os.path.normpath(path)
         ),
     ),
-    **dict.fromkeys(_STORES, _remote(clients.objects, clients.last_name)),
+    **dict.fromkeys(STORES, _remote(clients.objects, clients.last_name)),
     **dict.fromkeys(["postgresql", "postgres"], _remote(clients.table, clients.table_name)),
     "kafka": _remote(clients.topic, clients.last_name),
 }

@@ -23,7 +23,6 @@ class Fetched:
     fields: Fields | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)  # None removes a key
     gap: str = ""
-    reread: bool = False
 
 
 class Client(Protocol):

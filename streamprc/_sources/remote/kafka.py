@@ -72,7 +72,9 @@ class Topic:
             reason = error.args[0] if isinstance(error.args[0], str) else error.args[0].str()
             raise InputError(f"{self._address}: {sentence(reason)}") from None
         with self._translated():
-            self._partitions()
+            partitions = self._partitions()
+        if self._request.values.layout.in_order and len(partitions) > 1:
+            raise InputError(f"{self._address}: partitions have no one order. Pass --id instead.")
 
     def poll(self, position: Position) -> Iterator[Fetched]:
         with self._translated():

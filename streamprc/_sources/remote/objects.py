@@ -103,7 +103,7 @@ class Objects:
                     digest.add(fields)
                     if line > done and not is_ignored:
                         counted = _Counted(None, line, digest.value)
-                        yield Fetched(fields, {path: list(counted)}, reread=is_replaced)
+                        yield Fetched(fields, {path: list(counted)})
             counted = _Counted(None, line, digest.value)
             if is_ignored:
                 gap = (

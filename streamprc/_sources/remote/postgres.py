@@ -26,6 +26,8 @@ class DatabaseTable:
     def __init__(self, address: Address, request: Request) -> None:
         if not address.options.get("table"):
             raise InputError(f"{address} names no table. Add ?table=NAME, and quote the address.")
+        if request.values.layout.in_order and not address.options.get("cursor"):
+            raise InputError(f"{address}: for --in-order, add &cursor=COLUMN to order its rows.")
         if request.follow and not address.options.get("cursor"):
             raise InputError(
                 f"{address}: watch needs a column that rises as rows are written. "

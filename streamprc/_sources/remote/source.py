@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -29,6 +28,8 @@ class Remote:
 
     def __init__(self, new_client: NewClient, request: Request) -> None:
         self._request, saved = request, request.position or {}
+        if request.follow and request.values.layout.in_order:
+            raise InputError("Rows come from a server in no one order. Pass --id, not --in-order.")
         self._pollers: list[Poller] = []
         with ExitStack() as opened:
             for address in _addresses(request):
@@ -80,8 +81,7 @@ class Remote:
         values = self._request.values
         rows, refused = values.read(fields)
         bad = list(islice(refused, None if self._request.follow else 1))
-        batch = batch_of(poller.address, values.layout, fields, rows, bad)
-        return replace(batch, reread=fetched.reread)
+        return batch_of(poller.address, values.layout, fields, rows, bad)
 
     def position(self) -> dict[str, Position]:
         return {str(poller.address): dict(poller.position) for poller in self._pollers}

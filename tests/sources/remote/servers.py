@@ -4,8 +4,10 @@ import glob
 import logging
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
@@ -166,21 +168,44 @@ class Postgres:
         shutil.rmtree(self._home)
 
 
+_MOCK = """
+import sys, confluent_kafka
+producer = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
+print(producer.list_topics(timeout=30).brokers.popitem()[1].port, flush=True)
+sys.stdin.read()
+"""
+
+
 class Kafka:
-    """The mock lives in a producer. Each topic has four partitions, of at most 5 MiB."""
+    """The mock lives in a producer. Each topic has four partitions, of at most 5 MiB.
+
+    A broker tells its clients its own port, so no relay can cut it off. It is frozen instead.
+    """
 
     def __init__(self):
         from confluent_kafka import Producer
 
-        self.producer = Producer({"test.mock.num.brokers": 1, "log_level": 0, "linger.ms": 1})
-        [broker] = self.producer.list_topics(timeout=10).brokers.values()
-        assert broker.host == HOST
-        self.broker = f"{HOST}:{broker.port}"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._mock = subprocess.Popen([sys.executable, "-c", _MOCK], **pipes)
+        self.port = int(self._mock.stdout.readline())
+        self.broker = f"{HOST}:{self.port}"
+        self._producer = Producer({"bootstrap.servers": self.broker, "log_level": 0})
 
     def send(self, topic, values, partition=None):
+        self._producer.list_topics(topic, 20)
         for n, value in enumerate(values):
-            self.producer.produce(topic, value, partition=n % 4 if partition is None else partition)
-        assert not self.producer.flush(20)
+            self._producer.produce(
+                topic, value, partition=n % 4 if partition is None else partition
+            )
+        assert not self._producer.flush(20)
+
+    def cut(self):
+        self._mock.send_signal(signal.SIGSTOP)
+
+    def mend(self):
+        self._mock.send_signal(signal.SIGCONT)
 
     def close(self):
-        del self.producer
+        del self._producer
+        with self._mock:
+            self._mock.kill()
