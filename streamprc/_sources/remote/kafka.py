@@ -109,7 +109,7 @@ class Topic:
                 yield from self._by_partition(messages, ends)
                 heard_at = time.monotonic()
             elif time.monotonic() > heard_at + TIMEOUT_SECONDS:
-                raise self._failure(self._kafka.KafkaError(self._kafka.KafkaError._TIMED_OUT))
+                raise OutageError(f"{self._address}: a partition's leader does not answer.")
 
     def _by_partition(self, messages: list[Any], ends: dict[int, int]) -> Iterator[Fetched]:
         groups, reached = defaultdict(list), {}
