@@ -141,7 +141,7 @@ def areas():
 
 def thresholds():
     size, name = 10_000, "river `Rolling(F1)`"
-    rows = streams.pairs(*(column.tolist() for column in streams.scored(size + 1000)))
+    rows = streams.pairs(*(column.tolist() for column in streams.scored(size + 200)))
     flagged = [(y_true, score >= 0.5) for y_true, score in rows]
     peer = looping(rolling(metrics.F1, size), flagged[size:], flagged[:size])
     for call, reader in {
@@ -153,7 +153,7 @@ def thresholds():
             reading(lambda: ScoreCurve(size, digits=3), reader), rows[size:], rows[:size]
         )
         work = f"`{call}`, {size:,}-row window, `digits=3`"
-        yield compare(work, ours, name, peer, within=10, per=1000)
+        yield compare(work, ours, name, peer, within=10, per=200)
 
 
 def sets():

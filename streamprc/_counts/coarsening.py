@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from streamprc._counts.codecs.codec import LOW_BITS
 from streamprc._counts.codecs.pairs import pair, unpair
 from streamprc._counts.codecs.score_bins import KEPT_DIGITS, LEVEL_BITS
-from streamprc._counts.codecs.scores import NEGATIVE, POSITIVE, ScoreCodec
+from streamprc._counts.codecs.scores import POSITIVE, ScoreCodec
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, NEVER, Entries, Ints, concatenate
@@ -26,7 +26,7 @@ from streamprc._windows.window import Window, can_give
 
 NEWEST_EXACT = 20_000  # The newest panes are left as they are, while they hold no more cells.
 _QUANTILES = 1000
-_GROWTH = 0.003  # from one of the highest negatives' quantiles to the next
+_GROWTH = 0.003, 0.01, 1.0  # by side: from one of the highest quantiles to the next
 _OPEN_STEPS = 2  # from quantile to quantile, that a bin may hold and still take new rows
 _SPARE_CELLS = 20_000
 _FEW_CELLS = 4000
@@ -37,13 +37,10 @@ _CROWDED = 1 / 400  # the chance that two of a pane's rows of one class share a 
 def shares(side: int) -> Floats:
     """The shares of a class that lie above its quantiles.
 
-    Average precision turns on the highest negatives, however few they are, so those have more.
+    Average precision turns on the highest rows, however few they are, so those have more.
     """
-    even = np.arange(0.5, _QUANTILES) / _QUANTILES
-    if side != NEGATIVE:
-        return even
-    turn = 1 / (_QUANTILES * _GROWTH)
-    return np.append(turn * np.exp(-np.arange(0, 18, _GROWTH))[::-1], even[even > turn])
+    even, turn = np.arange(0.5, _QUANTILES) / _QUANTILES, 1 / (_QUANTILES * _GROWTH[side])
+    return np.append(turn * np.exp(-np.arange(0, 18, _GROWTH[side]))[::-1], even[even > turn])
 
 
 def weighted_quantiles(keys: Ints, weights: Floats, side: int) -> Ints:
@@ -137,14 +134,12 @@ def _open_bins(store: kernel.Store, codec: ScoreCodec, cells: Entries, sides: In
     is_inside = (at >= 0) & (highs <= highs[own][at]) & (shapes > 0)
     slots = (classes * len(own) + at)[is_inside]
     held = summed(slots, weights[is_inside], 3 * len(own)).reshape(3, -1)
-    negatives = summed(at + 1, weights * (classes == NEGATIVE), len(own) + 1)
-    above = 1 - negatives.cumsum()[1:] / (totals[NEGATIVE] or 1)
-    of_negatives = _OPEN_STEPS * np.minimum(_GROWTH * above, 1 / _QUANTILES)
+    under = summed(classes * (len(own) + 1) + at + 1, weights, 3 * (len(own) + 1)).reshape(3, -1)
+    above = 1 - under.cumsum(axis=1)[:, 1:] / np.where(totals, totals, 1)[:, None]
+    most = _OPEN_STEPS * np.minimum(np.array(_GROWTH)[:, None] * above, 1 / _QUANTILES)
     columns, pane = np.array([lows[own], highs[own], shapes[own]]), int(cells.times()[0])
     positive = int(sides.tolist().index(POSITIVE)) if POSITIVE in sides else -1
-    store.bins = kernel.open_bins(
-        columns, of_negatives, held, totals, _OPEN_STEPS / _QUANTILES, positive, pane
-    )
+    store.bins = kernel.open_bins(columns, most, held, totals, positive, pane)
 
 
 def count_distinct(keys: Ints) -> int:

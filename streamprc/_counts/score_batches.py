@@ -18,7 +18,7 @@ from streamprc._counts.coarsening import (
 )
 from streamprc._counts.codecs.codec import LOW_BITS, Encoded
 from streamprc._counts.codecs.pairs import pair, unpair
-from streamprc._counts.codecs.scores import NEGATIVE, ScoreCodec
+from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.keys import Key
 from streamprc._counts.places import Places
 from streamprc._input.coded import Coded
@@ -35,7 +35,7 @@ from streamprc._windows.window import Window
 _LARGE = 30_000  # rows
 _HUGE = 300_000  # rows, which are too many to be held one by one even for a moment
 _SAMPLE = 8192  # rows of a class, from which its quantiles are taken
-_TOP = 0.03  # the share of the negatives, the highest, that is not sampled
+_TOP = 0.03  # the share of a class, the highest, that is not sampled
 _GOLDEN = 0.6180339887498949
 _PROBES = 100_000  # rows whose bins are listed; the few that fall in no such bin stay exact
 
@@ -174,7 +174,7 @@ def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
         rows = _sample(rows, _SAMPLE)
         falling = np.sort(keys[rows])[::-1]
         found = falling[(wanted * len(falling)).astype(np.intp)]
-        if side == NEGATIVE and len(rows) < count:
+        if len(rows) < count:
             high = np.flatnonzero(keys > falling[int(_TOP * len(falling))])
             top, ranks = np.sort(keys[high[sides[high] == side]])[::-1], wanted * count
             found[ranks < len(top)] = top[ranks[ranks < len(top)].astype(np.intp)]

@@ -157,6 +157,14 @@ def test_many_scores_stay_close_in_bounded_memory(shape, size, order):
         assert c.at(threshold).counts().fp == (~truth & (scores >= threshold)).sum()
 
 
+def test_scores_that_keep_rising_are_not_refused():
+    truth, scores = model(400_000, rate=0.3)
+    scores += np.linspace(0, 5e-4, len(scores))
+    c = in_batches(ScoreCurve(), 5000, truth, scores)
+    assert_near(c, truth, scores)
+    assert core_of(c).sheet().bins.binning_error("average_precision") < 0.003
+
+
 @pytest.fixture
 def small_limits(monkeypatch):
     """So that the same steps take few rows. A window's first room is the kernel's, and is set."""

@@ -49,8 +49,8 @@ cdef class BinFinder:
 
 ctypedef struct OpenBin:
     int64_t shape
-    double share  # of the negatives, the most that it may hold
     double held[3]  # by side
+    float shares[3]
 
 
 @cython.final
@@ -58,23 +58,21 @@ cdef class OpenBins:
     cdef BinFinder finder
     cdef OpenBin* bins
     cdef int64_t positive, pane
-    cdef double share
     cdef double totals[3]
 
-    def __cinit__(self, columns, shares, held, totals, double share, int64_t positive, int64_t pane):
+    def __cinit__(self, columns, shares, held, totals, int64_t positive, int64_t pane):
         cdef const int64_t[:] shapes = columns[2]
-        cdef const double[:, :] weights = held
-        cdef const double[:] of_negatives = shares
+        cdef const double[:, :] weights = held, most = shares
         cdef Py_ssize_t i, side
-        resize(&self.bins, len(shares), sizeof(OpenBin))
-        for i in range(len(shares)):
-            self.bins[i].shape, self.bins[i].share = shapes[i], of_negatives[i]
+        resize(&self.bins, len(shapes), sizeof(OpenBin))
+        for i in range(len(shapes)):
+            self.bins[i].shape = shapes[i]
             for side in range(3):
-                self.bins[i].held[side] = weights[side, i]
+                self.bins[i].held[side], self.bins[i].shares[side] = weights[side, i], most[side, i]
         for side in range(3):
             self.totals[side] = totals[side]
         self.finder = BinFinder(columns[0], columns[1])
-        self.share, self.positive, self.pane = share, positive, pane
+        self.positive, self.pane = positive, pane
 
     def __dealloc__(self):
         PyMem_Free(self.bins)
@@ -83,15 +81,14 @@ cdef class OpenBins:
         """Change an exact score's cell to that of its bin, unless the bin would be too heavy."""
         cdef int64_t id_ = first_of(cell[0])
         cdef int side = (id_ == self.positive) + 2 * (id_ == 0)
-        cdef double share, amount = small_to_double(weight)
+        cdef double amount = small_to_double(weight)
         cdef Py_ssize_t at = self.finder.find(key[0])
         self.totals[side] += amount
         if at < 0 or second_of(cell[0]):
             return
         cdef OpenBin* found = self.bins + at
         amount += found.held[side]
-        share = found.share + (side != 0) * (self.share - found.share)  # A branch would be slower.
-        if amount <= self.totals[side] * share:
+        if amount <= self.totals[side] * found.shares[side]:
             found.held[side] = amount
             cell[0], key[0] = cell[0] | found.shape << 1, self.finder.lows[at]
 

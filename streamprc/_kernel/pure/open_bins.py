@@ -32,15 +32,14 @@ def open_bins(
     shares: Floats,
     held: Floats,
     totals: Floats,
-    share: float,
     positive: int,
     pane: int,
 ) -> OpenBins | None:
     """Only the native kernel has this short cut.
 
     `columns` has the least key, the greatest key and the shape of one or more rising bins. For each
-    of the three sides, `held` has their weights and `totals` that of all rows. A bin may hold
-    `share` of a side's total, or its own of `shares` of the negatives'. `positive` is that label's
-    id. Where there are panes, only the rows of `pane` join.
+    of the three sides, `held` has their weights, `totals` that of all rows, and `shares` the most
+    of that total that each may hold. `positive` is that label's id. Where there are panes, only the
+    rows of `pane` join.
     """
     return None
