@@ -23,6 +23,7 @@ from streamprc._windows.window import Window, can_give, summed
 
 _EXACT_IN_ALL = 250_000  # distinct scores, which the classes share equally
 _FEW = 2000  # So many take no more room than their bins would.
+_SKIP = 8
 _FEW_CLASSES = 20
 _MANY_CLASSES = 200
 _SHAPE = (1 << 29) - 4  # the bits of a score's cell that are 0 if it is exact
@@ -51,7 +52,9 @@ class Resolution:
                 ]
             )
             for side, keys in enumerate(sides):
-                starts[side], shapes[side], lows[side] = self._bins(keys, quantiles)
+                near = self._near_edges(keys, quantiles)
+                found, shapes[side], lows[side] = self._bins(keys[near], quantiles)
+                starts[side] = near[found]
         return concatenate(
             [
                 Entries(
@@ -108,9 +111,19 @@ class Resolution:
 
     def _bins(self, keys: Ints, quantiles: Ints) -> tuple[Ints, Ints, Ints]:
         """Of rising keys: where each bin's start, and its shape and least key."""
-        levels, numbers = kernel.bin_levels(keys, quantiles), self._grid.numbers(scores_of(keys))
-        starts = _run_starts(keys >> levels, levels, numbers)
+        starts, levels, numbers = self._runs(keys, quantiles)
         return starts, *self._grid.bins(numbers[starts], keys[starts], levels[starts])[:2]
+
+    def _runs(self, keys: Ints, quantiles: Ints) -> tuple[Ints, Ints, Ints]:
+        levels, numbers = kernel.bin_levels(keys, quantiles), self._grid.numbers(scores_of(keys))
+        return _run_starts(keys >> levels, levels, numbers), levels, numbers
+
+    def _near_edges(self, keys: Ints, quantiles: Ints) -> Ints:
+        """The rising keys that may start a bin. None does between two that are in the same."""
+        sample = np.append(keys[::_SKIP], keys[-1:])
+        ends = self._runs(sample, quantiles)[0] * _SKIP
+        near: Ints = (ends[:, None] + np.arange(1 - _SKIP, 1)).ravel()
+        return near[(near >= 0) & (near < len(keys))]
 
     def _shares(self, side: int) -> NDArray[np.float64]:
         return coarsening.shares(side)[:: self._stride]

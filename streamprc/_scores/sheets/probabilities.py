@@ -156,13 +156,14 @@ class ProbabilitySheet(PairSheet):
         curves = self.require_curves(score.name)
 
         def of(label: Label) -> float:
-            if (bins := curves.bins(label)).refuses(score.name):  # type: ignore[arg-type]
+            try:
+                return score.formula(curves.bins(label))
+            except InputError:
                 raise InputError(
                     f"{score.name} is not known: the probabilities of {quote(label)} share bins "
                     "that are too wide for these rows. Count that class's column in a ScoreCurve, "
                     "or use a window of rows, which keeps each probability."
-                )
-            return score.formula(bins)
+                ) from None
 
         if average == "binary" or (average == "auto" and self.positive is not None):
             return of(self.require_positive("Pass pos_label=, or the average 'macro'."))
