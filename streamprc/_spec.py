@@ -41,6 +41,7 @@ class Spec:
     truth: str | None = None
     pred: str | None = None
     score: str | None = None
+    probs: tuple[str, ...] = ()
     threshold: float | None = None
     against: str | None = None
     weight: str | None = None
@@ -94,11 +95,11 @@ class Spec:
 
     @property
     def estimates(self) -> bool:
-        return bool(self.reference or self.sampled or (self.score and self.wait))
+        return bool(self.reference or self.sampled or ((self.score or self.probs) and self.wait))
 
     @property
-    def estimated_threshold(self) -> float:
-        """A model without scores has its prediction, 0 or 1, for one."""
+    def threshold_in_use(self) -> float:
+        """The score from which a row is flagged. A model without scores has its 0 or 1 for one."""
         return 0.5 if self.threshold is None else self.threshold
 
     @property
@@ -134,6 +135,7 @@ class Spec:
     @cached_property
     def _spelling(self) -> Layout:
         return Layout(
+            probs=self.probs,
             threshold=self.threshold,
             pos_label=self.pos_label,
             tz=self.tz,

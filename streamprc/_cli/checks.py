@@ -17,7 +17,6 @@ from streamprc._spec import Spec, flag_of
 
 _NEEDS = [
     ("score", "threshold"),
-    ("threshold", "score"),
     ("fail_if_worse", "baseline"),
     *((name, "labels") for name in ("id", "label_id", "label_time", "in_order")),
     *((name, "time") for name in ("time_format", "since", "until", "label_time")),
@@ -25,12 +24,15 @@ _NEEDS = [
 ]
 _CLASHES = [
     ("score", "pred", "--score takes the place of --pred. Pass one of them."),
+    ("probs", "pred", "--probs takes the place of --pred. Pass one of them."),
+    ("probs", "score", "--probs takes the place of --score. Pass one of them."),
     ("in_order", "id", "--in-order takes the place of --id. Pass one of them."),
     ("in_order", "label_id", "--in-order takes the place of --label-id. Pass one of them."),
     ("sampled", "default", "With --sampled a row with no label is unknown. Leave out --default."),
 ]
 _OF_ONE_LABEL = (
     "score",
+    "probs",
     "against",
     "pos_label",
     "reference",
@@ -109,6 +111,8 @@ def _check_together(flags: Flags) -> None:
     for given, needed in _NEEDS:
         if _has(flags, given) and not _has(flags, needed):
             raise InputError(f"{flag_of(given)} needs {flag_of(needed)}.")
+    if flags.threshold is not None and not (flags.score or flags.probs):
+        raise InputError("--threshold needs --score or --probs.")
     if flags.labels and not (flags.id or flags.in_order):
         raise InputError("--labels needs --id, or --in-order to match rows by position.")
     for one, other, refusal in _CLASHES:

@@ -48,6 +48,9 @@ class Flags:
     ] = None
     pred: Annotated[Text, _help(_COLUMNS, "COL", "Predicted labels; y_pred by default.")] = None
     score: Annotated[Text, _help(_COLUMNS, "COL", "Scores, in place of --pred.")] = None
+    probs: Annotated[
+        Texts, _help(_COLUMNS, "COL", "Probabilities: a list, an object, or one column a class.")
+    ] = None
     threshold: Annotated[
         float | None, _help(_COLUMNS, "X", "A score of X or more is positive.")
     ] = None

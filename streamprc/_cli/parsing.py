@@ -28,7 +28,7 @@ def spec_of_logs(logs: Sequence[str], flags: Flags) -> Spec:
     values |= {
         "logs": tuple(logs),
         "truth": flags.truth or usual_truth,
-        "pred": None if flags.score else flags.pred or usual_prediction,
+        "pred": None if flags.score or flags.probs else flags.pred or usual_prediction,
         "multilabel": flags.multilabel or flags.label_separator is not None,
     }
     return Spec(**values)

@@ -110,6 +110,7 @@ class Rows:
     keys: pa.Array | pa.Table = None  # a table if --by has several columns
     ids: pa.Array = None
     against: pa.Array = None  # a challenger's predictions
+    against_score: Any = None  # and its scores, as `score` has the champion's
     probs: Any = None  # float64, with a column for each of `Classes.names`; all NaN where missing
     factors: pa.Table = None  # the columns of --explain
     feed: Any = None  # int16: which --labels gave the truth, or -1

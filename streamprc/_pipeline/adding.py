@@ -17,7 +17,7 @@ from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.snapshot import Accumulators, Snapshot
 
 # Counts that differ in one of these are of different things.
-_IDENTITY = "truth", "score", "pred", "threshold", "against", "weight", "by", "bins"
+_IDENTITY = "truth", "score", "probs", "pred", "threshold", "against", "weight", "by", "bins"
 _HISTORIES = "history", "traffic", "feeds", "scores series"
 _RESPELLED = (
     "The states differ in the type or spelling of their labels. As in one log, all are taken as "

@@ -15,8 +15,10 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._errors import Error
+from streamprc._input.probabilities import Matrix, Scores
 from streamprc._kernel.entries import Ints
 from streamprc._logs.rows import BadLine, Rows
+from streamprc._logs.values.classes import Classes
 from streamprc._logs.values.sets import as_lists
 from streamprc._pipeline.grouping import grouped
 from streamprc._pipeline.sifting import sift
@@ -60,12 +62,13 @@ class Counter:
         """Gives the rows that could not be counted. Those without a time were made `now`."""
         if not len(rows):
             return []
-        refused = list(sift(self._prepared(rows, now), self._count, self.core))
+        wanted = self._prepared(rows, now)
         self.rows_seen += len(rows)
-        return refused
+        return list(sift(wanted, self._count, self.core)) if len(wanted) else []
 
     def remove(self, rows: Rows) -> None:
-        rows = self._prepared(rows, 0)
+        if not len(rows := self._prepared(rows, 0)):
+            return
         truths, predictions = map(_listed, self._truths_and_predictions(rows))
         keys = _listed(rows.keys) if self.core.settings.segmented else [None] * len(rows)
         weights = [1] * len(rows) if rows.weight is None else rows.weight
@@ -80,9 +83,11 @@ class Counter:
             rows = replace(rows, time=self._tick_of(indexes).view("M8[us]"))
         elif settings.extent.step:
             rows = replace(rows, time=rows.times_or(now))
-        if settings.codec.holds_scores and (missing := np.isnan(rows.score)).any():
-            return rows.take(~missing)
-        return rows
+        if not settings.codec.holds_scores:
+            return rows
+        if rows.score is None:  # The probabilities of many classes are no score.
+            return rows.take(slice(0))
+        return rows.take(~missing) if (missing := np.isnan(rows.score)).any() else rows
 
     def _count(self, rows: Rows) -> None:
         repeats = None
@@ -100,6 +105,17 @@ class Counter:
         return rows.truth, rows.score if codec.holds_scores else rows.pred
 
 
+class ProbabilityCounter(Counter):
+    def __init__(self, accumulator: Mergeable, classes: Classes) -> None:
+        super().__init__(accumulator, lambda rows: rows.take(~np.isnan(rows.probs).all(axis=1)))
+        self._classes = classes
+
+    def _truths_and_predictions(self, rows: Rows) -> tuple[object, object]:
+        classes = self._classes
+        matrix = Matrix(classes.widened(rows.probs), classes.names, classes.form == "an object")
+        return classes.pooled(rows.truth), matrix
+
+
 def same_text(text: str, length: int) -> pa.Array:
     return pa.DictionaryArray.from_arrays(np.zeros(length, np.int8), [text])
 
@@ -107,5 +123,7 @@ def same_text(text: str, length: int) -> pa.Array:
 def _listed(column: Any) -> Any:
     if isinstance(column, np.ndarray):
         return column
+    if isinstance(column, Matrix):
+        return [Scores(row, column.names, column.is_partial) for row in column.values]
     several = column if isinstance(column, tuple) else getattr(column, "columns", None)
     return list(zip(*map(_listed, several), strict=True)) if several else column.to_pylist()

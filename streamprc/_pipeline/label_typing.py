@@ -9,6 +9,7 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import champion, pooled
 from streamprc._input.labels import Label
 from streamprc._logs.values.label_types import LabelTypes, typed_keys
+from streamprc._logs.values.labels import rest_of
 from streamprc._spec import Spec
 from streamprc._summary.snapshot import UNLABELLED, Accumulators, Snapshot, Totals, members
 
@@ -48,14 +49,19 @@ def typed_snapshot(
 
 
 def _types(spec: Spec, texts: set[Label]) -> LabelTypes:
-    return LabelTypes(texts - {UNLABELLED}, spec.pos_label, spec.score is not None)
+    return LabelTypes(texts - {UNLABELLED}, spec.pos_label, _is_one_against_rest(spec, texts))
+
+
+def _is_one_against_rest(spec: Spec, texts: set[Label]) -> bool:
+    """As a score is, and the probability of the positive class alone."""
+    return bool(spec.score or (spec.probs and rest_of(spec.pos_label or "1") in texts))
 
 
 def _pooled(spec: Spec, texts: set[Label], types: LabelTypes) -> list[Label]:
     """With scores there are two classes, so several truths may have become one."""
-    if spec.score is None:
+    if not _is_one_against_rest(spec, texts):
         return []
-    unpooled = LabelTypes(texts - {f"not {spec.pos_label or 1}"}, spec.pos_label, False).classes
+    unpooled = LabelTypes(texts - {rest_of(spec.pos_label or "1")}, spec.pos_label, False).classes
     negatives = [x for x in unpooled if str(x) not in map(str, types.classes)]
     return negatives if len(unpooled) > len(types.classes) else []
 

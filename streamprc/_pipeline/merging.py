@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from streamprc._counts.core import Core
+from streamprc._counts.probabilities.codec import ProbabilityCodec
 from streamprc._counts.state import State
-from streamprc._counts.transforms import champion, narrowed, pooled, relabelled, thresholded
+from streamprc._counts.transforms import champion, narrowed, pooled, relabelled
 from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.calendar import calendar_unit
 from streamprc._input.durations import duration, duration_text
@@ -15,7 +16,7 @@ from streamprc._input.labels import Label
 from streamprc._logs.values.labels import integer
 from streamprc._pipeline.adding import added_up
 from streamprc._pipeline.reference import read_reference, zero_and_one
-from streamprc._pipeline.reporting import read_baseline
+from streamprc._pipeline.reporting import as_predictions, read_baseline
 from streamprc._pipeline.saved import is_state
 from streamprc._sources.opening import title
 from streamprc._spec import Length, Spec
@@ -95,21 +96,25 @@ def _with_estimates(states: Accumulators[State], spec: Spec) -> Accumulators[Sta
 
 def _as_asked(group: LabelledCounts[State], spec: Spec, asked: Spec) -> LabelledCounts[State]:
     """A window or a series that was not saved is cut from the panes or rows of the counts."""
-    counts, curve = _with_positive(group.counts, asked.pos_label), group.curve
+    if asked.window or asked.pos_label:  # The command's own curves were cut to its flags.
+        group = replace(group, curve=None, challenger_curve=None, probabilities=None)
+    counts = _with_positive(group.counts, asked.pos_label)
     if counts.settings.codec.holds_scores:
-        curve = pooled(_in_window(counts, asked.window))
-        counts = thresholded(counts, spec.threshold, "Pass --pos-label.")
-    elif asked.window or asked.pos_label:
-        curve = None  # The command's own cannot be narrowed as its counts can.
+        group = replace(group, curve=pooled(_in_window(counts, asked.window)))
+    elif isinstance(counts.settings.codec, ProbabilityCodec):
+        group = replace(group, probabilities=pooled(_in_window(counts, asked.window)))
+    counts = as_predictions(counts, spec)
     if not (asked.every or asked.window):
         series, last_step, total = (
             x and _with_positive(x, asked.pos_label)
             for x in (group.series, group.last_step, group.total)
         )
-        return LabelledCounts(counts, total, group.by_factor, curve, series, last_step)
+        return replace(group, counts=counts, total=total, series=series, last_step=last_step)
     _require_detail(counts.settings.extent, asked.every, asked.window)
+    if asked.window:
+        group = replace(group, total=None, by_factor=None)
     series = pooled(champion(counts)) if asked.every else None
-    return LabelledCounts(_in_window(counts, asked.window), curve=curve, series=series)
+    return replace(group, counts=_in_window(counts, asked.window), series=series, last_step=None)
 
 
 def _with_history(
@@ -118,9 +123,7 @@ def _with_history(
     """Any counts in panes can serve as one."""
     history = states.history
     if history is None and whole.spec.truth is None and whole.final.counts.settings.extent.step:
-        history = _with_positive(whole.final.counts, asked.pos_label)
-        if history.settings.codec.holds_scores:
-            history = thresholded(history, spec.threshold)
+        history = as_predictions(_with_positive(whole.final.counts, asked.pos_label), spec)
         return replace(states, history=history, traffic=states.traffic or history)
     return states
 

@@ -46,17 +46,18 @@ class Mistakes:
             self._writer.writerows(map(_as_text, row) for row in cells)
 
     def _are_wrong(self, rows: Rows) -> Any:
-        truth, predicted = self._classes(rows.truth), self._classes(rows.pred)
+        has_two = rows.score is not None
+        truth, predicted = (self._classes(x, has_two=has_two) for x in (rows.truth, rows.pred))
         return as_mask(pc.not_equal(truth, predicted)) | as_mask(predicted.is_null())
 
-    def _classes(self, labels: pa.DictionaryArray) -> pa.Array:
+    def _classes(self, labels: pa.DictionaryArray, *, has_two: bool) -> pa.Array:
         """As they are scored: 1, 1.0 and true are one class, and scores tell only two."""
 
         def plain(text: str) -> str:
             return text if (number := integer(text)) is None else str(number)
 
         classes = [text and plain(text) for text in labels.dictionary.to_pylist()]
-        if self._spec.score:
+        if has_two:
             positive = plain(self._spec.pos_label or "1")
             classes = [x if x in (None, positive) else rest_of(positive) for x in classes]
         return pa.array(classes, pa.string()).take(labels.indices)
@@ -72,7 +73,9 @@ class Mistakes:
             yield [to_datetime(x).astimezone(tz).isoformat() for x in rows.micros.tolist()]
         for keys in filter(lambda x: x is not None, (rows.keys, rows.factors)):
             yield from (column.to_pylist() for column in getattr(keys, "columns", [keys]))
-        for numbers in filter(lambda x: x is not None, (rows.weight, rows.score)):
+        for numbers in filter(
+            lambda x: x is not None, (rows.weight, rows.score if spec.score else None)
+        ):
             yield pa.array(numbers, from_pandas=True).to_pylist()
         yield rows.truth.to_pylist()
         yield rows.pred.to_pylist()

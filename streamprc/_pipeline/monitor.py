@@ -58,7 +58,7 @@ class Monitor:
         self._feeds = {"log": self._open_feed("log", spec.layout, note["feeds"])}
         if spec.labels:
             self._feeds["labels"] = self._open_feed("labels", spec.labels_layout, note["feeds"])
-        scoreboard = Scoreboard(spec, self._feeds["log"].refuse, endless=True)
+        scoreboard = Scoreboard(spec, self._memory, self._feeds["log"].refuse, endless=True)
         sources = {name: feed.source for name, feed in self._feeds.items()}
         self._runner = Runner(spec, sources, self._file.open(scoreboard), scoreboard, self._take)
 

@@ -12,12 +12,14 @@ from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import Mergeable
 from streamprc._accumulators.comparison import Comparison
 from streamprc._accumulators.confusion import Confusion
+from streamprc._accumulators.probabilities import Probabilities
 from streamprc._accumulators.score_curve import ScoreCurve
 from streamprc._accumulators.segmented import Segmented
 from streamprc._accumulators.set_confusion import SetConfusion
 from streamprc._logs.rows import Rows
+from streamprc._logs.values.classes import Classes
 from streamprc._logs.values.labels import integer
-from streamprc._pipeline.counter import Counter, Select, same_text
+from streamprc._pipeline.counter import Counter, ProbabilityCounter, Select, same_text
 from streamprc._pipeline.history import History
 from streamprc._sources.opening import title
 from streamprc._spec import Length, Spec
@@ -38,7 +40,8 @@ _TICK = timedelta(microseconds=1)
 class Planner:
     """An `endless` scoreboard keeps only what is recent."""
 
-    def __init__(self, spec: Spec, *, endless: bool) -> None:
+    def __init__(self, spec: Spec, classes: Classes, *, endless: bool) -> None:
+        self._classes = classes
         self._spec, self._endless, self._steps = spec, endless, StepSize.of(spec)
         self._tick_of = self._steps.tick_of if self._steps and self._steps.by_row else None
         self._plain: Callable[..., Accumulator] = SetConfusion if spec.multilabel else Confusion
@@ -78,15 +81,14 @@ class Planner:
             template = self._plain(spec.window, step=step, max_ahead=None)
             by_factor = Counter(_by(template, spec.factors, MAX_FACTOR_KEYS), _keyed_by_factors)
             found = replace(found, by_factor=by_factor)
-        if spec.threshold is not None:
-            curve = ScoreCurve(
-                spec.window,
-                step=step,
-                pos_label=spec.pos_label or "1",
-                thresholds=[spec.threshold],
-                max_ahead=None,
-            )
-            found = replace(found, curve=Counter(curve))
+        if spec.score or spec.probs:
+            found = replace(found, curve=Counter(self._curve(step)))
+        if spec.score and spec.against:
+            curve = Counter(self._curve(step), lambda rows: replace(rows, score=rows.against_score))
+            found = replace(found, challenger_curve=curve)
+        if spec.probs:
+            probabilities = Probabilities(spec.window, step=step, max_ahead=None)
+            found = replace(found, probabilities=ProbabilityCounter(probabilities, self._classes))
         if steps:
             reach = steps.reach(self._kept_steps) if self._endless else None
             series = self._plain(reach, step=steps.pane, max_ahead=None)
@@ -95,6 +97,13 @@ class Planner:
             last_step = Counter(self._plain(steps.window), lambda rows: replace(rows, time=None))
             found = replace(found, last_step=last_step)
         return found
+
+    def _curve(self, step: str | None) -> ScoreCurve:
+        spec = self._spec
+        positive, thresholds = spec.pos_label or "1", [spec.threshold_in_use]
+        return ScoreCurve(
+            spec.window, step=step, pos_label=positive, thresholds=thresholds, max_ahead=None
+        )
 
     @property
     def _kept_steps(self) -> int:
@@ -208,7 +217,7 @@ def new_curve(
     by_segment: bool = True,
 ) -> Mergeable:
     """For estimates. Its truths are 1, 0 and None."""
-    thresholds = [spec.estimated_threshold]
+    thresholds = [spec.threshold_in_use]
     curve = ScoreCurve(
         window, step=step, digits=3, thresholds=thresholds, unlabelled=True, max_ahead=None
     )

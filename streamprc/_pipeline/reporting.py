@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from streamprc._counts.keys import OVERFLOW
 from streamprc._counts.labels import MAX_CLASSES
+from streamprc._counts.probabilities.codec import ProbabilityCodec
+from streamprc._counts.probabilities.transforms import likeliest
+from streamprc._counts.state import State
 from streamprc._counts.transforms import thresholded
 from streamprc._errors import InputError
 from streamprc._input.times import to_datetime
@@ -49,10 +52,10 @@ def read_baseline(spec: Spec) -> Snapshot | None:
         return None
     if is_state(spec.baseline):
         saved = read_snapshot(spec.baseline)
-        if saved.final.counts.settings.codec.holds_scores:
-            states = saved.states.map(lambda curve: thresholded(curve, spec.estimated_threshold))
-            saved = replace(saved, states=states, classes=[0, 1])
-        elif saved.spec.truth and spec.truth and saved.spec.threshold != spec.threshold:
+        if saved.spec.truth is None:
+            states = saved.states.map(lambda state: as_predictions(state, spec))
+            saved = replace(saved, states=states, classes=sorted(states.labelled.counts.classes()))
+        elif spec.truth and saved.spec.threshold != spec.threshold:
             raise InputError(f"{spec.baseline} was saved with another --threshold. Pass its log.")
         return replace(saved, title=title([spec.baseline]))
     if spec.truth is None:
@@ -64,6 +67,13 @@ def read_baseline(spec: Spec) -> Snapshot | None:
             own = replace(whole, labels=(), id=(), label_id=(), label_time=None, in_order=False)
             return count_logs(replace(own, wait=None))
     return count_logs(whole)
+
+
+def as_predictions(state: State, spec: Spec) -> State:
+    """The library's scores or probabilities as the labels that they predict."""
+    if state.settings.codec.holds_scores:
+        return thresholded(state, spec.threshold_in_use, "Pass --pos-label.")
+    return likeliest(state) if isinstance(state.settings.codec, ProbabilityCodec) else state
 
 
 def report(spec: Spec, show: ShowProgress, mistakes: Mistakes | None = None) -> Snapshot:
@@ -108,7 +118,7 @@ class _Reading:
             for name, given in self._inputs.items()
         }
         self._progress = {name: Progress() for name in self._inputs}
-        self._scoreboard = Scoreboard(spec, _stop, endless=False)
+        self._scoreboard = Scoreboard(spec, memory, _stop, endless=False)
         if mistakes:
             mistakes.start_over()
             self._scoreboard.on_final = mistakes.add

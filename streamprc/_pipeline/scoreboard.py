@@ -12,7 +12,9 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import champion
 from streamprc._kernel.entries import FOREVER, NEVER
 from streamprc._logs.rows import BadLine, Mask, Origin, Rows, as_mask
+from streamprc._logs.values.classes import Classes
 from streamprc._logs.values.labels import IGNORED
+from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.sets import set_text
 from streamprc._pipeline.counter import Counter
 from streamprc._pipeline.joins.join import Corrected, Event, Paired, Predicted, Settled
@@ -27,9 +29,11 @@ Refuse = Callable[[Origin, BadLine], None]  # is told of a row that cannot be co
 class Scoreboard:
     """An `endless` one keeps only what is recent."""
 
-    def __init__(self, spec: Spec, refuse: Refuse, *, endless: bool) -> None:
+    def __init__(self, spec: Spec, memory: Memory, refuse: Refuse, *, endless: bool) -> None:
         self._spec, self._refuse, self._endless = spec, refuse, endless
-        self.counters, self.totals = Planner(spec, endless=endless).accumulators(), Totals()
+        self._classes = Classes(spec.layout, memory)  # of the columns of --probs
+        self.counters = Planner(spec, self._classes, endless=endless).accumulators()
+        self.totals = Totals()
         self.labels_seen: set[str] = set()  # In a window too; an endless one forgets them.
         self.on_final: Callable[[Rows], None] | None = None  # sees the rows whose truth is final
         self._default = spec.default
@@ -69,6 +73,8 @@ class Scoreboard:
 
     def count(self, event: Event, now: int) -> None:
         """Rows that have no time were made `now`."""
+        if self._spec.probs and self._spec.labels:
+            event = self._with_classes(event)
         match event:
             case Predicted(rows):
                 self._predict(rows, now)
@@ -82,6 +88,16 @@ class Scoreboard:
                 self._change_sample(before, after)
             case Settled(rows):
                 self._settle(rows, now)
+
+    def _with_classes(self, event: Event) -> Event:
+        """Truths that came apart, spelt as the classes of the probabilities are."""
+        if isinstance(event, Corrected):
+            before, after = (self._classes.match(rows)[0] for rows in (event.before, event.after))
+            return Corrected(before, after)
+        rows, refused = self._classes.match(event.rows)
+        for bad in () if isinstance(event, Settled) else refused:
+            self._refuse(rows.origin, bad)
+        return replace(event, rows=rows)
 
     def _predict(self, rows: Rows, now: int) -> None:
         spec, as_given = self._spec, rows
@@ -183,7 +199,8 @@ class Scoreboard:
 
     def _with_default(self, rows: Rows) -> tuple[Rows, Mask]:
         """And which of them took it."""
-        truth = pc.fill_null(rows.truth.cast(pa.string()), self._default).dictionary_encode()
+        default = self._classes.spelled(self._default or "") if self._spec.probs else self._default
+        truth = pc.fill_null(rows.truth.cast(pa.string()), default).dictionary_encode()
         return replace(rows, truth=truth), as_mask(rows.truth.is_null())
 
     def _not_ignored(self, rows: Rows) -> Rows:

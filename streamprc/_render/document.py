@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from streamprc._scores.catalog import MAIN
+from streamprc._scores.catalog import AREAS, MAIN
 from streamprc._summary.estimates import Estimated, Estimates
 from streamprc._summary.figures import Line
 from streamprc._summary.incidents.incident import Reported
@@ -64,9 +64,17 @@ def _of_scored(scored: Scored) -> dict[str, Any]:
         "pos_label": scored.positive if scored.average == "binary" else None,
         "areas": areas,
     }
+    if scored.probabilities:
+        figures = scored.probabilities.figures
+        document["probabilities"] = {name: _number(x.value) for name, x in figures.items()}
     if scored.coverage < 1:
         document["coverage"] = scored.coverage
-    for _, _, (name, value, interval) in scored.challenge.scores if scored.challenge else ():
+    for _, challenger, (name, value, interval) in (
+        scored.challenge.scores if scored.challenge else ()
+    ):
+        if name in AREAS:
+            document.setdefault("challenger_areas", {})[name] = _number(challenger)
+            continue
         numbers = map(_number, (value, *(interval or (math.nan, math.nan))))
         document.setdefault("difference", {})[name] = dict(
             zip(("value", "low", "high"), numbers, strict=True)

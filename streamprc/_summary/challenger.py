@@ -7,6 +7,8 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import side
 from streamprc._errors import InputError
+from streamprc._scores.catalog import AREAS
+from streamprc._scores.sheets.triples import COMPARED
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure
 
 
@@ -22,30 +24,45 @@ class Challenge(NamedTuple):
     verdict: str
 
     @classmethod
-    def of(cls, state: State, *, is_binary: bool, is_fair: bool) -> "Challenge":
+    def of(
+        cls, state: State, curves: tuple[State | None, State | None], average: str, *, is_fair: bool
+    ) -> "Challenge":
+        """`curves` are of each model's scores, if it has any."""
         both = Core.of(state).sheet()
         champion, challenger = (Core.of(side(state, model)).sheet() for model in (0, 1))
         scores = []
-        for name in both.comparable if is_binary else ["accuracy"]:
+        for name in COMPARED:
             interval = None
             if is_fair:
-                with suppress(InputError):  # Weighted rows have none.
-                    interval = both.difference(name, LEVEL, sequential=False)[1:]
-            difference = Figure(name, both.value(name), interval)
-            scores.append(ScoreOfBoth(champion.value(name), challenger.value(name), difference))
+                with suppress(InputError):  # Weighted rows have none, nor have rare classes.
+                    interval = both.difference(name, LEVEL, sequential=False, average=average)[1:]
+            values = champion.value(name, average), challenger.value(name, average)
+            scores.append(ScoreOfBoth(*values, Figure(name, both.value(name, average), interval)))
         if challenger.abstentions - champion.abstentions > (1 - ENOUGH_LABELS) * champion.n:
             verdict = "The challenger did not predict all the rows, so the two cannot be compared."
         else:
-            verdict = _verdict({x.difference.name: x.difference for x in scores})
+            verdict = _verdict({x.difference.name: x.difference for x in scores}, average)
+        if curves[0] and curves[1]:
+            first, second = (Core.of(curve).sheet().glance() for curve in curves if curve)
+            for name in AREAS:
+                gap = Figure(name, second[name] - first[name], None)
+                scores.append(ScoreOfBoth(first[name], second[name], gap))
         return cls(scores, challenger.abstentions, verdict)
 
 
-def _verdict(differences: dict[str, Figure]) -> str:
-    gap = differences.get("f1", differences["accuracy"])
-    if gap.bounds is None:
+def _verdict(differences: dict[str, Figure], average: str) -> str:
+    """By F1. Among many classes accuracy may say the opposite, so then both are told."""
+    f1, accuracy = differences["f1"], differences["accuracy"]
+    if accuracy.bounds is None or (average == "binary" and f1.bounds is None):
         return "These rows have no intervals, so they cannot show which model is better."
-    if gap.bounds[0] <= 0 <= gap.bounds[1]:
-        return f"These rows do not show which model has the better {gap.title}."
-    return (
-        f"The challenger's {gap.title} is {'better' if gap.value > 0 else 'worse'}, beyond chance."
-    )
+    if average == "binary":
+        return _outcome(f1, "F1")
+    if f1.bounds is None:
+        return f"Some classes are too rare to compare macro F1. {_outcome(accuracy, 'accuracy')}"
+    return f"{_outcome(f1, 'macro F1')} {_outcome(accuracy, 'accuracy')}"
+
+
+def _outcome(gap: Figure, title: str) -> str:
+    if gap.bounds is None or gap.bounds[0] <= 0 <= gap.bounds[1]:
+        return f"These rows do not show which model has the better {title}."
+    return f"The challenger's {title} is {'better' if gap.value > 0 else 'worse'}, beyond chance."

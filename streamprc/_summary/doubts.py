@@ -56,6 +56,8 @@ def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
         named = ", ".join(map(quote, negatives[:_MOST_POOLED]))
         more = f" and {len(negatives) - _MOST_POOLED:,} more" * (len(negatives) > _MOST_POOLED)
         yield f"A score tells one class from the rest, so these are all negative: {named}{more}."
+    if scored.probabilities and scored.probabilities.problem:
+        yield scored.probabilities.problem
     if tradeoff is not None:
         yield from _of_bins(tradeoff.sheet.bins)
         if _is_inverted(tradeoff):

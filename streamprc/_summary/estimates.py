@@ -82,7 +82,7 @@ class Estimates:
     def _method_from(self, rows: State | None) -> _Method:
         codec = cast("ScoreCodec", self.scores.settings.codec)
         reference = None if rows is None else Reference.of(Core.of(rows), codec)
-        threshold = self._spec.estimated_threshold
+        threshold = self._spec.threshold_in_use
         return _Method(Estimator(codec, threshold, reference, sampled=self.sampled), reference)
 
     @cached_property

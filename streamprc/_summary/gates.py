@@ -3,7 +3,7 @@
 import math
 
 from streamprc._errors import InputError, quote
-from streamprc._scores.catalog import CATALOG
+from streamprc._scores.catalog import AREAS, CATALOG
 from streamprc._spec import Floor
 from streamprc._summary.summary import Summary
 
@@ -46,10 +46,12 @@ def _has_positive_rows(summary: Summary) -> bool:
 def _judged(summary: Summary, name: str) -> tuple[str, float]:
     """What a floor on this score is about, and its value."""
     scored, score = summary.final, CATALOG[name]
-    if score.scope == "curve":
-        if scored.tradeoff is None:
-            raise InputError(f"--fail-under {name} needs scores: pass --score.")
+    if name in AREAS and scored.tradeoff:
         value = scored.tradeoff.areas[name]
+    elif name in AREAS and scored.probabilities:
+        value = scored.probabilities.figures[name].value
+    elif name in AREAS:
+        raise InputError(f"--fail-under {name} needs scores: pass --score or --probs.")
     elif scored.sheet.offers(score):
         value = scored.sheet.value(name, scored.average)
     else:

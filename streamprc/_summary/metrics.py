@@ -98,6 +98,10 @@ def _of_scored(
     scored: Scored, names: Sequence[str], start: str, has_bounds: bool
 ) -> Iterator[Sample]:
     yield from _of_counts(scored.states.counts, names, start, has_bounds)
+    if scored.probabilities:
+        labels, prefix = {"window": _window(scored.total)}, TOTAL + start if names else start
+        for name, value, _ in scored.probabilities.figures.values():
+            yield Sample(prefix + name, labels, value)
     if names:
         yield from _of_counts(scored.both_models, (), TOTAL + start, has_bounds)
 

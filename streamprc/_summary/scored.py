@@ -24,6 +24,7 @@ from streamprc._spec import Spec
 from streamprc._summary.challenger import Challenge
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst_first
 from streamprc._summary.matrix import Grid, mistakes
+from streamprc._summary.probabilities import ProbabilityScores
 from streamprc._summary.snapshot import LabelledCounts
 from streamprc._summary.steps import StepSize
 from streamprc._summary.thresholds import Tradeoff
@@ -172,10 +173,12 @@ class Scored:
     def tradeoff(self) -> Tradeoff | None:
         if self.states.curve is None:
             return None
+        sheet, threshold = Core.of(self.states.curve).sheet(), self.spec.threshold_in_use
+        if self.spec.probs and not sheet.n:  # They are of more than two classes.
+            return None
         unscored = 0
         if self.pairs and self.positive is not None:
             _, unscored = self.pairs.pairs.get((self.positive, None), (0, 0))
-        sheet, threshold = Core.of(self.states.curve).sheet(), self.spec.threshold
         return Tradeoff(sheet, threshold, self.is_fair, readable(unscored), self._dispersion())
 
     def _dispersion(self) -> float:
@@ -188,16 +191,21 @@ class Scored:
         return max(((recall.bounds[1] - recall.bounds[0]) / (high - low)) ** 2, 1)
 
     @cached_property
+    def probabilities(self) -> ProbabilityScores | None:
+        return self.states.probabilities and ProbabilityScores.of(self.states.probabilities)
+
+    @cached_property
     def challenge(self) -> Challenge | None:
         if champion(self.both_models) is self.both_models:
             return None
-        is_binary = self.positive is not None
-        return Challenge.of(self.both_models, is_binary=is_binary, is_fair=self.is_fair)
+        average = "macro" if self.positive is None or self.average == "macro" else "binary"
+        curves = self.states.curve, self.states.challenger_curve
+        return Challenge.of(self.both_models, curves, average, is_fair=self.is_fair)
 
     @property
     def challenge_scope(self) -> str:
         """Two models are compared on one class, whatever the average of the other scores."""
-        if self.positive is None or self.average == "binary":
+        if self.positive is None or self.average in ("binary", "macro"):
             return ""
         return f"These scores are for the class {quote(self.positive)}, and are no averages."
 

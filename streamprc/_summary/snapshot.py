@@ -28,6 +28,8 @@ class LabelledCounts(Generic[T]):
     total: T | None = None  # if it is not the sum of the segments
     by_factor: T | None = None  # in the window, by the columns of --by and --explain
     curve: T | None = None
+    challenger_curve: T | None = None
+    probabilities: T | None = None
     series: T | None = None
     last_step: T | None = None  # of a rolling series of rows, which reaches back in full
 

@@ -234,6 +234,9 @@ class Summary:
     def estimates(self) -> Estimates | None:
         if not (self.spec.estimates or self._states.scores):
             return None
+        is_asked_for = self.spec.reference or self.spec.sampled
+        if self.spec.probs and not is_asked_for and self.all_predictions.positive is None:
+            return None
         return Estimates(self._snapshot, self.all_predictions)
 
     @property
@@ -259,6 +262,7 @@ class Summary:
     def settings(self) -> list[tuple[str, str]]:
         """What was counted, for a reader who did not type the command."""
         named = {shown: getattr(self.spec, name) for name, shown in _SHOWN_SETTINGS.items()}
+        named["probabilities"] = ", ".join(self.spec.probs) or None
         named["ignored"] = ", ".join(self.spec.ignore) or None
         return [(name, str(value)) for name, value in named.items() if value is not None]
 

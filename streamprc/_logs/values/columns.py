@@ -154,8 +154,12 @@ class Values:
         if self.layout.score is None:
             return {}
         scores, predicted = self._thresholded(fields, self.layout.score, refusals)
-        rival = self.layout.against and self._thresholded(fields, self.layout.against, refusals)
-        return {"score": scores, "pred": predicted, "against": rival[1] if rival else None}
+        columns = {"score": scores, "pred": predicted}
+        if rival := self.layout.against:
+            columns["against_score"], columns["against"] = self._thresholded(
+                fields, rival, refusals
+            )
+        return columns
 
     def _thresholded(
         self, fields: Fields, name: str, refusals: list[Refusal]

@@ -1,0 +1,34 @@
+"""The scores of the probabilities themselves."""
+
+from typing import NamedTuple
+
+from streamprc._counts.core import Core
+from streamprc._counts.state import State
+from streamprc._errors import InputError
+from streamprc._input.labels import Label
+from streamprc._scores.catalog import AREAS, LOSSES
+from streamprc._scores.reliability import Calibration
+from streamprc._summary.figures import Figure
+
+_BINS = 10
+
+
+class ProbabilityScores(NamedTuple):
+    """`calibration` is of the class `positive`, or if that is None of each row's likeliest.
+
+    It is None for logits, and then `problem` says why. With many classes, areas are macro means.
+    """
+
+    figures: dict[str, Figure]
+    positive: Label | None
+    calibration: Calibration | None
+    problem: str | None
+
+    @classmethod
+    def of(cls, state: State) -> "ProbabilityScores":
+        sheet = Core.of(state).sheet()
+        figures = {name: Figure(name, sheet.shown(name), None) for name in (*LOSSES, *AREAS)}
+        try:
+            return cls(figures, sheet.positive, sheet.calibration(None, _BINS), None)
+        except InputError as error:
+            return cls(figures, sheet.positive, None, str(error))

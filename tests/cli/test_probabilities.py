@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from streamprc import Probabilities, save
+from tests.cli.running import streamprc, write
+from tests.cli.test_one_answer import flags
+from tests.cli.watch.driving import append, jsonl
+from tests.support import batched
+
+CLASSES = ["cat", "dog", "owl"]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    random = np.random.default_rng(0)
+    probs = random.dirichlet([1, 1, 1], 300)
+    truths = np.array([random.choice(CLASSES, p=row) for row in probs])
+    frame = pd.DataFrame(probs, columns=[f"p_{name}" for name in CLASSES])
+    return frame.assign(y_true=truths, id=range(300), t=1_700_000_000 + np.arange(300)), probs
+
+
+def as_objects(frame, probs):
+    columns = zip(frame.id, frame.t, frame.y_true, probs.tolist(), strict=True)
+    return [
+        {"id": i, "t": t, "y_true": y, "p": dict(zip(CLASSES, p, strict=True))}
+        for i, t, y, p in columns
+    ]
+
+
+@pytest.mark.parametrize("form", ["columns", "objects", "one-hot labels"])
+def test_scores_are_scikit_learns(rows, tmp_path, form):
+    (frame, probs), log, given = rows, tmp_path / "log", ["--probs p_*"]
+    frame.to_csv(log, index=False)
+    if form == "objects":
+        log.write_text(jsonl(as_objects(*rows)))
+        given = ["--probs p"]
+    elif form == "one-hot labels":
+        frame.drop(columns="y_true").to_csv(log, index=False)
+        pd.get_dummies(frame.y_true, "p", dtype=int).assign(id=frame.id).to_csv(
+            tmp_path / "truth", index=False
+        )
+        given += ["--id id --labels", tmp_path / "truth"]
+    found = streamprc("report --json", log, *given).json
+    scores, likeliest = found["probabilities"], np.take(CLASSES, probs.argmax(axis=1))
+    assert found["macro"]["f1"] == pytest.approx(
+        metrics.f1_score(frame.y_true, likeliest, average="macro")
+    )
+    assert scores["log_loss"] == pytest.approx(metrics.log_loss(frame.y_true, probs))
+    area = metrics.roc_auc_score(frame.y_true, probs, multi_class="ovr")
+    assert (scores["roc_auc"], found["areas"]) == (pytest.approx(area, abs=0.002), None)
+
+
+def test_two_classes_give_all_that_a_score_does(rows, tmp_path):
+    frame = rows[0].assign(y_true=lambda x: x.y_true.where(x.y_true == "cat", "other"))
+    frame.to_csv(log := tmp_path / "log.csv", index=False)
+    common = "report --json --pos-label cat --time t --every 1m", log
+    found = streamprc(*common, "--probs p_cat").json
+    scores = found.pop("probabilities")
+    assert found == streamprc(*common, "--score p_cat --threshold 0.5").json
+    assert scores["brier"] == pytest.approx(
+        metrics.brier_score_loss(frame.y_true == "cat", frame.p_cat)
+    )
+
+
+def test_logits_give_labels_and_areas_but_no_loss(rows, tmp_path):
+    frame, probs = rows
+    log = write(tmp_path / "log", *map(json.dumps, as_objects(frame, np.log(probs))))
+    outcome = streamprc("report --json --probs p --fail-under roc_auc=0.6", log)
+    assert outcome.json["probabilities"]["log_loss"] is None
+    assert "softmax" in outcome.err
+
+
+def test_a_monitor_follows_late_and_corrected_labels_as_a_report_does(stepped, rows, tmp_path):
+    objects, log, labels = as_objects(*rows), tmp_path / "log", tmp_path / "labels"
+    options = {"probs": ["p"], "id": "id", "time": "t", "label_time": "t", "wait": "10m"}
+    append(log, jsonl(objects))
+    append(labels, jsonl(x | {"y_true": "owl"} for x in objects[:100]))
+    stepped(log, tmp_path / "state", labels=str(labels), **options).stop()
+    append(labels, jsonl(x | {"t": x["t"] + 1} for x in objects))
+    watch = stepped(log, tmp_path / "state", labels=str(labels), **options)
+    wanted = streamprc("report --json", log, "--labels", labels, flags(options)).json
+    assert watch.report() == wanted
+    assert watch.metric("log_loss") == pytest.approx(metrics.log_loss(rows[0].y_true, rows[1]))
+    watch.stop()
+    assert streamprc("merge --json", tmp_path / "state").json == wanted
+
+
+def test_the_librarys_state_is_merged(rows, tmp_path):
+    frame, probs = rows
+    save(counted := batched(Probabilities(labels=CLASSES), frame.y_true, probs), tmp_path / "s")
+    found = streamprc("merge --json", tmp_path / "s").json
+    assert found["probabilities"]["brier"] == counted.brier()
+    assert found["accuracy"] == counted.confusion().accuracy()
+
+
+def test_a_challenger_among_many_classes_is_judged_by_macro_f1_too(tmp_path):
+    lines = ["a,a,a"] * 700 + ["a,a,b"] * 200 + ["b,a,b"] * 50 + ["c,a,c"] * 50
+    log = write(tmp_path / "log.csv", "y_true,y_pred,new", *lines)
+    words = streamprc("report --against new", log).words
+    assert "macro F1 is better, beyond chance. The challenger's accuracy is worse" in words
+
+
+def test_a_challenger_with_scores_has_its_own_areas(rows, tmp_path):
+    rows[0].to_csv(log := tmp_path / "log.csv", index=False)
+    given = "--score p_cat --against p_dog --threshold 0.5 --pos-label cat"
+    found = streamprc("report --json", log, given).json
+    wanted = metrics.roc_auc_score(rows[0].y_true == "cat", rows[0].p_dog)
+    assert found["challenger_areas"]["roc_auc"] == pytest.approx(wanted)
