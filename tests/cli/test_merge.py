@@ -212,3 +212,29 @@ def test_state_too_coarse_names_the_flags_that_mend_it(tmp_path, counting, readi
     assert f"report LOG {remedy} " in streamprc("merge", state, reading).refusal
     streamprc("report", log, remedy.replace("COL", "t"), "--save", state)
     assert streamprc("merge", state, reading, "--json").json["n"] == 1
+
+
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        (
+            "--score p --threshold 0.8 --by a",
+            "with --threshold 0.2, and the other with --threshold 0.8",
+        ),
+        ("--score p --threshold 0.2 --by b", "with --by a, and the other with --by b"),
+        ("--score b --threshold 0.2 --by a", "with --score p, and the other with --score b"),
+    ],
+)
+def test_reports_of_unlike_things_do_not_merge(tmp_path, other, difference):
+    log = write(tmp_path / "log.csv", "y_true,p,a,b", "1,0.5,1,1")
+    streamprc("report --score p --threshold 0.2 --by a --save", tmp_path / "one", log)
+    streamprc("report", other, "--save", tmp_path / "other", log)
+    assert difference in streamprc("merge", tmp_path / "one", tmp_path / "other").refusal
+
+
+def test_a_state_that_knows_no_columns_merges_with_a_report_that_does(tmp_path):
+    log = write(tmp_path / "log.csv", "y_true,p,a", "1,0.5,DE")
+    streamprc("report --score p --threshold 0.2 --by a --save", tmp_path / "new", log)
+    old = saved(tmp_path / "old", batched(Segmented(Confusion()), ["FR"], [1], [0]))
+    for order in [old, tmp_path / "new"], [tmp_path / "new", old]:
+        assert streamprc("merge --json", order).json["accuracy"] == 0.5

@@ -201,3 +201,31 @@ def test_a_first_line_without_a_prediction_abstains(tmp_path):
     document = watched(tmp_path, [], pieces, {}, restarts=False)[1]
     assert document == reported(tmp_path, [], pieces, {}).json
     assert counts_in(document) == {1: (1, 0, 1)}
+
+
+@st.composite
+def deliveries(draw):
+    """Predictions and labels, out of order, with repeats, strays and labels that come late."""
+    ids = st.integers(0, 11)
+    made = {n: 1_700_000_000 + draw(st.integers(0, 99)) for n in range(12)}
+    log = [f"{n},{made[n]},{n % 3 % 2},{'ab'[n % 2]}" for n in draw(st.lists(ids, min_size=1))]
+    told = draw(st.dictionaries(st.tuples(ids, st.integers(0, 60)), st.sampled_from("01")))
+    return log, [f"{n},{made[n] + delay},{truth}" for (n, delay), truth in told.items()]
+
+
+@given(deliveries(), st.sampled_from([{}, {"default": "0", "by": ["k"], "every": "10s"}]))
+def test_report_watch_and_merge_agree_on_folders_repeats_statistics_and_notes(delivered, chosen):
+    options = {"id": "id", "time": "t", "label_time": "at", "wait": "40s"} | chosen
+    with tempfile.TemporaryDirectory() as name:
+        logs, state = Path(name, "logs"), Path(name, "state")
+        for part in range(3):
+            (logs / f"pod={part}").mkdir(parents=True)
+            lines = [f"{line},{part}" for line in delivered[0][part::3]]
+            write(logs / f"pod={part}" / "log.csv", "id,t,y_pred,k,pod", *lines)
+        labels = write(Path(name, "labels.csv"), "id,at,y_true", *delivered[1])
+        whole = streamprc("report --json", logs, "--labels", labels, flags(options)).json
+        watch = Stepped(logs, state, labels=str(labels), **options)
+        live = watch.report()
+        watch.stop()
+        assert live == whole
+        assert streamprc("merge --json", state).json == whole

@@ -115,3 +115,13 @@ def test_ids_taken_for_labels_are_refused(tmp_path):
 def test_unlikely_newest_time_gets_a_note(tmp_path, t, note):
     log = write(tmp_path / "log.csv", "y_true,y_pred,t", f"1,1,{t}")
     assert note in streamprc("report", log, "--time t --window 1d").words
+
+
+def test_a_failure_that_nobody_foresaw_is_one_line_and_no_missed_floor(tmp_path, monkeypatch):
+    def fail(*_):
+        raise ZeroDivisionError("division by zero")
+
+    monkeypatch.setattr("streamprc._pipeline.runner.Runner.step", fail)
+    assert (
+        "ZeroDivisionError" in streamprc("report", write(tmp_path / "log", "y_true,y_pred")).refusal
+    )

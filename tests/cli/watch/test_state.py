@@ -44,6 +44,13 @@ def test_state_of_other_options_is_refused_by_name(stepped, log, state, before, 
     assert state.read_bytes() == stored
 
 
+def test_labels_need_a_wait_unless_the_state_has_one(stepped, log, state):
+    with pytest.raises(streamprc.InputError, match="needs --wait"):
+        stepped(log, state, **JOIN, wait=None)
+    stepped(log, state, **JOIN, wait="3h").stop()
+    assert stepped(log, state, **JOIN, wait=None).monitor.spec.wait == "3h"
+
+
 def test_another_spelling_or_average_is_no_difference(stepped, log, state):
     append(log, pairs((1, 1)))
     stepped(log, state, window="1h").stop()
