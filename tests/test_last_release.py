@@ -23,7 +23,12 @@ from tests.cli.watch.driving import Stepped, append
 from tests.optional import needs_river
 from tests.support import ROOT, require, run_python
 
-RELEASE = "6a318fe"
+RELEASE = "9b31c8b"
+# What CHANGELOG.md says has changed: in each of the release's files, its text and today's.
+CHANGED = {
+    "late-labels.md": ("(0.47, [0.3..., 0.5...], True)", "(0.47, [0.3..., 0.9...], True)"),
+    "public_api.txt": ("digits=3", "digits=None"),
+}
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.IGNORE_EXCEPTION_DETAIL
 
 
@@ -41,6 +46,11 @@ def pages(release):
     return [release / "README.md", *sorted(release.glob("docs/*.md"))]
 
 
+def as_changed(path):
+    text = path.read_text()
+    return text.replace(*CHANGED[path.name]) if path.name in CHANGED else text
+
+
 def run_examples(name, text, names):
     """How many ran. What one prints is not compared."""
     test = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
@@ -56,7 +66,7 @@ def run_examples(name, text, names):
 @needs_river
 def test_the_examples_in_its_pages_give_the_same_values(release, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert sum(run_examples(page.name, page.read_text(), {}) for page in pages(release)) > 150
+    assert sum(run_examples(page.name, as_changed(page), {}) for page in pages(release)) > 150
 
 
 @needs_river
@@ -107,10 +117,11 @@ def test_its_monitor_is_resumed(release, tmp_path, options):
         f"watch = Stepped({str(log)!r}, {str(state)!r}, **{options}); watch.look(); watch.stop()"
     )
     run_python("-c", script, STREAMPRC_BACKEND="python")
-    assert load_with(state)[1]["version"] == 1
+    assert load_with(state)[1]["version"] == 2
     append(log, "".join(f"{line}\n" for line in lines[27:]))
     resumed, unbroken = Stepped(log, state, **options), Stepped(log, **options)
-    assert resumed.report() == unbroken.report()
+    # The release kept no history for the verdict to rest on.
+    assert resumed.report() | {"verdict": None} == unbroken.report() | {"verdict": None}
     resumed.stop()
     unbroken.stop()
 
@@ -118,14 +129,14 @@ def test_its_monitor_is_resumed(release, tmp_path, options):
 def test_its_public_names_are_all_kept(release):
     """A signature may gain optional arguments."""
 
-    def signatures(path):
-        lines = (line.partition("(") for line in path.read_text().splitlines())
+    def signatures(text):
+        lines = (line.partition("(") for line in text.splitlines())
         return {
             name.removesuffix("..."): rest.removesuffix(")").split(", ") for name, _, rest in lines
         }
 
-    now = signatures(ROOT / "tests/public_api.txt")
-    for name, before in signatures(release / "tests/public_api.txt").items():
+    now = signatures((ROOT / "tests/public_api.txt").read_text())
+    for name, before in signatures(as_changed(release / "tests/public_api.txt")).items():
         assert [x for x in now[name] if x in before] == [x for x in before if x in now[name]], name
         assert set(before) - {""} <= set(now[name]), name
         assert all("=" in x or x in ("*", "") for x in set(now[name]) - set(before)), name
