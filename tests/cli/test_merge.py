@@ -1,6 +1,6 @@
 import pytest
 
-from streamprc import (
+from streamprc import Probabilities, (
     Confusion,
     LabelJoin,
     Publisher,
@@ -52,6 +52,7 @@ def test_every_kind_of_state_is_read(path):
     state = load(path)
     total = state.total() if isinstance(state, Segmented) else state
     total = total.at(0.5) if isinstance(total, ScoreCurve) else getattr(total, "champion", total)
+    total = total.confusion() if isinstance(total, Probabilities) else total
     report = total.report().to_dict()
     found = streamprc("merge", path, "--json").json
     assert {key: found[key] for key in report} == report
