@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
@@ -43,6 +43,10 @@ class ScoreCurve(Accumulator, kernel.Counter):
     >>> c.at(0.75).counts()
     Counts(tp=1, fp=1, fn=2, tn=1)
     """
+
+    if TYPE_CHECKING:  # The class from the kernel has it.
+
+        def _best_cut(self, goal: str, least: float) -> tuple[int, float, float] | None: ...
 
     def __init__(
         self,
