@@ -1,8 +1,9 @@
 import pytest
 
-from streamprc import Probabilities, (
+from streamprc import (
     Confusion,
     LabelJoin,
+    Probabilities,
     Publisher,
     ScoreCurve,
     Segmented,
