@@ -39,9 +39,10 @@ def test_the_examples_of_a_public_class_hold(name):
         assert not doctest.DocTestRunner().run(example).failed
 
 
-def test_the_page_example_dates_its_bad_week(tmp_path):
+def test_the_page_example_dates_and_explains_its_fall(tmp_path):
     run_python("examples/page.py", tmp_path / "page.html")
-    assert "from 2024-01-29 until 2024-02-05" in (tmp_path / "page.html").read_text()
+    told = "on Monday 12 February 2024, in country=ES and channel=app"
+    assert told in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_the_broken_slice_of_a_live_service_arrives_as_a_sentence():
