@@ -140,7 +140,7 @@ def scale_of(courses: Sequence[Course]) -> tuple[float, float]:
     values = [y for y in values if not math.isnan(y)] or [0]
     low, high = min(values), max(values)
     if not courses[0].is_share or low < high / 2:
-        low = 0
+        low, high = 0, 1 if courses[0].is_share and high > 0.7 else high
     unit = 10 ** math.floor(math.log10(high - low or high or 1))
     low, high = math.floor(round(low / unit, 6)) * unit, math.ceil(round(high / unit, 6)) * unit
     return (low, high) if low < high else (0, high or 1)

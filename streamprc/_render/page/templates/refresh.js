@@ -65,7 +65,7 @@ function show(fresh) {
   returnTo(anchors);
 }
 
-function showSilence(state) {
+function showSilence(state, title) {
   const anchors = position();
   const told = `The monitor has ${state} since ${byId("health").dataset.now}`;
   byId("stale").textContent = `${told}. What this page shows is from then.`;
@@ -73,19 +73,20 @@ function showSilence(state) {
   byId("health").className = "failing";
   byId("health").querySelector("h2").textContent = told;
   byId("arrivals")?.remove();
-  document.title = `⚠ The monitor has ${state} · ${document.querySelector("h1").textContent}`;
+  document.title = `⚠ The monitor ${title} · ${document.querySelector("h1").textContent}`;
   document.body.classList.add("down");
   returnTo(anchors);
 }
 
 async function refresh() {
-  const waiting = setTimeout(() => byId("stale").hidden && showSilence("not answered"), PATIENCE);
+  const slow = () => byId("stale").hidden && showSilence("not answered", "does not answer");
+  const waiting = setTimeout(slow, PATIENCE);
   try {
-    const reply = await fetch(location.pathname, { cache: "no-store", signal: AbortSignal.timeout(60000) });
+    const reply = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(60000) });
     if (!reply.ok) throw new Error(reply.statusText);
     show(new DOMParser().parseFromString(await reply.text(), "text/html"));
   } catch {
-    showSilence("been down");
+    showSilence("been down", "is down");
   }
   clearTimeout(waiting);
   setTimeout(refresh, PAUSE);
@@ -93,6 +94,8 @@ async function refresh() {
 
 setTimeout(refresh, PAUSE);
 addEventListener("toggle", ({ target }) => unfolded[target.open ? "add" : "delete"](target.id), true);
+// A reload would go back to where the bar's link led, and not to where the reader is.
+addEventListener("hashchange", () => history.replaceState(null, "", location.href.split("#")[0]));
 addEventListener("pagehide", () => {
   sessionStorage.view = JSON.stringify({ unfolded: [...unfolded], anchors: position() });
 });
