@@ -6,7 +6,7 @@ from urllib.parse import unquote
 STORES = "s3", "s3a", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "file"  # of `pyarrow.fs`
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.:-]+)://")
 # People paste passwords that hold @, / or ?. A port and a query are no password, though.
-_LOGIN = re.compile(r"([^:/?\[]*):(?!\d+/[^@]*\?\w+=)([^@]*(?:@[^@?]*)*)@")
+_LOGIN = re.compile(r"([^:/?\[]*):(?!\d+(?:/[^@]*)?\?\w+=)([^@]*(?:@[^@?]*)*)@")
 _QUERY = re.compile(r"\?(?=\w+=)")  # Any other question mark belongs to a pattern.
 _SECRET = re.compile(r"(?i)pass|pwd|secret|token|key$|^sig")
 

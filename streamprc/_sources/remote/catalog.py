@@ -27,7 +27,8 @@ _COLUMNS = """
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = $1::int8::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
-NUMBERS = "smallint", "integer", "bigint", "numeric", "real", "double precision"
+INTEGERS = "smallint", "integer", "bigint"
+NUMBERS = *INTEGERS, "numeric", "real", "double precision"
 TIMES = "timestamp with time zone", "timestamp without time zone"
 _READ_AS_THEY_ARE = (*NUMBERS, *TIMES, "boolean", "date", "json", "jsonb")
 

@@ -25,6 +25,9 @@ class Fetched:
     gap: str = ""
 
 
+SIGN_OF_LIFE = Fetched()  # Long work gives it now and then, so as not to pass for an outage.
+
+
 class Client(Protocol):
     """One thread at a time calls it. Its errors are `InputError`s that name the address."""
 

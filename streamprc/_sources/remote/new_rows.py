@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from streamprc._errors import quote
-from streamprc._sources.remote.catalog import NUMBERS, TIMES, Relation
+from streamprc._sources.remote.catalog import INTEGERS, NUMBERS, TIMES, Relation, TableColumn
 from streamprc._sources.remote.client import OutageError, Position
 from streamprc._sources.remote.database import Database
 
@@ -48,16 +48,15 @@ class NewRows:
         self._column, self._cursor = table.cursor, f"t.{table.cursor.quoted}"
         # A label that has changed is news. A prediction that has changed is the same row.
         key = [] if of_labels else [column for column in table.columns if column.is_key]
-        parts = (
-            f"t.{column.quoted}" + " AT TIME ZONE 'UTC'" * (column.type == TIMES[0])
-            for column in dict.fromkeys([table.cursor, *(key or table.wanted)])
-        )
-        self._hash = f"hashtextextended(ROW({', '.join(parts)})::text, 0)"
+        self._hash = _hash_of(list(dict.fromkeys([table.cursor, *(key or table.wanted)])))
         self._awaited: _Open | None = None
+        self.query_seconds = 0.0  # long if the cursor has no index
 
     def after(self, position: Position) -> Iterator[Step]:
         """Batches of the wanted columns, each with its changes to the position."""
-        if (top := self._highest("true")) is None:
+        began, top = time.monotonic(), self._highest("true")
+        self.query_seconds = time.monotonic() - began
+        if top is None:
             return
         self._require_rising(top, position.get("floor"))
         awaited, long_ago = self._awaited, time.monotonic() - GRACE_SECONDS
@@ -90,7 +89,7 @@ class NewRows:
                 hashes = batch["hash"].to_numpy()
                 fresh, newest = _uncounted(batch, hashes, counted), int(hashes[-1])
                 tied = Counter({newest: tied[newest] + int(np.count_nonzero(hashes == newest))})
-                yield fresh, _changes((batch["value"][-1].as_py(), newest), counted + tied)
+                yield fresh, _changes((str(batch["value"][-1].as_py()), newest), counted + tied)
             yield None, _changes(end, +counted)
 
     def _recent(self, position: Position, top: str) -> Iterator[Step]:
@@ -105,8 +104,9 @@ class NewRows:
 
     def _batches(self, condition: str, limit: str) -> Iterator[pa.RecordBatch]:
         wanted = ", ".join(f"{x.selected} AS c{n}" for n, x in enumerate(self._table.wanted))
+        value = self._cursor if self._column.type in INTEGERS else f"{self._cursor}::text"
         query = (
-            f"SELECT {wanted}, {self._cursor}::text AS value, {self._hash} AS hash "
+            f"SELECT {wanted}, {value} AS value, {self._hash} AS hash "
             f"FROM {self._table.quoted} t WHERE {condition} "
             f"ORDER BY {self._cursor}, hash LIMIT {limit}"
         )
@@ -177,6 +177,14 @@ class NewRows:
         if self._database.value(f"SELECT pg_is_in_recovery() AND {oldest} < {awaited.next_id}"):
             return False
         return not awaited.transactions & self._open(awaited.value, "true").transactions
+
+
+def _hash_of(columns: list[TableColumn]) -> str:
+    """As SQL. A serial key is its own hash, which spares the server most of the work."""
+    if len(columns) == 1 and columns[0].type in INTEGERS:
+        return f"t.{columns[0].quoted}::int8"
+    parts = (f"t.{x.quoted}" + " AT TIME ZONE 'UTC'" * (x.type == TIMES[0]) for x in columns)
+    return f"hashtextextended(ROW({', '.join(parts)})::text, 0)"
 
 
 def _counted(position: Position) -> Counter[int]:

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import IO, NamedTuple
 
@@ -13,7 +13,7 @@ from streamprc._logs.files import Log
 from streamprc._logs.rows import Fields
 from streamprc._sources.addresses import Address
 from streamprc._sources.folders import set_aside_notes
-from streamprc._sources.remote.client import Fetched, Position
+from streamprc._sources.remote.client import SIGN_OF_LIFE, Fetched, Position
 from streamprc._sources.remote.digests import RowDigest, last_line, lines_between
 from streamprc._sources.remote.listing import Listing, version
 from streamprc._sources.remote.selection import Selection
@@ -26,7 +26,7 @@ FORGET_SECONDS = 3_600  # A tool may delete an object, and then put it back.
 TICK_SECONDS = 1.0  # of a store's clock
 BATCH_LINES = 50_000
 ENTRIES_A_SECOND = 1_000  # A long listing is asked for less often.
-_CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 16 << 20
 
 
 class _Counted(NamedTuple):
@@ -52,7 +52,7 @@ class Objects:
             self._found: list[FileInfo] | None = self._listing.refresh()
             if not self._found and self._address.scheme.startswith("s3"):
                 self._require_bucket(path.partition("/")[0])
-        self.is_missing = not self._selection.logs_among(self._found)
+        self.is_missing = not self._selection.has_log_among(self._found)
         if self.is_missing and not self._request.follow:
             raise InputError(f"There is no log at {self._address}.")
 
@@ -66,12 +66,13 @@ class Objects:
             self.rest_seconds = max(POLL_SECONDS, self._listing.entries / ENTRIES_A_SECOND)
             logs = {info.path: info for info in self._selection.logs_among(found)}
             self.notes = set_aside_notes(self._selection.set_aside)
-            self.is_missing &= not (logs or position)
+            self.is_missing &= not (position or self._selection.has_log_among(found))
             new = [x for x in logs if _Counted(*position.get(x, ())).version != version(logs[x])]
             new = oldest_first(sorted(new, key=by_name))
             if not self._request.follow:
                 for path in new:
-                    with self._download(logs[path]) as file:
+                    with tempfile.TemporaryFile() as file:
+                        yield from self._download(logs[path], file)
                         yield from map(Fetched, self._fields(file, path))
                 return
             for path in sorted(new, key=lambda path: version(logs[path])[0]):
@@ -83,7 +84,8 @@ class Objects:
         age = time.time() - version(info)[0] / 1e9
         time.sleep(TICK_SECONDS - age if 0 <= age < TICK_SECONDS else 0)
         try:
-            with self._download(info) as file:
+            with tempfile.TemporaryFile() as file:
+                yield from self._download(info, file)
                 yield from self._uncounted(file, info, counted)
         except FileNotFoundError:
             gap = f"{self._selection.url(info.path)} was deleted before it could be read."
@@ -92,7 +94,7 @@ class Objects:
     def _uncounted(self, file: IO[bytes], info: FileInfo, counted: _Counted) -> Iterator[Fetched]:
         path, digest, gap = info.path, RowDigest(), ""
         try:
-            is_replaced = bool(counted.lines) and not self._starts_with(file, path, counted)
+            is_replaced = bool(counted.lines) and not (yield from self._starts(file, path, counted))
             # Its old rows cannot be taken out of the counts, but a label can be corrected.
             is_ignored = is_replaced and not self._request.values.layout.is_of_labels
             done, line = 0 if is_replaced else counted.lines, 0
@@ -104,6 +106,8 @@ class Objects:
                     if line > done and not is_ignored:
                         counted = _Counted(None, line, digest.value)
                         yield Fetched(fields, {path: list(counted)})
+                    else:
+                        yield SIGN_OF_LIFE
             counted = _Counted(None, line, digest.value)
             if is_ignored:
                 gap = (
@@ -114,12 +118,16 @@ class Objects:
             gap = f"{error} The rest of it is not counted."
         yield Fetched(changes={path: [version(info), *counted[1:]]}, gap=gap)
 
-    def _starts_with(self, file: IO[bytes], path: str, counted: _Counted) -> bool:
+    def _starts(
+        self, file: IO[bytes], path: str, counted: _Counted
+    ) -> Generator[Fetched, None, bool]:
+        """Whether it starts with the rows that were counted."""
         digest = RowDigest()
         for block in self._fields(file, path):
             digest.add(lines_between(block, 0, counted.lines))
             if last_line(block) >= counted.lines:
                 return digest.value == counted.digest
+            yield SIGN_OF_LIFE
         return False
 
     def _fields(self, file: IO[bytes], path: str) -> Iterator[Fields]:
@@ -129,18 +137,15 @@ class Objects:
         with closing(log.fields()) as blocks:
             yield from blocks
 
-    @contextmanager
-    def _download(self, info: FileInfo) -> Iterator[IO[bytes]]:
+    def _download(self, info: FileInfo, file: IO[bytes]) -> Iterator[Fetched]:
         """Whole, so that an outage is never taken for a damaged file."""
-        with tempfile.TemporaryFile() as file:
-            with self._store.open_input_file(info.path) as remote:
-                size = remote.size()
-                for start in range(0, size, _CHUNK_BYTES):
-                    file.write(remote.read_buffer(min(_CHUNK_BYTES, size - start)))
-            is_pieced = size > _CHUNK_BYTES
-            if is_pieced and version(self._store.get_file_info(info.path)) != version(info):
-                raise OSError(f"{info.base_name} was overwritten while it was being read")
-            yield file
+        with self._store.open_input_file(info.path) as remote:
+            size = remote.size()
+            for start in range(0, size, CHUNK_BYTES):
+                yield from [SIGN_OF_LIFE] if start else []
+                file.write(remote.read_buffer(min(CHUNK_BYTES, size - start)))
+        if size > CHUNK_BYTES and version(self._store.get_file_info(info.path)) != version(info):
+            raise OSError(f"{info.base_name} was overwritten while it was being read")
 
     def _forget(self, position: Position) -> Iterator[Fetched]:
         now, gone = time.monotonic(), (path for path in position if not self._listing.has(path))

@@ -16,12 +16,14 @@ from streamprc._sources.remote.database import Database
 from streamprc._sources.remote.new_rows import NewRows
 from streamprc._sources.source import Request
 
+POLL_SECONDS = 1.0
+LONGEST_REST = 30.0
+_QUERIES_A_REST = 20  # so that a table without an index is not scanned all the time
 _BATCH_ROWS = 1 << 17
 
 
 class DatabaseTable:
     is_missing = False
-    rest_seconds = 1.0
 
     def __init__(self, address: Address, request: Request) -> None:
         if not address.options.get("table"):
@@ -37,6 +39,7 @@ class DatabaseTable:
         self._database = Database(address)
         self._new_rows: NewRows | None = None
         self.notes: list[str] = []
+        self.rest_seconds = POLL_SECONDS
 
     def connect(self) -> None:
         self._database.connect()
@@ -63,6 +66,8 @@ class DatabaseTable:
         for batch, changes in self._new_rows.after(position):
             yield self._fetched(batch, changes, position)
         self.notes = self._new_rows.notes()
+        rest = max(POLL_SECONDS, _QUERIES_A_REST * self._new_rows.query_seconds)
+        self.rest_seconds = min(rest, LONGEST_REST)
 
     def _fetched(
         self, batch: pa.RecordBatch | None, changes: Position, position: Position

@@ -1,7 +1,6 @@
 """Which objects are logs, by the rules that hold for a directory or a pattern of files."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 
 from pyarrow.fs import FileInfo
 
@@ -17,38 +16,44 @@ class Selection:
 
     def __init__(self, address: Address, path: str, request: Request) -> None:
         self._address, self._spared = address, request.spared
-        self.root, self._pattern = split_pattern(path)
-        self._root_url = split_pattern(address.url)[0]
-        # Of two addresses that name one object, the first reads it.
-        earlier = takewhile(address.__ne__, map(without_password, request.addresses))
-        self._earlier = [x.url.split("/") for x in earlier if isinstance(x, Address)]
+        self.root, self._own = split_pattern(path)[0], split_pattern(address.url)
+        # Of two addresses that name one object, the one that sorts first reads it.
+        self._earlier = [
+            split_pattern(other.url)
+            for other in map(without_password, request.addresses)
+            if isinstance(other, Address) and other < address and other.options == address.options
+        ]
         self.set_aside: set[str] = set()
 
     def url(self, path: str) -> str:
-        return self._root_url + path.removeprefix(self.root)
+        return self._own[0] + path.removeprefix(self.root)
 
     def logs_among(self, objects: Iterable[FileInfo]) -> list[FileInfo]:
-        return [info for info in objects if info.size and self._is_log(info.path)]
+        return [info for info in objects if info.size and self._is_own(self.url(info.path))]
 
-    def _is_log(self, path: str) -> bool:
-        url, names = self.url(path), path.removeprefix(self.root).split("/")[1:]
+    def has_log_among(self, objects: Iterable[FileInfo]) -> bool:
+        """Even if another address reads it."""
+        return any(self._is_log(self.url(info.path), *self._own) for info in objects)
+
+    def _is_own(self, url: str) -> bool:
+        is_taken = any(self._is_log(url, *other) for other in self._earlier)
+        return not is_taken and self._is_log(url, *self._own)
+
+    def _is_log(self, url: str, root: str, pattern: list[str]) -> bool:
+        if not url.startswith(f"{root}/"):
+            return url == root and not pattern
+        names = url.removeprefix(f"{root}/").split("/")
         self._refuse_table(names)
-        if (rest := unmatched(self._pattern, names)) is None:
+        if (rest := unmatched(pattern, names)) is None or self._spared(url):
             return False
-        if any(unmatched(other, url.split("/")) is not None for other in self._earlier):
+        if any(is_work_folder(name) for name in names[:-1] if name not in pattern):
             return False
-        if not names:
-            return True
-        if self._spared(url) or any(
-            is_work_folder(x) for x in names[:-1] if x not in self._pattern
-        ):
-            return False
-        if not rest and self._pattern[-1].strip("*"):
-            return not is_scratch(path) or is_scratch(self._pattern[-1])
+        if not rest and pattern[-1].strip("*"):
+            return not is_scratch(url) or is_scratch(pattern[-1])
         found = Found()
         found.consider(url, url)
         self.set_aside.update(found.set_aside)
-        return bool(found.files) and not path.endswith("_$folder$")  # Hadoop's mark of a folder
+        return bool(found.files) and not url.endswith("_$folder$")  # Hadoop's mark of a folder
 
     def _refuse_table(self, names: list[str]) -> None:
         kinds = [TABLES[name] for name in names if name in TABLES]

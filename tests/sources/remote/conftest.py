@@ -23,7 +23,7 @@ def _hurried(monkeypatch):
     monkeypatch.setattr(objects, "TICK_SECONDS", 0)
     monkeypatch.setattr(objects, "ENTRIES_A_SECOND", float("inf"))
     monkeypatch.setattr(kafka.Topic, "rest_seconds", 0)
-    monkeypatch.setattr(postgres.DatabaseTable, "rest_seconds", 0)
+    monkeypatch.setattr(postgres, "LONGEST_REST", 0)
 
 
 @pytest.fixture

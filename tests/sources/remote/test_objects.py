@@ -129,6 +129,12 @@ def test_restart_goes_on_in_the_middle_of_an_object(bucket, monkeypatch):
     assert log.read() == list(range(10))
 
 
+def test_large_object_comes_in_pieces(bucket, monkeypatch):
+    monkeypatch.setattr(objects, "CHUNK_BYTES", 100)
+    bucket.put("a.jsonl", rows(0, 10))
+    assert Following(bucket.address()).read() == list(range(10))
+
+
 def test_damaged_object_is_told_once_and_holds_up_no_other(bucket):
     bucket.put("a.parquet", parquet(0, 3)[:-9])
     bucket.put("b.jsonl", rows(3, 1) + "{oops\n" + rows(4, 1))
