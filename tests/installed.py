@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -48,12 +49,34 @@ def dask(m):
     assert accumulate(frame, Confusion(), y_true="y", y_pred="p") == m.snapshot()
 
 
+def kafka(m):
+    from confluent_kafka import Producer
+
+    producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+    for truth, predicted in zip(TRUTH, PREDICTED, strict=True):
+        producer.produce("log", json.dumps({"y_true": truth, "y_pred": predicted}))
+    producer.flush(30)
+    [broker] = producer.list_topics(timeout=30).brokers.values()
+    address = f"kafka://127.0.0.1:{broker.port}/log"
+    printed = subprocess.check_output([COMMAND, "report", address, "--json"])
+    assert json.loads(printed)["macro"] == m.report().to_dict()["macro"]
+
+
 def pandas(m):
     assert m.report().to_pandas().loc[1, "f1"] == 0.4
 
 
 def plot(m):
     assert len(import_module("streamprc.plot").matrix(m).images) == 1
+
+
+def postgres(m):
+    """The driver loads, and gets as far as a port of ours on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"postgresql://me@127.0.0.1:{held.getsockname()[1]}/db?table=log"
+        done = subprocess.run([COMMAND, "report", address], capture_output=True, text=True)
+    assert "Connection refused" in done.stderr, done.stderr
 
 
 def prometheus(m):
@@ -84,7 +107,8 @@ def spark(m):
 
 def main():
     checks = {
-        check.__name__: check for check in (cli, dask, pandas, plot, prometheus, river, spark)
+        check.__name__: check
+        for check in (cli, dask, kafka, pandas, plot, postgres, prometheus, river, spark)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", default="native")

@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import IO, NamedTuple
 
 from pyarrow.fs import FileInfo, FileType
