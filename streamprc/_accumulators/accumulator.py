@@ -14,6 +14,7 @@ from streamprc._counts.state import State
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries
 from streamprc._windows.extent import Length
+from streamprc._windows.stretch import Stretch
 
 _MOST_VIEWS = 16
 
@@ -77,7 +78,10 @@ class Accumulator(Mergeable):
             return self._views[asked]
         except (KeyError, TypeError):  # Not `suppress`, which would cost more than all the rest.
             pass
-        view = self._holding(self._core.view(self._core.stretch().last(length, ago)))
+        return self._new_view(asked, self._core.stretch().last(length, ago))
+
+    def _new_view(self, asked: object, stretch: Stretch) -> Self:
+        view = self._holding(self._core.view(stretch))
         if len(self._views) >= _MOST_VIEWS:
             self._views.clear()
         return self._views.setdefault(asked, view)
@@ -94,7 +98,12 @@ class Accumulator(Mergeable):
         >>> m.faded(1).counts()
         Counts(tp=0.75, fp=0, fn=1, tn=0)
         """
-        return self._holding(self._core.view(self._core.stretch().faded(half_life)))
+        asked = half_life, type(half_life)
+        try:
+            return self._views[asked]
+        except (KeyError, TypeError):
+            pass
+        return self._new_view(asked, self._core.stretch().faded(half_life))
 
     def snapshot(self) -> Self:
         """The rows held at this moment, detached, in an accumulator with no window."""

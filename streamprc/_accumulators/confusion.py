@@ -1,8 +1,9 @@
 """`Confusion`: binary and multiclass scores."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import tzinfo
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from numpy.typing import NDArray
@@ -17,8 +18,9 @@ from streamprc._input.durations import Duration
 from streamprc._input.labels import Label, label_list
 from streamprc._kernel import kernel
 from streamprc._names import public
-from streamprc._scores.catalog import SUMS, f_beta
+from streamprc._scores.catalog import CATALOG, ROWS, SUMS, f_beta
 from streamprc._scores.counts import Counts, Sums
+from streamprc._scores.intervals import Interval, z_score
 from streamprc._scores.matrix import dense
 from streamprc._scores.report import Report
 from streamprc._scores.sheets.pairs import PairSheet
@@ -178,6 +180,10 @@ class Confusion(Accumulator, kernel.PairCounter):
         >>> round(low, 3), round(high, 3)
         (0.711, 0.867)
         """
+        if type(score) is type(average) is str and type(level) is float and self._core.is_orderless:
+            bounds, z = _wilson(score, average, level)
+            if bounds and (rows := self._sums(ROWS, pos_label)):
+                return bounds(rows, z)
         return self._sheet().interval(score, average, level, pos_label)
 
     def incidents(
@@ -208,3 +214,14 @@ class Confusion(Accumulator, kernel.PairCounter):
     def report(self) -> Report:
         """Each class's counts and scores, and their averages, at this moment."""
         return self._sheet().report()
+
+
+@lru_cache(64)
+def _wilson(
+    score: str, average: str, level: float
+) -> tuple[Callable[[Any, float], Interval] | None, float]:
+    """The short way to a binary interval of independent rows, if these arguments have one."""
+    method = CATALOG[score].intervals.get("binary") if score in CATALOG else None
+    if method is None or average not in ("binary", "auto") or not 0 < level < 1:
+        return None, 0
+    return method.of_rows, z_score(level)

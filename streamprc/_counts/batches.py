@@ -14,7 +14,7 @@ from streamprc._input.columns import is_scalar, number_array, require_length
 from streamprc._input.foreign import sole_value
 from streamprc._input.times import instant_column
 from streamprc._input.weights import count_column, exact_sum
-from streamprc._kernel.entries import Entries
+from streamprc._kernel.entries import Entries, Ints
 from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment, Timekeeper
 
@@ -60,7 +60,10 @@ def summarise(
         shifts[list(holders)] = [numbers[key] * encoded.bound for key in holders.values()]
         shifted = batch._replace(shift=lambda part: shifts.take(keys.codes[part].astype(np.intp)))
         entries, moment = window.summarise(shifted)
-        split = _split(entries, list(numbers), encoded.bound)
+        owners, cells = np.divmod(entries.cell, encoded.bound)
+        if not window.time.extent.rows:  # Every entry stays, so all are widened at once.
+            return moment, _split(entries.with_cells(encoded.widen(cells)), owners, list(numbers))
+        split = _split(entries.with_cells(cells), owners, list(numbers))
     parts, late = {}, moment.late
     for key, entries in split.items():
         kept, overtaken = places.window(key).admit(entries)
@@ -83,11 +86,10 @@ def _holders(segments: Segments, time: Timekeeper, keys: Coded, batch: Batch) ->
     return {code: holders[keys.values[code]] for code in codes} or {0: OVERFLOW}
 
 
-def _split(entries: Entries, keys: list[Key], bound: int) -> dict[Key, Entries]:
-    """The entries of each key, in their order, with the key's number taken out of the cells."""
-    numbers, cells = np.divmod(entries.cell, bound)
+def _split(entries: Entries, numbers: Ints, keys: list[Key]) -> dict[Key, Entries]:
+    """The entries of each key, in their order. `numbers` has each entry's index in `keys`."""
     order = numbers.astype(np.min_scalar_type(len(keys))).argsort(kind="stable")
-    entries = entries.with_cells(cells).take(order)
+    entries = entries.take(order)
     edges = numbers[order].searchsorted(np.arange(len(keys) + 1)).tolist()
     spans = zip(keys, edges, edges[1:], strict=False)
     return {key: entries.take(slice(start, stop)) for key, start, stop in spans if start < stop}

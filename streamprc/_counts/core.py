@@ -42,9 +42,10 @@ from streamprc._windows.kinds import new_window
 from streamprc._windows.steps import Steps
 from streamprc._windows.stretch import Stretch, View
 from streamprc._windows.timekeeper import Moment, Timekeeper, warn_of_rewinding
-from streamprc._windows.window import Window, summed
+from streamprc._windows.window import summed
 
 Part = tuple[Length, Length | None]  # the arguments of `last`
+_ALL_TIME, _NO_PROVENANCE = Extent(), Provenance()
 
 
 class Core:
@@ -250,17 +251,14 @@ class Core:
     def state(self) -> State:
         return self.later_state()()
 
-    def later_state(self, *, brief: bool = False) -> Callable[[], State]:
-        """Fixes this moment at once, and leaves the copying to the result, to be called once.
-
-        If `brief`, a sliding window's rows are all put in its newest pane.
-        """
+    def later_state(self) -> Callable[[], State]:
+        """Fixes this moment at once, and leaves the copying to the result, to be called once."""
         with self.guard:
             self._refresh()
-            return self._fix_state(brief=brief and bool(self.time.timeline.reach))
+            return self._fix_state()
 
-    def _fix_state(self, *, brief: bool = False) -> Callable[[], State]:
-        parts = self._places.capture(_in_one_pane if brief else lambda window: window.export())
+    def _fix_state(self) -> Callable[[], State]:
+        parts = self._places.capture(lambda window: window.export())
         moment, unsure = Moment() if self.is_view else self.time.moment(), self._places.unsure
         if self.is_view:
             provenance = self._provenance_of(self.stretch())
@@ -318,6 +316,13 @@ class Core:
             order=found.order or State(self.settings, [None], Moment(), {}),
             provisional=self.provenance.provisional,
         )
+
+    @property
+    def is_orderless(self) -> bool:
+        """Whether the counts are all that an interval has to go by."""
+        if self.is_view or self.open_wait or self.provenance != _NO_PROVENANCE:
+            return False
+        return self.time.extent == _ALL_TIME
 
     def provisional_panes(self) -> tuple[int, int] | None:
         """The first and last pane that may lack labels which are still to come."""
@@ -586,8 +591,7 @@ class Core:
         """
         floor = self.time.floor_after(state.moment)
         if floor != NEVER:
-            parts = {key: e.take(e.times() >= floor) for key, e in state.parts.items()}
-            state = state._replace(parts=parts)
+            state = state.from_pane(floor)
         self._require_width(self.settings.codec.widths(state.parts.values()))
         old = state.used_ids()
         labels = [("A label", state.labels[id_]) for id_ in old]
@@ -623,8 +627,3 @@ class Core:
             classes = len(trial.classes())
         if classes > MAX_CLASSES:
             raise too_many_classes(classes, state.labels[old[-1]])
-
-
-def _in_one_pane(window: Window) -> Entries:
-    sums = window.tally().export()
-    return replace(sums, t=np.full(len(sums), window.time.timeline.pane, np.int64))

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamprc._counts.keys import Key
 from streamprc._counts.state import Provenance, State
+from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, Entries, Ints, concatenate
 from streamprc._scores.dispersion import MOST_BLOCKS, Blocks
 from streamprc._windows.steps import Steps
@@ -46,8 +47,11 @@ def order_of(part: Stretch) -> Entries:
         if extent.length:
             length = min(length, extent.length)
             ago = min(ago, extent.length - length)
-    entries = part.source().tail(length, ago)
-    return by_position(entries) if extent.rows else replace(entries.heads(), w=None)
+    window = part.source()
+    if extent.rows:
+        return window.sum_blocks(length, ago, MOST_BLOCKS) or by_position(window.tail(length, ago))
+    heads = window.tail(length, ago).heads()
+    return Entries(heads.cell, heads.t, heads.n, score=heads.score)
 
 
 def order_of_step(steps: Steps, first: int, stop: int) -> tuple[Entries, bool]:
@@ -72,7 +76,7 @@ def compacted(parts: Mapping[Key, Entries]) -> Mapping[Key, Entries]:
     if len(parts) != 1:
         return parts
     ((key, entries),) = parts.items()
-    if len(entries) < _MANY_ENTRIES:
+    if len(entries) < _MANY_ENTRIES or entries.t is None:
         return parts
     numbers, blocks = _block_numbers(entries), []
     for number in range(MOST_BLOCKS):
@@ -105,12 +109,6 @@ def blocks_of(state: State, entries: Entries, *, are_around: bool) -> Blocks | N
 
 
 def _block_numbers(entries: Entries) -> Ints:
-    """Blocks of whole panes, with as nearly the same number of rows as can be."""
-    panes = entries.times() - entries.times().min()
-    if panes.max() > 4 * len(panes) + 4096:
-        panes = np.unique(panes, return_inverse=True)[1]
-    rows = np.bincount(panes, entries.n)
-    ends = rows.cumsum()
-    numbers = ((ends - rows / 2) * (MOST_BLOCKS / ends[-1])).astype(np.int64)
-    of_entries: Ints = np.minimum(numbers, MOST_BLOCKS - 1)[panes]
-    return of_entries
+    while (numbers := kernel.block_numbers(entries, MOST_BLOCKS)) is None:
+        entries = replace(entries, t=np.unique(entries.times(), return_inverse=True)[1])
+    return numbers

@@ -9,7 +9,7 @@ from streamprc._counts.codecs.pairs import PairCodec, unpair
 from streamprc._counts.settings import Settings
 from streamprc._errors import InputError
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
 from streamprc._scores.explanations.explain import Side
 from streamprc._scores.mistakes import outcomes
@@ -59,11 +59,10 @@ class Outcome(NamedTuple):
     ) -> Side:
         """Matrices of parts by steps. The entries' `t` is measured as the steps' `edges` are."""
         steps = len(edges) - 1
-        matrices = np.zeros((4, len(parts), steps))
-        is_weighted = False
-        for index, part in enumerate(parts):
-            bins = edges.searchsorted(part.times(), "right") - 1
-            side = self.sum(part, labels, np.where(bins < 0, steps, bins), steps)
-            matrices[:, index] = *side[:2], *(side.weights or side[:2])
-            is_weighted |= side.weights is not None
-        return Side(matrices[0], matrices[1], (matrices[2], matrices[3]) if is_weighted else None)
+        size, entries = len(parts) * steps, concatenate(parts)
+        step = edges.searchsorted(entries.times(), "right") - 1
+        first_bin = np.repeat(np.arange(len(parts)) * steps, list(map(len, parts)))
+        bins = np.where((step < 0) | (step >= steps), size, first_bin + step)
+        side, shape = self.sum(entries, labels, bins, size), (len(parts), steps)
+        weights = side.weights and (side.weights[0].reshape(shape), side.weights[1].reshape(shape))
+        return Side(side[0].reshape(shape), side[1].reshape(shape), weights)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -84,10 +85,20 @@ class State(NamedTuple):
             provenance=self.provenance._replace(order=order and order.adopted_by(settings)),
         )
 
+    def from_pane(self, first: int) -> "State":
+        panes = np.concatenate([EMPTY.cell, *(e.times() for e in self.parts.values())])
+        if panes.min(initial=first) >= first:
+            return self
+        return self._replace(parts={k: e.take(e.times() >= first) for k, e in self.parts.items()})
+
+    def _cells(self) -> Ints:
+        """Of all the parts. NumPy takes as long to start on a small part as to finish it."""
+        cells = [entries.cell for entries in self.parts.values()]
+        return cells[0] if len(cells) == 1 else np.concatenate([EMPTY.cell, *cells])
+
     def used_ids(self) -> list[int]:
         used = np.zeros(len(self.labels), bool)
-        for entries in self.parts.values():
-            used[self.settings.codec.ids(entries.cell)] = True
+        used[self.settings.codec.ids(self._cells())] = True
         ids: list[int] = used.nonzero()[0].tolist()
         return ids
 
@@ -95,9 +106,16 @@ class State(NamedTuple):
         return {item for id_ in self.used_ids() if (item := self.labels[id_]) is not None}
 
     def renumbered(self, old: list[int], new: list[int]) -> dict[Key, Entries]:
-        new_ids, relabel = np.zeros(len(self.labels), np.int64), self.settings.codec.relabel
+        if old == new:
+            return dict(self.parts)
+        new_ids = np.zeros(len(self.labels), np.int64)
         new_ids[old] = new
-        return {key: e.with_cells(relabel(e.cell, new_ids)) for key, e in self.parts.items()}
+        cells = self.settings.codec.relabel(self._cells(), new_ids)
+        spans = pairwise(accumulate(map(len, self.parts.values()), initial=0))
+        return {
+            key: entries.with_cells(cells[start:stop])
+            for (key, entries), (start, stop) in zip(self.parts.items(), spans, strict=True)
+        }
 
     def canonical(self) -> "State":
         """The one form of this state, whatever order its labels and cells were first seen in.

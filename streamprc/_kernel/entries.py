@@ -89,7 +89,7 @@ class Entries:
     def heads(self) -> "Entries":
         """One entry for each row, or for each group of equal rows."""
         detail = self.cell & 1
-        return self.take(detail == 0) if detail.any() else self
+        return self.take(detail == 0) if np.count_nonzero(detail) else self
 
     def row_starts(self) -> Ints:
         """Where each row begins, and where the last one ends."""

@@ -22,6 +22,7 @@ _ODDS = (1.5, 2.5, 6.0)
 _NO_EVIDENCE = (0.0, 0.0, 0.0)
 # Enough labels to spare most rows their checks. Any more are checked each time.
 _REMEMBERED = 1000
+_PLAIN = frozenset({bool, int, str})
 _VERSION = 2
 
 
@@ -70,6 +71,7 @@ class Alarm:
         # The likelihood ratios of a row, if it is right and if it is wrong.
         right = tuple(1 / (self._floor + k * (1 - self._floor)) for k in _ODDS)
         self._ratios = right, tuple(k * ratio for k, ratio in zip(_ODDS, right, strict=True))
+        self._limit = len(_ODDS) * self._run_length
         self._lock = threading.RLock()
         self._seen: frozenset[Label] = frozenset()
         self._start()
@@ -77,12 +79,12 @@ class Alarm:
     def _start(self) -> None:
         self._evidence, self._bursts = _NO_EVIDENCE, Burstiness()
         self._block_rows = self._block_mistakes = 0
+        self._fired = False
 
     @property
     def fired(self) -> bool:
         """Whether the alarm has fired since it was made or reset."""
-        slight, clear, steep = self._evidence
-        return slight + clear + steep >= len(_ODDS) * self._run_length
+        return self._fired
 
     def reset(self) -> None:
         """Forget the rows so far, and watch again."""
@@ -92,14 +94,17 @@ class Alarm:
 
     def update(self, y_true: Any, y_pred: Any) -> bool:
         """Weigh one row. Returns `fired`."""
-        truth, predicted = label(y_true, "y_true"), optional_label(y_pred, "y_pred")
         with self._lock:
-            if truth not in self._seen or predicted not in self._seen:
+            truth, predicted, seen = y_true, y_pred, self._seen
+            is_plain = type(truth) in _PLAIN and type(predicted) in _PLAIN
+            if not (is_plain and truth in seen and predicted in seen):
+                truth, predicted = label(y_true, "y_true"), optional_label(y_pred, "y_pred")
+            if truth not in seen or predicted not in seen:
                 self._admit([("y_true", truth), ("y_pred", predicted)])
             decider = truth if self._score == "recall" else predicted
             if self._score == "accuracy" or decider == self._positive:
                 self._weigh([truth != predicted])
-            return self.fired
+            return self._fired
 
     def update_many(self, y_true: Any, y_pred: Any) -> bool:
         """Weigh columns of rows, as `update` would in turn. Returns `fired`."""
@@ -133,7 +138,7 @@ class Alarm:
         Under bursts a row counts as that part of an independent one which it is worth.
         """
         slight, clear, steep = self._evidence
-        limit, ratios, bursts = len(_ODDS) * self._run_length, self._ratios, self._bursts
+        limit, ratios, bursts = self._limit, self._ratios, self._bursts
         rows, mistakes, part = self._block_rows, self._block_mistakes, 1 / bursts.factor
         for error in errors:
             if slight + clear + steep >= limit:
@@ -146,7 +151,7 @@ class Alarm:
             if rows == ROWS_IN_A_BLOCK:
                 bursts.add_block(mistakes)
                 rows, mistakes, part = 0, 0, 1 / bursts.factor
-        self._evidence = slight, clear, steep
+        self._evidence, self._fired = (slight, clear, steep), slight + clear + steep >= limit
         self._block_rows, self._block_mistakes = rows, mistakes
 
     def _admit(self, named: Iterable[tuple[str, Label | None]]) -> None:
@@ -191,6 +196,8 @@ class Alarm:
             )
         Alarm.__init__(self, *state["arguments"])
         self._seen, self._evidence = frozenset(state["labels"]), tuple(state["evidence"])
+        slight, clear, steep = self._evidence
+        self._fired = slight + clear + steep >= self._limit
         if state["version"] == 1:  # It measured no bursts, but any would have set it off.
             self._bursts = Burstiness.after_calm()
         else:

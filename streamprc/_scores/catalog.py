@@ -208,3 +208,4 @@ def _f_beta(beta: float) -> Score:
 _known_f_beta = lru_cache(maxsize=64)(_f_beta)
 MAIN_FORMULAS = [kernel.Formula(CATALOG[name], "ratio", CATALOG[name].formula) for name in MAIN]
 SUMS = kernel.Formula(None, "sums")
+ROWS = kernel.Formula(None, "rows")

@@ -31,6 +31,11 @@ class Sums(NamedTuple):
     def support(self) -> int:
         return self.tp + self.fn
 
+    def rows(self) -> tuple[int, int, int, int]:
+        """If none has a weight."""
+        tp, fp, fn, tn = self
+        return tp >> 64, fp >> 64, fn >> 64, tn >> 64
+
     def counts(self) -> Counts:
         tp, fp, fn, tn = self
         return Counts(readable(tp), readable(fp), readable(fn), readable(tn))

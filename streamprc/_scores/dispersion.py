@@ -7,8 +7,8 @@ together there, so the blocks' scores lie further apart than chance allows.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import compress, pairwise
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._input.labels import Label
+from streamprc._kernel import kernel
 from streamprc._kernel.entries import Ints
 from streamprc._scores.distributions import chi_squared_quantile, normal_quantile, student_quantile
 from streamprc._scores.formulas import Ratio
@@ -84,11 +85,17 @@ class Blocks:
         fp = summed(predicted, self.rows) - tp
         return np.array([tp, fp, true - tp, true.sum(0) - true - fp])
 
+    def _outcomes_of(self, label: Label) -> Floats | None:
+        if len(self.labels) <= _FEW_LABELS and self.labels.count(label) == 1:
+            (truth, predicted), id_ = self.columns, self.labels.index(label)
+            return kernel.class_outcomes(truth, predicted, self.rows, self.block, id_, MOST_BLOCKS)
+        number = self.classes[0].get(label)
+        return None if number is None else self._outcomes[:, number]
+
     def of_class(self, share: Ratio, label: Label) -> Dispersion:
-        if (number := self.classes[0].get(label)) is None:
+        if (outcomes := self._outcomes_of(label)) is None:
             return INDEPENDENT
-        hits, sizes = np.dot((share.above, share.below), self._outcomes[:, number]).tolist()
-        return self._of_hits(hits, sizes)
+        return self._of_hits(*_multiples(share).dot(outcomes).tolist())
 
     def of_share(self, is_hit: NDArray[np.bool_], is_counted: Any = True) -> Dispersion:
         return self._of_hits(self._summed(is_hit & is_counted), self._summed(is_counted))
@@ -117,10 +124,15 @@ class Blocks:
         if variance < 1e-200:
             return INDEPENDENT
         if 0 in sizes:
-            residuals = [x for x, size in zip(residuals, sizes, strict=True) if size]
-            sizes = [size for size in sizes if size]
+            residuals = list(compress(residuals, sizes))
+            sizes = list(compress(sizes, sizes))
         measure = _from_differences if self.are_around else _from_deviations
         return measure(residuals, sizes, variance)
+
+
+@cache
+def _multiples(share: Ratio) -> Floats:
+    return np.array((share.above, share.below), np.float64)
 
 
 def _from_deviations(residuals: list[float], sizes: list[float], variance: float) -> Dispersion:

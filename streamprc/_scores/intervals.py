@@ -32,7 +32,7 @@ class Evidence(NamedTuple):
     """What an interval rests on. `positive` is called only by a binary one."""
 
     margins: Margins
-    pairs: Pairs
+    pairs: Callable[[], Pairs]
     positive: Callable[[], Label]
     of_share: Callable[[float, float, float], Interval]  # `wilson` or `cautious`
 
@@ -40,6 +40,8 @@ class Evidence(NamedTuple):
 class Method(NamedTuple):
     bounds: Callable[[Evidence, float], Interval]
     dispersion: Callable[[Blocks, Callable[[], Label]], Dispersion]  # given `positive`
+    # Wilson's bounds, straight from a class's tp, fp, fn and tn as numbers of rows.
+    of_rows: Callable[[Any, float], Interval] | None = None
 
 
 def tail_of(level: float) -> float:
@@ -114,9 +116,14 @@ def _of_parts(rows: Evidence, above: int, below: int, z: float) -> Interval:
 
 
 def binary(share: Ratio) -> Method:
+    def of_rows(counts: Any, z: float) -> Interval:
+        above, below = share.parts(counts)
+        return wilson(above / below, below, z) if below else UNDEFINED
+
     return Method(
         lambda rows, z: _of_parts(rows, *share.parts(rows.margins.of(rows.positive())), z),
         lambda blocks, positive: blocks.of_class(share, positive()),
+        of_rows,
     )
 
 
@@ -147,6 +154,14 @@ def _binary_f1(rows: Evidence, z: float) -> Interval:
     return 2 * low / (1 + low), 2 * high / (1 + high)
 
 
+def _f1_of_rows(counts: Any, z: float) -> Interval:
+    tp, fp, fn, _ = counts
+    if not (rows := tp + fp + fn):
+        return UNDEFINED
+    low, high = wilson(tp / rows, rows, z)
+    return 2 * low / (1 + low), 2 * high / (1 + high)
+
+
 def _micro_f1(rows: Evidence, z: float) -> Interval:
     """Without abstentions all three micro scores are the accuracy, and this is its interval."""
     margins = rows.margins
@@ -161,7 +176,7 @@ def _micro_f1(rows: Evidence, z: float) -> Interval:
 
 _JACCARD = binary(JACCARD)
 ACCURACY = Method(_accuracy, _of_rows)
-BINARY_F1 = Method(_binary_f1, _JACCARD.dispersion)
+BINARY_F1 = Method(_binary_f1, _JACCARD.dispersion, _f1_of_rows)
 MICRO_F1 = Method(_micro_f1, _of_rows)
 
 
@@ -172,7 +187,7 @@ def of_matrix(linearise: delta.Linearise, lowest: float = 0) -> Method:
         if not rows.margins.n:
             return UNDEFINED
         labels = [None, *rows.margins.classes]
-        cells = delta.Cells.of(labels, [(*pair, n) for pair, (n, _) in rows.pairs.items()])
+        cells = delta.Cells.of(labels, [(*pair, n) for pair, (n, _) in rows.pairs().items()])
         if math.isnan((plain := linearise(cells)).value):
             return UNDEFINED
         require_enough(plain.behind, labels)

@@ -57,15 +57,20 @@ def worst(
             ends = sheet.rough_bounds(name, average, z)
         return max(sign * end for end in ends)
 
-    # A segment's own bursts only widen its interval, so most need not have theirs measured.
-    least = [(better_end(x[2], quantiles.least), sign * x[1], i) for i, x in enumerate(scored)]
+    def inner_end(sheet: Sheet) -> float:
+        ends = sheet.inner_bounds(name, average, quantiles.least)
+        return better_end(sheet, quantiles.least) if ends is None else sign * ends[sign > 0]
+
+    # Caution and a segment's own bursts only widen its interval, so most need neither worked out.
+    least = [(inner_end(x[2]), sign * x[1], i) for i, x in enumerate(scored)]
     ranked: list[tuple[float, float, int]] = []
     for end, value, index in sorted(least):
         if len(ranked) == k and (not k or (end, value, index) > ranked[-1]):
             break
         sheet = scored[index][2]
-        insort(ranked, (better_end(sheet, quantiles.of(sheet)), value, index))
-        del ranked[k:]
+        if len(ranked) < k or better_end(sheet, quantiles.least) <= ranked[-1][0]:
+            insort(ranked, (better_end(sheet, quantiles.of(sheet)), value, index))
+            del ranked[k:]
     return [scored[index][:2] for *_, index in ranked]
 
 
@@ -91,6 +96,8 @@ def below(
     def top(sheet: Sheet) -> float:
         """A segment's own bursts only raise it, so they are measured only if it matters."""
         try:
+            if (inner := sheet.inner_bounds(name, average, quantiles.least)) and inner[1] >= floor:
+                return inner[1]
             if (high := sheet.cautious_bounds(name, average, quantiles.least)[1]) >= floor:
                 return high
             return sheet.cautious_bounds(name, average, quantiles.of(sheet))[1]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,11 @@ class PaneWindow(Window):
             return summed(self.export())
         self.store.expire()
         return self.store.tally
+
+    def as_of(self, time: Timekeeper) -> Self:
+        then = object.__new__(type(self))  # `copy` would take longer than the read.
+        then.store, then.time, then._present = self.store, time, self._present
+        return then
 
     def export(self) -> Entries:
         return self.tail(0, 0)
@@ -132,6 +137,6 @@ class PaneWindow(Window):
         return replace(entries, t=np.full(len(entries), pane, np.int64)), moment
 
     def plan(self, entries: Entries, *, admitted: bool = False) -> list[Change]:
-        self.require_room(*entries.totals())
+        self.require_room(*kernel.totals(entries))
         entries = self._joined(entries) if admitted else entries
         return [self.store.expire, partial(self.store.load, entries)]

@@ -46,6 +46,10 @@ class RowWindow(Window):
         entries = replace(ring.last(rows), passed=ring.passed + ring.tally.rows - rows)
         return entries.take(slice(entries.row_starts()[max(rows - ago, 0)])) if ago else entries
 
+    def sum_blocks(self, length: int, ago: int, blocks: int) -> Entries | None:
+        self.settle()
+        return self.store.sum_blocks(min(length, self.store.tally.rows - ago), ago, blocks)
+
     def held_with(self, when: int | None) -> Entries:
         return EMPTY  # No row can be taken back.
 
@@ -122,7 +126,7 @@ class RowWindow(Window):
             yield partial(self.add, cells[start:stop], weights[start], int(times[start]))
 
     def plan(self, entries: Entries, *, admitted: bool = False) -> list[Change]:
-        self.require_room(*entries.totals())
+        self.require_room(*kernel.totals(entries))
         if admitted and self._is_cheaper_by_row(entries):
             return [partial(run_whole, list(self._additions(entries)))]
         self.settle()

@@ -73,7 +73,7 @@ class Stretch(NamedTuple):
                 f"step={extent.text(1)!r}, which is too coarse for that. Use a step that is no "
                 "longer than the half-life, or better a tenth of it."
             )
-        return self._replace(half_life=units, home=None)
+        return self._replace(half_life=units)
 
     def last(self, length: Length, ago: Length | None) -> "Stretch":
         extent = self.time.extent
@@ -179,7 +179,11 @@ class View(Window):
             stretch.ago or stretch.half_life
         )
         length = 0 if self._is_whole else stretch.length
-        self.part = stretch.home and kernel.Part(*stretch.home, length, stretch.ago)
+        self.part: kernel.Part | None = None
+        if stretch.home and stretch.half_life:
+            self.part = kernel.Fading(*stretch.home, length, stretch.ago, stretch.half_life)
+        elif stretch.home:
+            self.part = kernel.Part(*stretch.home, length, stretch.ago)
 
     def tally(self) -> kernel.Tally:
         source = self._stretch.source()

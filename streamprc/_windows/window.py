@@ -45,6 +45,10 @@ class Window:
         """`length` rows or panes (0 for all), ending `ago` before the newest."""
         return self.export()
 
+    def sum_blocks(self, length: int, ago: int, blocks: int) -> Entries | None:
+        """The `tail` of a row window, summed in equal blocks, if there is a quick way."""
+        return None
+
     def held_with(self, when: int | None) -> Entries:
         """The sums that a row of that time is a part of."""
         return self.tally().export()
@@ -98,7 +102,7 @@ class Window:
 
     def plan(self, entries: Entries, *, admitted: bool = False) -> list[Change]:
         """The changes that add `entries`, to be made after their moment is accepted."""
-        self.require_room(*entries.totals())
+        self.require_room(*kernel.totals(entries))
         return [partial(self.store.tally.load, self._joined(entries) if admitted else entries)]
 
     def _joined(self, entries: Entries) -> Entries:

@@ -113,7 +113,8 @@ class PairCodec(Codec):
             cells = ((*unpair(cell), n, w) for cell, n, w in tally.items())
             return {(names[truth], names[predicted]): (n, w) for truth, predicted, n, w in cells}
 
-        return PairSheet(self, Margins(tally.rows, weight, dict(sorted(classes.items()))), pairs)
+        margins = Margins(tally.rows, weight, dict(sorted(classes.items())))
+        return PairSheet(self, margins, pairs, tally.is_unweighted)
 
     def stored_cells(self, labels: int) -> StoredColumns:
         return StoredColumns({"true": (1, labels), "predicted": (0, labels)}, pair, unpair)

@@ -66,3 +66,16 @@ def slide(truth, predicted, Py_ssize_t size):
             scores[length + i] = <double>hits / trues
             scores[2 * length + i] = 2.0 * hits / (trues + claims)
     return result
+
+
+def totals(entries):
+    cdef Reader rows = Reader(entries)
+    cdef Py_ssize_t i
+    cdef uint64_t n = 0, seen = 0
+    cdef Weight weight = whole(0)
+    for i in range(rows.length):
+        if not rows.cell[i] & 1:
+            n += rows.count(i)
+            increase(&weight, rows.weight(i))
+            seen |= n | <uint64_t>rows.count(i) | weight.whole | rows.weight(i).whole
+    return entries.totals() if seen >> 63 else (n, weight_to_int(weight))  # They may have wrapped.

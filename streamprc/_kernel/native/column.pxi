@@ -65,13 +65,13 @@ cdef class Column:
         return True
 
 
-cdef Column short_column(values):
+cdef Column short_column(values, Py_ssize_t most=SHORT):
     """None for anything else."""
     cdef Column column = Column.__new__(Column)
     if type(values) is not list and (type(values) is not NDARRAY or values.ndim != 1):
-        values = short_array(values, SHORT)
+        values = short_array(values, most)
     if type(values) is NDARRAY:
-        if values.ndim != 1 or len(values) > SHORT:
+        if values.ndim != 1 or len(values) > most:
             return None
         dtype = values.dtype
         kind = ord(dtype.kind)

@@ -31,10 +31,15 @@ cdef class Bound:
         self.scorer, self.store, self._core = core.scorer, core.store, core
 
     def _add_short(self, keys, y_true, y_pred, w, t):
-        cdef ShortBatch batch = ShortBatch.__new__(ShortBatch)
         cdef uint64_t turn
         if self.store is None or (keys is None) == (type(self.store) is Directory):
             return False
+        if w is None and t is None and type(self.coder) is PairCoder and type(y_true) is not list:
+            if type(self.store) is Store or (type(self.store) is Panes and not self.timeline.counts_rows):
+                y_true, y_pred = as_array(y_true), as_array(y_pred)
+                if self.add_integers(y_true, y_pred):
+                    return True
+        cdef ShortBatch batch = ShortBatch.__new__(ShortBatch)
         if batch.take(keys, y_true, y_pred, w, t) and batch.stamp(self.timeline):
             with cython.critical_section(self.guard):
                 turn = self.guard.turn
@@ -43,6 +48,21 @@ cdef class Bound:
                         batch.count(self.timeline)
                         return True
         return False
+
+    cdef bint add_integers(self, y_true, y_pred) except -1:
+        cdef IntegerBatch batch = IntegerBatch.__new__(IntegerBatch)
+        cdef LabelIndex index = self.coder.index
+        cdef Row row
+        row.weight, row.scored = whole(1), 0
+        if not (batch.take(y_true, y_pred) and self.timeline.stamp(None, &row)):
+            return False
+        with cython.critical_section(self.guard):
+            if self.guard.holders or self.store.tally.total.whole >= ROOMY // 2:
+                return False
+            if not (self.store.takes(&row) and batch.sum(index) and batch.is_known(index, &row)):
+                return False
+            batch.count(index, self.store, self.timeline, &row)
+        return True
 
     cdef inline bint read_clock(self, int64_t* now) except -1:
         now[0] = INT64_MIN
@@ -91,7 +111,12 @@ cdef class Counter(Bound):
         with cython.critical_section(self.guard):
             if self.guard.holders:
                 return None
-            tally = self.store.tally if type(self.store) is Ring else self.store.present(now)
+            if type(self.store) is Ring:
+                tally = self.store.tally
+            elif type(self.store) is Fading and type(self.scorer) is PairScorer and formula.shape == RATIO:
+                tally = (<Fading>self.store).of_pairs(now)
+            else:
+                tally = self.store.present(now)
             if tally is None or not is_modest(tally):
                 return None
             if type(self.scorer) is PairScorer:  # The commonest call is worth making directly.

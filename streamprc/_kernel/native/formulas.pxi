@@ -1,7 +1,7 @@
 # The shapes of the catalog's scores, to the same bits as `streamprc._scores` gives them.
 
 cdef enum Shape:
-    RATIO, SUMS, AGREEMENT, ROC_AUC, AVERAGE_PRECISION, LOG_LOSS
+    RATIO, SUMS, ROWS, AGREEMENT, ROC_AUC, AVERAGE_PRECISION, LOG_LOSS
 
 cdef enum Average:
     BINARY, MICRO, MACRO, WEIGHTED, UNUSUAL
@@ -9,7 +9,7 @@ cdef enum Average:
 cdef dict AVERAGES = {
     "auto": BINARY, "binary": BINARY, "micro": MICRO, "macro": MACRO, "weighted": WEIGHTED
 }
-cdef tuple SHAPES = ("ratio", "sums", "agreement", "roc_auc", "average_precision", "log_loss")
+cdef tuple SHAPES = ("ratio", "sums", "rows", "agreement", "roc_auc", "average_precision", "log_loss")
 cdef double UNSET = -1  # a zero_division of None; or a score that is left to the general path
 # Under this, whole counts times small multiples are far from overflowing.
 cdef uint64_t MODEST = <uint64_t>1 << 43

@@ -43,6 +43,8 @@ cdef class Scorer:
         if zero_division != UNSET:
             return None
         split(margin, tally.total, c)
+        if formula.shape == ROWS:
+            return (c[0].whole, c[1].whole, c[2].whole, c[3].whole) if tally.is_unweighted() else None
         return weight_to_int(c[0]), weight_to_int(c[1]), weight_to_int(c[2]), weight_to_int(c[3])
 
 

@@ -210,6 +210,29 @@ cdef class Ring(Store):
     def last(self, int64_t rows):
         return self.export(self.start_of_last(rows))
 
+    def sum_blocks(self, int64_t rows, int64_t ago, int64_t blocks):
+        cdef Table held = self.tally.table, sums = Table()
+        cdef Py_ssize_t index, first = self.length - rows - ago
+        cdef int64_t block
+        cdef uint32_t slot, summed
+        if self.length != self.tally.rows or first < 0 or rows < blocks * held.used:
+            return None
+        cdef int64_t* counts = <int64_t*>PyMem_Calloc(held.used, sizeof(int64_t))
+        if counts == NULL:
+            raise MemoryError()
+        try:
+            for block in range(blocks):
+                for index in range((block * rows + blocks - 1) // blocks, ((block + 1) * rows + blocks - 1) // blocks):
+                    counts[self.slots[self.place(first + index)]] += 1
+                for slot in range(1, held.used):
+                    if counts[slot]:
+                        summed = sums.insert(block, held.slots[slot].cell)
+                        sums.slots[summed].n, sums.slots[summed].weight = counts[slot], whole(counts[slot])
+                        counts[slot] = 0
+        finally:
+            PyMem_Free(counts)
+        return sums.export(0, blocks, True)
+
     cpdef Py_ssize_t count_after(self, int64_t t) noexcept:
         cdef Py_ssize_t middle, low = 0 if self.times else self.length, high = self.length
         while low < high:

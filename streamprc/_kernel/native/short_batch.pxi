@@ -10,6 +10,8 @@ ctypedef struct Planned:
 
 cdef inline int put(Store store, Timeline timeline, Row* row) except -1:
     if not row.length:  # Its truth is one to ignore.
+        if type(store) is Part or type(store) is Fading:
+            return False
         timeline.ignored += 1
         return True
     if type(store) is Ring:

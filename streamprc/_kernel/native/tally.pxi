@@ -56,6 +56,15 @@ cdef class Tally:
     def weight(self):
         return weight_to_int(self.total)
 
+    cpdef bint is_unweighted(self) noexcept:
+        cdef uint32_t slot
+        cdef Slot* held
+        for slot in range(1, self.table.used):
+            held = &self.table.slots[slot]
+            if held.n and (held.weight.fraction or held.weight.whole != <uint64_t>held.n):
+                return False
+        return True
+
     cdef inline uint32_t count(self, Cell cell, int64_t n, Weight weight) except 0:
         cdef uint32_t slot = self.table.claim(0, cell)
         self.table.slots[slot].n += n

@@ -13,7 +13,9 @@ from streamprc._kernel.pure.batch import (
     count_timed_pairs,
     grid_positions,
     slide,
+    totals,
 )
+from streamprc._kernel.pure.blocks import block_numbers, class_outcomes
 from streamprc._kernel.pure.coders import (
     Coder,
     LabelIndex,
@@ -22,7 +24,7 @@ from streamprc._kernel.pure.coders import (
     SetCoder,
     TripleCoder,
 )
-from streamprc._kernel.pure.counter import Counter, Directory, PairCounter, Part, Router
+from streamprc._kernel.pure.counter import Counter, Directory, Fading, PairCounter, Part, Router
 from streamprc._kernel.pure.open_bins import BinFinder, open_bins
 from streamprc._kernel.pure.panes import Panes
 from streamprc._kernel.pure.probabilities import (
@@ -46,6 +48,7 @@ __all__ = [
     "Counter",
     "CurveScorer",
     "Directory",
+    "Fading",
     "Formula",
     "Guard",
     "LabelIndex",
@@ -69,6 +72,8 @@ __all__ = [
     "Timeline",
     "TripleCoder",
     "bin_levels",
+    "block_numbers",
+    "class_outcomes",
     "count_overtaken",
     "count_pairs",
     "count_timed_pairs",
@@ -77,4 +82,5 @@ __all__ = [
     "probability_cells",
     "run_whole",
     "slide",
+    "totals",
 ]

@@ -97,3 +97,8 @@ def slide(truth: NDArray[np.bool_], predicted: NDArray[np.bool_], size: int) -> 
     hits, true, claimed = sums
     with np.errstate(invalid="ignore"):
         return np.array([hits / claimed, hits / true, 2 * hits / (true + claimed)])
+
+
+def totals(entries: Entries) -> tuple[int, int]:
+    """As the method, which the native kernel outruns by far on a segment's few entries."""
+    return entries.totals()

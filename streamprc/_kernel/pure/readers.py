@@ -10,13 +10,16 @@ class Formula:
     """A `score` of the catalog, by its shape.
 
     A "ratio" may fix its `average` and `zero_division`. For "sums" and "agreement" the kernel
-    finds those of a class or of the matrix, and `finish` makes the score of them.
+    finds those of a class or of the matrix, and `finish` makes the score of them. "rows" are
+    the sums of a class as whole numbers, if no row has a weight.
     """
 
     def __init__(
         self,
         score: Any,
-        shape: Literal["ratio", "sums", "agreement", "roc_auc", "average_precision", "log_loss"],
+        shape: Literal[
+            "ratio", "sums", "rows", "agreement", "roc_auc", "average_precision", "log_loss"
+        ],
         ratio: Any = None,
         average: str | None = None,
         zero_division: float | None = None,

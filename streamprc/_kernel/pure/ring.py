@@ -111,6 +111,10 @@ class Ring(Store):
             start -= 1
         return self._export(start)
 
+    def sum_blocks(self, rows: int, ago: int, blocks: int) -> Entries | None:
+        """The `rows` before `ago`, unweighted and summed in equal blocks, if that is quick."""
+        return None
+
     def count_after(self, t: int) -> int:
         """The cells of greater time."""
         times = self._times

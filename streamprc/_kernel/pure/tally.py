@@ -48,6 +48,9 @@ class Tally:
     def allow_bins(self, leeway: float) -> None:
         """Let the native kernel read areas from bins, until so much weight has come or gone."""
 
+    def is_unweighted(self) -> bool:
+        return all(self.weights[slot] == self.counts[slot] * ONE for slot in self.slots.values())
+
     def copy(self) -> "Tally":
         twin = Tally()
         vars(twin).update({name: copy(value) for name, value in vars(self).items()})

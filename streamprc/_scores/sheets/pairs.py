@@ -8,7 +8,7 @@ from typing import Any
 from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._input.rules import LabelRules
-from streamprc._input.weights import ONE, readable
+from streamprc._input.weights import readable
 from streamprc._scores import averages, intervals, overall
 from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Pairs, Sums
@@ -17,6 +17,7 @@ from streamprc._scores.report import Report, build_report
 from streamprc._scores.sheets.sheet import Entry, Sheet
 
 BINARY_REMEDY = "Pass pos_label=, or another average: 'micro', 'macro' or 'weighted'."
+_MAIN_BOUNDS = [(f"{x}_lower", f"{x}_upper", CATALOG[x].intervals["binary"]) for x in MAIN]
 
 
 class PairSheet(Sheet):
@@ -24,9 +25,16 @@ class PairSheet(Sheet):
     averages = ("binary", "micro", "macro", "weighted", None)
     has_intervals = True
 
-    def __init__(self, rules: LabelRules, margins: Margins, pairs: Callable[[], Pairs]) -> None:
+    def __init__(
+        self,
+        rules: LabelRules,
+        margins: Margins,
+        pairs: Callable[[], Pairs],
+        is_unweighted: Callable[[], bool],
+    ) -> None:
         super().__init__(rules, margins)
         self._list_pairs = pairs  # Most scores need only the margins.
+        self.is_unweighted = is_unweighted
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -69,13 +77,17 @@ class PairSheet(Sheet):
 
     def require_intervals(self) -> None:
         super().require_intervals()
-        intervals.require_unweighted(self.pairs.values())
+        self._require_unweighted()
+
+    def _require_unweighted(self) -> None:
+        if not self.is_unweighted():
+            raise intervals.weights_refusal("An interval")
 
     def _interval(
         self, method: intervals.Method, positive: Callable[[], Label], tail: float
     ) -> intervals.Interval:
         dispersion = method.dispersion(self.blocks, positive) if self.blocks else INDEPENDENT
-        evidence = intervals.Evidence(self.margins, self.pairs, positive, intervals.wilson)
+        evidence = intervals.Evidence(self.margins, self._list_pairs, positive, intervals.wilson)
         return method.bounds(evidence, dispersion.quantile(tail))
 
     def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
@@ -88,9 +100,17 @@ class PairSheet(Sheet):
 
     def cautious_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval:
         method = self._method(name, average or "binary")
-        intervals.require_unweighted(self.pairs.values())
-        rows = intervals.Evidence(self.margins, self.pairs, self._positive(), intervals.cautious)
+        self._require_unweighted()
+        rows = intervals.Evidence(
+            self.margins, self._list_pairs, self._positive(), intervals.cautious
+        )
         return method.bounds(rows, z)
+
+    def inner_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval | None:
+        method = _find_method(name, average or "binary")
+        if method is None or method.of_rows is None or not self.is_unweighted():
+            return None
+        return method.of_rows(self.binary().rows(), z)
 
     def _positive(self, pos_label: Any = None) -> Callable[[], Label]:
         remedy = "Pass pos_label=, or another average."
@@ -148,7 +168,7 @@ class PairSheet(Sheet):
         """The 95% bounds; or, since weights have none, the rows behind them."""
         labels = list(self.classes) if positive is None else [positive]
         is_fair = is_fair and not self.is_provisional
-        if any(weight != n * ONE for n, weight in self.pairs.values()):
+        if not self.is_unweighted():
             for name, side in ("positive_rows", 0), ("flagged_rows", 1):
                 rows: Counter[Label | None] = Counter()
                 for cell, (n, _) in self.pairs.items():
@@ -156,10 +176,10 @@ class PairSheet(Sheet):
                 yield from (Entry(name, rows[label], label) for label in labels if is_fair)
             return
         for label in labels if is_fair else ():
-            for name in MAIN:
-                method = CATALOG[name].intervals["binary"]
+            for lower, upper, method in _MAIN_BOUNDS:
                 low, high = self._interval(method, partial(_itself, label), 0.025)
-                yield from (Entry(f"{name}_lower", low, label), Entry(f"{name}_upper", high, label))
+                yield Entry(lower, low, label)
+                yield Entry(upper, high, label)
 
 
 def _itself(label: Label) -> Label:

@@ -44,7 +44,7 @@ class ProbabilitySheet(PairSheet):
         names: Sequence[Label | None],
         curves: Curves | None,
     ) -> None:
-        super().__init__(rules, labelled.margins, lambda: labelled.pairs)
+        super().__init__(rules, labelled.margins, lambda: labelled.pairs, labelled.is_unweighted)
         self.details, self._names, self._curves = details, names, curves
 
     @staticmethod

@@ -117,6 +117,10 @@ class Sheet:
         """For picking a few of many segments, so `z` is large. It raises where `interval` would."""
         return self.interval(name, average or self.averages[0], 1 - 2 * normal_tail(min(z, 8)))
 
+    def inner_bounds(self, name: str, average: str | None, z: float) -> Interval | None:
+        """Bounds that lie within the cautious ones, if there are any that are quicker to find."""
+        return None
+
     def rough_bounds(self, name: str, average: str | None, z: float) -> Interval:
         """To rank by where there is no interval: as if the score were a share of its rows."""
         score = self.find(name)
