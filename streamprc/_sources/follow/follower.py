@@ -67,6 +67,7 @@ class FileFollower:
         self._newest: set[Cursor] = set()
         self._others: deque[Cursor] = deque()
         self._open_files = OpenFiles()
+        self._undecided: set[Cursor] = set()  # What their records say may be out of date.
         self._misses: dict[Cursor, int] = {}
         self._rewrites = Rewrites()
         self._queues: dict[str, deque[Cursor]] = {}
@@ -219,17 +220,20 @@ class FileFollower:
         known = {log: facts["seen_as"] for log, facts in self.logs.items()}
         return self._lister.listing(known, {x.record["inode"] for x in self._every_cursor()})
 
+    def _trace(self, listing: Listing) -> Trace:
+        return Trace(self._every_cursor(), listing.entries, self._history.has_returned)
+
     def _scan_fully(self) -> None:
-        trace = Trace(self._every_cursor(), (listing := self._list()).entries)
+        trace = self._trace(listing := self._list())
         if renamed := self._learn_names(trace):
-            trace = Trace(self._every_cursor(), (listing := self._list()).entries)
+            trace = self._trace(listing := self._list())
         # A listing can miss a file that is being renamed, so one that lacks a file is repeated.
         is_unsteady = trace.absent and not listing.names_the_same(self._list())
         self._misses = {x: self._misses.get(x, 0) + 1 for x in trace.absent}
         if is_unsteady:
             trace.doubt_absences({x for x, n in self._misses.items() if n >= _UNSTEADY_SCANS})
         self._listing, self.problems = listing, [*listing.problems, *trace.problems]
-        self._must_list = False
+        self._must_list, self._undecided = False, trace.undecided
         self._apply(trace, renamed)
         self._must_list |= bool(self.problems) or not trace.is_final
         self._older = self._older if self.problems else None
@@ -349,10 +353,12 @@ class FileFollower:
                 is_abandoned = cursor.entry is None and log not in self._lister.literal
                 may_close = superseded or (is_abandoned and cursor.age > _REMOVED_SECONDS)
                 is_whole = cursor.goal == cursor.record["size"] and bool(cursor.silence)
-                cursor.closing = is_whole and may_close
+                cursor.closing = is_whole and may_close and cursor not in self._undecided
                 is_active |= superseded or is_abandoned or not cursor.is_read
             superseded = superseded or cursor.record["size"] > 0
-        if queue := deque(cursor for cursor in cursors if cursor.has_more):
+        # One that could not be found may be gone, and must not keep the newer ones waiting.
+        readable = (x for x in cursors if x.is_held or self.problems or x not in self._undecided)
+        if queue := deque(cursor for cursor in readable if cursor.has_more):
             self._queues[log] = queue
         elif not is_active:
             self._active.remove(log)

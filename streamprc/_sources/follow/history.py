@@ -57,6 +57,10 @@ class History:
         if fingerprint := cursor.record["fingerprint"]:
             self._by_fingerprint.setdefault(fingerprint, []).append(cursor)
 
+    def has_returned(self, entry: Entry) -> bool:
+        alike = self._by_stamp.get((entry.size, entry.modified), ())
+        return any(cursor.is_unchanged(entry) for cursor in alike)
+
     def recall(self, entry: Entry) -> Cursor | None:
         """That of a file which was moved away, and has come back unchanged."""
         for cursor in self._by_stamp.get((entry.size, entry.modified), ()):

@@ -52,10 +52,16 @@ class Entry(NamedTuple):
         for path in self._names():
             with suppress(FileNotFoundError):
                 file = content.open_raw(path)
-                if os.fstat(file.fileno()).st_ino == self.inode:
+                if self._is_same(os.fstat(file.fileno()), has_moved=path != self.path):
                     return content.unzipped(file) if content.is_gzip(path) else file
                 file.close()
         raise MovedError
+
+    def _is_same(self, status: os.stat_result, *, has_moved: bool) -> bool:
+        """The oldest file may have been removed, and its inode given to the newest."""
+        is_unchanged = (status.st_size, status.st_mtime_ns) == (self.size, self.modified)
+        is_likely = not has_moved or is_unchanged or self.role is Role.LIVE
+        return status.st_ino == self.inode and is_likely
 
     def _names(self) -> Iterator[str]:
         """Its own, and then the one that a rotation may have given it since it was listed."""

@@ -32,9 +32,18 @@ def _start_of(entry: Entry) -> _Start:
 
 
 class Trace:
-    """What became of the cursors. Making it changes none of them."""
+    """What became of the cursors. Making it changes none of them.
 
-    def __init__(self, cursors: Sequence[Cursor], entries: Sequence[Entry]) -> None:
+    `has_returned` tells a file that was given up as gone, and so can be no other cursor's.
+    """
+
+    def __init__(
+        self,
+        cursors: Sequence[Cursor],
+        entries: Sequence[Entry],
+        has_returned: Callable[[Entry], bool],
+    ) -> None:
+        self._has_returned = has_returned
         self.found: dict[Cursor, Entry] = {}
         self.removed: list[Cursor] = []  # They can still be read, being open.
         self.lost: list[Cursor] = []
@@ -99,7 +108,7 @@ class Trace:
             return
         # A new log may have been given the inode that compressing this one freed.
         for entry in self._candidates(cursor, archives_only=own is not None):
-            if self._holds(entry, cursor):
+            if not self._has_returned(entry) and self._holds(entry, cursor):
                 self.found[cursor] = self._free.pop(entry.path)
                 self._free |= {own.path: own} if own else {}
                 self._by_content.append(cursor)

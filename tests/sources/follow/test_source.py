@@ -203,6 +203,17 @@ def test_names_that_move_during_every_listing_lose_and_double_nothing(tmp_path, 
     assert (sorted(following.read()), following.gaps) == (list(range(3 * len(turns))), [])
 
 
+def test_a_rotated_file_is_not_mistaken_for_a_newer_one_that_got_its_inode(tmp_path):
+    old = write(tmp_path / "app.log.9", rows(0, 2), HOUR)
+    lister = listing.Lister([str(tmp_path / "app.log")], lambda _: False)
+    (entry,) = lister.listing({}, ()).entries
+    new = old.rename(tmp_path / "app.log.10")
+    assert entry.start() == rows(0, 2).encode()
+    write(new, rows(2, 2)).rename(tmp_path / "app.log")
+    with pytest.raises(listing.MovedError):
+        entry.open()
+
+
 def parquet(ids):
     columns = {"id": ids, "y_true": [1] * len(ids), "t": [1_700_000_000 + i for i in ids]}
     pq.write_table(pa.table(columns), sink := pa.BufferOutputStream(), row_group_size=70)
