@@ -16,7 +16,9 @@ from streamprc._sources.remote.client import TIMEOUT_SECONDS, OutageError, sente
 
 _S3_OPTIONS = "endpoint_override", "region", "scheme", "anonymous"
 _WILDCARD = re.compile(r"[*?\[]")
-_REFUSAL = re.compile(r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE|NO_SUCH_BUCKET|[Pp]ermission")
+_DENIAL = re.compile(r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES|[Pp]ermission")
+# They differ from one attempt to the next, and each new wording would be told again.
+_DETAILS = re.compile(r"^When .*?: (?=AWS Error)|curlCode: \d+, |; Details.*| \(Request ID.*")
 
 
 def open_store(address: Address) -> tuple[pyarrow.fs.FileSystem, str]:
@@ -53,8 +55,8 @@ def _s3(address: Address, bucket: str) -> pyarrow.fs.FileSystem:
         scheme=options.get("scheme"),
         region=region or ("us-east-1" if endpoint else pyarrow.fs.resolve_s3_region(bucket)),
         connect_timeout=TIMEOUT_SECONDS / 2,
-        request_timeout=TIMEOUT_SECONDS,
-        retry_strategy=pyarrow.fs.AwsDefaultS3RetryStrategy(max_attempts=3),
+        request_timeout=TIMEOUT_SECONDS / 2,  # The process cannot end during a request.
+        retry_strategy=pyarrow.fs.AwsDefaultS3RetryStrategy(max_attempts=2),
     )
 
 
@@ -65,9 +67,12 @@ def translated(address: Address) -> Iterator[None]:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        if _REFUSAL.search(str(error)):
-            raise InputError(f"{address}: {sentence(str(error))}") from None
-        raise OutageError(f"{address}: {sentence(str(error))}") from None
+        if _DENIAL.search(str(error)):
+            raise InputError(
+                f"{address}: access is denied. Check the credentials, and that they may list and "
+                "get its objects."
+            ) from None
+        raise OutageError(f"{address}: {sentence(_DETAILS.sub('', str(error)))}") from None
 
 
 def split_pattern(path: str) -> tuple[str, list[str]]:

@@ -165,6 +165,17 @@ def test_labels_under_the_prefix_of_the_log_are_no_part_of_it(bucket):
     assert streamprc("report", bucket.address(), flags).json["accuracy"] == 0.5
 
 
+def test_wrong_credentials_get_one_line(bucket, monkeypatch):
+    bucket.put("a.jsonl", rows(0, 1))
+    monkeypatch.setattr("moto.settings.INITIAL_NO_AUTH_ACTION_COUNT", 0)
+    assert "access is denied" in streamprc("report", [bucket.address("a.jsonl")]).refusal
+
+
+def test_state_of_a_monitor_must_be_a_file(bucket):
+    refusal = streamprc("watch", [bucket.address(), "--state", bucket.address("state")]).refusal
+    assert "Pass a local file" in refusal
+
+
 def test_wrong_addresses_are_refused(bucket):
     bucket.put("table/_delta_log/0.json", "{}")
     with pytest.raises(InputError, match="a Delta table"):
