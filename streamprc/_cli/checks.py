@@ -11,6 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._input.calendar import calendar_unit, zone
 from streamprc._logs.limits import MAX_PATH_STEPS
 from streamprc._logs.paths import cuts
+from streamprc._sources.addresses import is_remote
 from streamprc._sources.folders import is_pattern
 from streamprc._sources.opening import STDIN
 from streamprc._spec import Spec, flag_of
@@ -186,6 +187,8 @@ def _check_time(spec: Spec, *, waits: bool) -> None:
 
 
 def _check_distinct_files(spec: Spec, state: str | None) -> None:
+    if state and is_remote(state):
+        raise InputError(f"--state is {state}, which cannot be locked. Pass a local file.")
     if state and os.path.isdir(state):
         raise InputError(f"--state is {quote(state)}, a directory. Pass a file.")
     named: dict[str, str] = {}
