@@ -28,6 +28,7 @@ _MOST_IN_FULL = 2
 _MOST_CHANGES = 5
 _FEWEST_CHARTED = 8
 _LONGEST_LABEL = 40
+_DIAGRAM_WIDTH = 20
 _DECIMALS = 4
 _MOST_PREDICTED = 5
 _HEADS = [CATALOG[score].title for score in MAIN]
@@ -47,7 +48,8 @@ def render(summary: Summary, health: Health | None = None) -> RenderableType:
     sections += [_other_incidents(summary, incidents), _changes(summary.explanation, "baseline")]
     sections += [_scope(summary, health), *map(_headline, summary.headlines)]
     if summary.lead.n:
-        sections += [part(summary) for part in (_challenge, _curve, _classes, _series, _segments)]
+        parts = _probabilities, _challenge, _curve, _reliability, _classes, _series, _segments
+        sections += [part(summary) for part in parts]
     sections += [_estimates(summary), _predictions(summary)]
     shown = [section for section in map(list, sections) if section]
     return Group(*[part for section in shown for part in (Text(), *section)][1:])
@@ -146,6 +148,28 @@ def _of_rows(scored: Scored, name: str) -> str:
     return name if scored.kind == "final" else f"{name} ({scored.kind})"
 
 
+def _probabilities(summary: Summary) -> Iterator[RenderableType]:
+    if found := summary.lead.probabilities:
+        table = Table.grid(padding=(0, 3))
+        for figure in found.figures.values():
+            table.add_row(figure.title, Text(_score(figure.value), "bold"))
+        yield Text(printable(f"{_of_rows(summary.lead, 'Probabilities')}. {found.meaning}"), "dim")
+        yield table
+
+
+def _reliability(summary: Summary) -> Iterator[RenderableType]:
+    if not (found := summary.lead.probabilities) or not found.points:
+        return
+    table = _table("probability", "came true", "rows", "0" + " " * (_DIAGRAM_WIDTH - 1) + "1")
+    for given, observed, rows in found.points:
+        marks = {round(given * _DIAGRAM_WIDTH): "|", round(observed * _DIAGRAM_WIDTH): "o"}
+        diagram = "".join(marks.get(column, ".") for column in range(_DIAGRAM_WIDTH + 1))
+        table.add_row(_score(given), _score(observed), f"{rows:,}", diagram)
+    yield table
+    key = "A | is the probability, and an o is how often it came true."
+    yield Text(printable(f"{found.calibration_text} {key}"), "dim")
+
+
 def _challenge(summary: Summary) -> Iterator[RenderableType]:
     if challenge := summary.lead.challenge:
         table = _table(_of_rows(summary.lead, "score"), "champion", "challenger", "difference", "")
@@ -162,8 +186,10 @@ def _curve(summary: Summary) -> Iterator[RenderableType]:
     if (tradeoff := summary.lead.tradeoff) is None:
         return
     areas, best, advice = tradeoff.areas, tradeoff.best, tradeoff.advice
-    said = f"Average precision {_score(areas['average_precision'])}, "
-    said += f"ROC AUC {_score(areas['roc_auc'])}."
+    said = ""
+    if not summary.lead.probabilities:  # Otherwise they are among its scores.
+        said = f"Average precision {_score(areas['average_precision'])}, "
+        said += f"ROC AUC {_score(areas['roc_auc'])}."
     if best and advice:
         said += f" {advice.text}"
     if best and advice and advice.is_recommended:
@@ -171,7 +197,8 @@ def _curve(summary: Summary) -> Iterator[RenderableType]:
             f" At {best.threshold}, these rows have precision {_score(best.precision)} and "
             f"recall {_score(best.recall)}."
         )
-    yield Text(said)
+    if said:
+        yield Text(said.strip())
 
 
 def _classes(summary: Summary) -> Iterator[RenderableType]:

@@ -16,7 +16,7 @@ _MONTHS = (  # noqa: SIM905
     "January February March April May June July August September October November December"
 ).split()
 _TITLES = {"f1": "F1", "flag_rate": "the flag rate"}
-_LONGEST_TEXT = 80
+_LONGEST_TEXT = 200
 
 
 def where_text(where: Mapping[str, Any]) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from streamprc._counts.core import Core
 from streamprc._counts.state import State
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label
 from streamprc._scores.catalog import AREAS, LOSSES
 from streamprc._scores.reliability import Calibration
@@ -23,6 +23,27 @@ class ProbabilityScores(NamedTuple):
     positive: Label | None
     calibration: Calibration | None
     problem: str | None
+
+    @property
+    def meaning(self) -> str:
+        areas = (
+            "macro averages" if self.positive is None else f"for the class {quote(self.positive)}"
+        )
+        return f"For the first three, lower is better. The two areas are {areas}."
+
+    @property
+    def calibration_text(self) -> str:
+        of = (
+            "their likeliest class"
+            if self.positive is None
+            else f"the class {quote(self.positive)}"
+        )
+        return f"Rows are put in {_BINS} bins by the probability of {of}."
+
+    @property
+    def points(self) -> list[tuple[float, float, int]]:
+        """Each bin's mean probability, the share of it that came true, and its rows."""
+        return list(zip(*(column.tolist() for column in self.calibration or ()), strict=True))
 
     @classmethod
     def of(cls, state: State) -> "ProbabilityScores":

@@ -204,9 +204,11 @@ class Scored:
 
     @property
     def challenge_scope(self) -> str:
-        """Two models are compared on one class, whatever the average of the other scores."""
-        if self.positive is None or self.average in ("binary", "macro"):
+        """Two models are compared on one class or by macro averages, whatever the other scores."""
+        if self.average in ("binary", "macro"):
             return ""
+        if self.positive is None:
+            return "These scores are macro averages."
         return f"These scores are for the class {quote(self.positive)}, and are no averages."
 
     @cached_property

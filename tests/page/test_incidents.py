@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score
 
+from streamprc import Confusion, Segmented
 from tests.browser import PHONE
 from tests.cli.running import streamprc
 from tests.cli.traffic import HOUR, missing, saved, traffic
@@ -45,6 +46,13 @@ def test_an_open_incident_leads_with_its_slice_and_the_segments_of_its_time(told
 def test_a_slice_of_a_factor_is_drawn_above_the_total(told):
     page, _ = told(missing(traffic(), "hour >= 60 and app == '4.2'"), HOURLY, "--explain app")
     assert column(page, ".course h3") == ["Recall in app=4.2", "Recall overall"]
+
+
+def test_the_segments_of_an_incident_may_be_numbers_and_an_overflow(show):
+    frame, counts = missing(traffic(), "hour >= 60"), Segmented(Confusion(step="1h"), 3)
+    keys = list(zip(frame.id % 2, frame.id % 3, strict=True))
+    counts.update_many(keys, frame.y_true, frame.y_pred, t=frame.t)
+    assert column(show(counts, "--every 1h"), ".segments bdi")[0] == "(overflow)"
 
 
 def test_each_fall_is_named_and_a_rise_is_not(told):

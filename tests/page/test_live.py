@@ -122,12 +122,13 @@ def test_bad_lines_are_shown_as_text_and_the_bar_says_so(page, serve, frame):
     assert "<img src=x" in lines[1]
     assert page.title() == "⚠ The monitor needs a look · app.log"
     require_fit(page)
-    monitor, console = served.watch.monitor, Console(width=1000, record=True, quiet=False)
+    monitor, console = served.watch.monitor, Console(width=1000, record=True)
     console.print(render(monitor.summary(), monitor.health))
     assert all(line in console.export_text(clear=False) for line in lines)
 
 
-def test_a_floor_is_drawn(page, serve, frame):
-    serve(frame, floor=["recall=0.97"])
-    assert "Recall is under its floor" in words(page, "#alarm")
+@pytest.mark.parametrize(("floor", "where"), [(0.97, ""), (0.7, " in os=ios")])
+def test_a_floor_is_drawn(page, serve, frame, floor, where):
+    serve(missing(frame, "os == 'ios'", 0.35), floor=[f"recall={floor}"], by=["os"])
+    assert words(page, "#alarm").endswith(f"Recall is under its floor{where}.")
     assert page.locator(".course .floor").count() == 1

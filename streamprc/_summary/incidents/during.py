@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamprc._counts.explaining import named_parts
-from streamprc._counts.keys import Key, key_order, key_parts
+from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._kernel.entries import Entries, Ints, concatenate
@@ -54,6 +54,7 @@ class During:
         finest, parts = named_parts(self.history.settings.names, list(self.history.parts))
         names = self.names or finest
         keys: list[Any] = [x[0] if len(names) == 1 else x[: len(names)] for x in parts]
+        keys = [OVERFLOW if OVERFLOW in x else key for key, x in zip(keys, parts, strict=True)]
         numbers = {key: n for n, key in enumerate(sorted(set(keys), key=key_order))}
         sizes = [len(part) for part in self.history.parts.values()]
         owners = np.repeat([numbers[key] for key in keys], sizes)
