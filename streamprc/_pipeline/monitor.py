@@ -143,11 +143,20 @@ class Monitor:
     def _step(self) -> bool:
         if self._runner.step(self._now):
             return True
-        self._runner.finish(self._now)
-        if not self.spec.time:
-            self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
+        if labels := self._feeds.get("labels"):
+            labels.review()
+        if not self._lacks_labels:
+            self._runner.finish(self._now)
+            if not self.spec.time:
+                self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
         self._rows_when_idle = self._rows_read()
         return False
+
+    @property
+    def _lacks_labels(self) -> bool:
+        """Labels that cannot be read may have come in time, so meanwhile no wait may end."""
+        labels = self._feeds.get("labels")
+        return bool(labels and (labels.status.problems or labels.status.missing))
 
     def _take(self, name: str, batch: Batch) -> None:
         self._feeds[name].take(batch, has_caught_up=self._health.is_ready)
@@ -177,6 +186,7 @@ class Monitor:
         problems = [x for feed in feeds for x in feed.problems]
         problems += filter(None, [self._save_problem])
         lasting = [*(f"{path} does not exist." for path in self.missing), *self._memory.miscounts]
+        lasting += ["No row settles until the labels can be read."] * self._lacks_labels
         # A log that was over before the monitor began may be a replay, which is no failure.
         silence = list(filter(None, [self._feeds["log"].silence()])) if is_ready else []
         has_stopped = self._feeds["log"].pauses.was_live

@@ -82,6 +82,23 @@ def test_a_prediction_takes_the_default_once_the_log_is_past_its_wait(joined, lo
     assert watch.metric("join_pending") == 10
 
 
+@pytest.mark.parametrize("had_labels", [True, False])
+def test_no_wait_ends_while_the_labels_cannot_be_read(joined, log, labels, had_labels):
+    rows = sample_rows(30)
+    append(labels, "id,y_true\n" + truths(rows[:2]))
+    if not had_labels:
+        labels.unlink()
+    watch = joined(time="t", wait="70s", default="0")
+    watch.catch_up()
+    labels.unlink(missing_ok=True)
+    append(log, jsonl(rows))
+    assert "No row settles until the labels can be read." in watch.report()["notes"]
+    assert watch.metric("join_expired_total") == 0
+    append(labels, "id,y_true\n" + truths(rows))
+    assert counts_in(watch.report()) == recount(rows)
+    assert watch.report()["settled"]["n"] == 20
+
+
 def test_without_times_a_prediction_expires_by_the_clock(joined, log, monkeypatch):
     append(log, '{"id": 7, "y_pred": "fraud"}\n')
     watch = joined(wait="1m", default="ok", pos_label="fraud")
