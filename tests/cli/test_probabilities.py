@@ -110,3 +110,27 @@ def test_a_challenger_with_scores_has_its_own_areas(rows, tmp_path):
     found = streamprc("report --json", log, given).json
     wanted = metrics.roc_auc_score(rows[0].y_true == "cat", rows[0].p_dog)
     assert found["challenger_areas"]["roc_auc"] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("columns", "truths", "positive"),
+    [
+        ("Class2 Class1", "Class2 Class1", "Class1"),
+        ("p_ok p_fraud", "ok Fraud", "Fraud"),
+        ("p_ok p_fraud", "ok fraud", "p_fraud"),
+    ],
+)
+def test_the_positive_class_is_found_in_any_spelling(tmp_path, columns, truths, positive):
+    columns, (no, yes) = columns.split(), truths.split()
+    rows = [(no, 0.25), (yes, 0.75), (yes, 0.25), (no, 0.125)]
+    lines = (f"{truth},{1 - p},{p}" for truth, p in rows)
+    table = write(tmp_path / "log.csv", ",".join(["y_true", *columns]), *lines)
+    logs = [[table, *(f"--probs {column}" for column in columns)]]
+    if positive == "Fraud":
+        objects = ({"y_true": truth, "p": {"ok": 1 - p, "fraud": p}} for truth, p in rows)
+        logs.append([write(tmp_path / "log.jsonl", *map(json.dumps, objects)), "--probs p"])
+    for log in logs:
+        seen = streamprc("report", *log, "--pos-label", positive, "--json").json
+        (scores,) = (x for x in seen["classes"] if x["label"] == positive)
+        assert (scores["precision"], scores["recall"], seen["notes"]) == (1, 0.5, [])
+        assert seen["probabilities"]["roc_auc"] == 0.875

@@ -73,11 +73,21 @@ class Classes:
         self.add([rest_of(self._spellings.label), self._spellings.label], "a number")
 
     def of_column(self, column: str) -> str:
-        """`p_cat` is of `cat`."""
-        start, end = len(self._prefix), len(column) - len(self._suffix)
-        affixes = column[:start] + column[end:], self._prefix + self._suffix
-        has_affixes = len({text.casefold().replace(" ", "_") for text in affixes}) == 1
-        return class_name(column[start:end] if has_affixes and start < end else column)
+        """`p_cat` is of `cat`, unless --pos-label shows that classes are named as columns are."""
+        label = self._layout.pos_label
+        are_whole = label and self._without_affixes(label) != label
+        return self.of_key(column if are_whole else self._without_affixes(column))
+
+    def of_key(self, key: str) -> str:
+        """The positive class is spelled as --pos-label has it."""
+        label = self._layout.pos_label
+        return class_name(label if label and gist(label) == gist(key) else key)
+
+    def _without_affixes(self, text: str) -> str:
+        start, end = len(self._prefix), len(text) - len(self._suffix)
+        affixes = text[:start] + text[end:], self._prefix + self._suffix
+        has_affixes = len({affix.casefold().replace(" ", "_") for affix in affixes}) == 1
+        return text[start:end] if has_affixes and start < end else text
 
     def widened(self, probs: Floats) -> Floats:
         """With 0 for the classes that have been met since these rows were read."""
@@ -148,7 +158,7 @@ class Classes:
     def _find(self, text: str, index: dict[str, str]) -> str | None:
         spellings = [class_name(text), str(gist(text))]
         if self.form == "columns":
-            spellings.append(self.of_column(text))
+            spellings += map(self.of_column, [text, self._prefix + text + self._suffix])
         if len(self._memory.facts.get(_NAMES, ())) <= 2 and (value := boolean(text)) is not None:
             spellings += [str(value), "ft"[value]]
         return next((index[x] for x in spellings if x in index), None)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamprc._errors import InputError, quote
 from streamprc._logs.limits import MAX_CLASSES
 from streamprc._logs.rows import Floats, Mask, Refusal, as_mask, refuse
-from streamprc._logs.values.classes import Classes, Form, class_name, require_room
+from streamprc._logs.values.classes import Classes, Form, require_room
 from streamprc._logs.values.distinct import Distinct
 from streamprc._logs.values.numbers import numbers_and_texts
 from streamprc._logs.values.vectors import LISTS, OBJECTS, read_vector
@@ -124,7 +124,7 @@ class MatrixReader:
         known = {text: position for position, text in enumerate(self._classes.names)}
 
         def position(key: str) -> int:
-            if not (text := class_name(key)):
+            if not (text := self._classes.of_key(key)):
                 raise InputError("which names no class.")
             if text not in known:
                 require_room(len(known))
