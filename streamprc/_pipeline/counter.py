@@ -91,8 +91,8 @@ class Counter:
 
     def _count(self, rows: Rows) -> None:
         repeats = None
-        if self._may_group and rows.weight is None and rows.time is None:
-            rows, repeats = grouped(rows)
+        if self._may_group and rows.weight is None:
+            rows, repeats = grouped(rows, self.core.settings.extent)
         columns = self._truths_and_predictions(rows)
         self.core.add_columns(rows.keys, *columns, rows.weight, rows.time, repeats)
 

@@ -1,5 +1,6 @@
 """A long block as its distinct rows, which are far quicker to count."""
 
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from streamprc._logs.rows import Rows
+from streamprc._windows.extent import Extent
 
 _LEAST_REPEATS = 8
 _CHUNK = 1 << 15  # stays in the CPU's cache
 
 
-def grouped(rows: Rows) -> tuple[Rows, Any]:
-    """Each distinct set of labels and keys once, in no order, and how many rows had it.
+def grouped(rows: Rows, extent: Extent) -> tuple[Rows, Any]:
+    """Each distinct set of labels and keys once for each pane, and how many rows had it.
 
     Where rows would repeat too little to gain by it, they are given back with None.
     """
@@ -22,9 +24,17 @@ def grouped(rows: Rows) -> tuple[Rows, Any]:
     columns += [rows.keys] if keys is None else [_whole(key) for key in keys]
     present = [column for column in columns if column is not None]
     sizes = [len(column.dictionary) + bool(column.null_count) for column in present]
-    if not 0 < (kinds := prod(sizes)) * _LEAST_REPEATS <= min(len(rows), _CHUNK):
+    oldest, newest = (rows.micros.min(), rows.micros.max()) if extent.step else (0, 0)
+    step = extent.step or 1
+    panes = int(newest // step - oldest // step) + 1
+    if not 0 < (kinds := panes * prod(sizes)) * _LEAST_REPEATS <= min(len(rows), _CHUNK):
         return rows, None
-    joint = np.zeros(len(rows), np.min_scalar_type(kinds))
+    if panes == 1:
+        joint = np.zeros(len(rows), np.min_scalar_type(kinds))
+    elif extent.duration and (rows.micros[1:] < rows.micros[:-1]).any():
+        return rows, None  # Their order decides which come too late for the window.
+    else:
+        joint = (rows.micros // step - oldest // step).astype(np.min_scalar_type(kinds))
     for column, size in zip(present, sizes, strict=True):
         if size > 1 or column.null_count:
             codes = column.indices
@@ -36,10 +46,15 @@ def grouped(rows: Rows) -> tuple[Rows, Any]:
         for start in range(0, len(joint), _CHUNK)
     )
     used = np.flatnonzero(counts)
-    distinct = map(_coded_as, present, np.unravel_index(used, sizes))
+    pane, *codes_used = np.unravel_index(used, [panes, *sizes])
+    distinct = map(_coded_as, present, codes_used)
     truth, pred, against, *parts = (None if x is None else next(distinct) for x in columns)
     by = parts[0] if keys is None else pa.table(parts, names=rows.keys.column_names)
-    return Rows(used, truth, pred, keys=by, against=against), np.take(counts, used)
+    found = Rows(used, truth, pred, keys=by, against=against)
+    if extent.step:  # The last instant of each pane, up to the newest row's.
+        ends = np.minimum((oldest // step + pane + 1) * step - 1, newest)
+        found = replace(found, time=ends.view("M8[us]"))
+    return found, np.take(counts, used)
 
 
 def _whole(chunked: Any) -> Any:

@@ -35,7 +35,7 @@ class History(Counter):
         coarsens: bool,
         kept_panes: int | None,
     ) -> None:
-        super().__init__(accumulator, select, tick_of=tick_of)
+        super().__init__(accumulator, select, tick_of=tick_of, may_group=not kept_panes)
         self._coarsens, self._kept_panes = coarsens, kept_panes
         self._panes: set[int] = set()  # those that hold a row
         self._rows_unchecked = 0
@@ -49,7 +49,9 @@ class History(Counter):
         self._panes = set(_panes_of(state).tolist())
 
     def _count(self, rows: Rows) -> None:
-        panes = set(pc.unique(pa.array(rows.micros // self._pane)).to_pylist())
+        numbers = rows.micros // self._pane
+        changes = np.append(numbers[1:][numbers[1:] != numbers[:-1]], numbers[:1])
+        panes = set(pc.unique(pa.array(changes)).to_pylist())
         if self._coarsens:
             panes = self._make_room(panes)
         super()._count(rows)
