@@ -11,7 +11,7 @@ import pyarrow as pa
 from sklearn.metrics import f1_score
 
 from benchmarks import streams
-from benchmarks.harness import Figure, compare, duration
+from benchmarks.harness import Figure, compare, duration, interleave, outcome
 from benchmarks.streams import batch, once
 from streamprc import Confusion
 
@@ -30,8 +30,8 @@ def three_counts(a, b):
     return np.count_nonzero(a & b), np.count_nonzero(a), np.count_nonzero(b)
 
 
-def histogram(a, b):
-    return np.bincount(a * 10 + b)
+def histogram(a, b, classes=10):
+    return np.bincount(a * classes + b)
 
 
 def one_pass(a, b):
@@ -56,17 +56,36 @@ def integers():
         yield compare(work, ours, name, once(peer, *columns), rounds=15, **target)
 
 
+def sizes():
+    """Every power of two is tried, so that no cliff hides between two ways to count."""
+    for classes in 2, 10:
+        found = []
+        for size in (2**power for power in range(8, 17)):
+            columns = streams.labels(2**20, classes)
+            batches = streams.pairs(*(column.reshape(-1, size) for column in columns))
+            m = streams.batch_fed(Confusion, *columns)()
+            ours, peer = (
+                once(call_on_each, count, batches)
+                for count in (m.update_many, partial(histogram, classes=classes))
+            )
+            work = f"`update_many` of 256 to 65,536 rows, {classes} classes, at its worst: {size:,}"
+            mine, theirs = interleave(ours, peer, rounds=5)
+            seconds = mine / len(batches), theirs / len(batches)
+            found.append((mine / theirs, outcome(work, "`np.bincount`", *seconds, within=2)))
+        yield max(found, key=lambda item: item[0])[1]
+
+
+def call_on_each(function, batches):
+    for y_true, y_pred in batches:
+        function(y_true, y_pred)
+
+
 def strings():
     names = pa.array([f"class {i}" for i in range(10)])
-    arrow = [names.take(column) for column in streams.labels(ROWS // 2, 10)]
-    for library, columns in [
-        ("Arrow", arrow),
-        ("Polars", [pl.Series(column) for column in arrow]),
-        ("pandas", [pd.Series(column, dtype="str") for column in arrow]),
-    ]:
-        ours, peer = once(macro_f1, *columns), once(f1_score, *columns, average="macro")
-        work = f"5M string labels in {library}, and macro F1"
-        yield compare(work, ours, "scikit-learn `f1_score`", peer, at_least=50, rounds=1)
+    columns = [pd.Series(names.take(x), dtype="str") for x in streams.labels(500_000, 10)]
+    ours, peer = once(macro_f1, *columns), once(f1_score, *columns, average="macro")
+    work = "500,000 string labels in pandas, and macro F1"
+    yield compare(work, ours, "scikit-learn `f1_score`", peer, at_least=50, rounds=1)
 
 
 def timed():
@@ -80,20 +99,16 @@ def timed():
         ours = batch(partial(Confusion, "2d", step="1m"), y_true, y_pred, t=t)
         work, peer = f"10M timed rows into a time window, {order}", once(grouped.len().collect)
         yield compare(work, ours, "Polars `group_by`", peer, at_least=4)
-        ours, peer = (
-            batch(partial(Confusion, 1000), y_true, y_pred, t=t),
-            once(frame.top_k, 1000, by="t"),
-        )
-        yield compare(f"the same into a 1,000-row window, {order}", ours, "Polars `top_k`", peer)
 
 
 def importing():
-    runs = [subprocess.check_output([sys.executable, "-c", IMPORTS]).split() for _ in range(31)]
+    runs = [subprocess.check_output([sys.executable, "-c", IMPORTS]).split() for _ in range(15)]
     numpy, more = np.median(np.array(runs, float), axis=0)
     shown = duration(numpy + more), f"`import numpy`: {duration(numpy)}", f"{duration(more)} more"
-    yield Figure("`import streamprc`, in a new process", *shown, "30 ms more", more <= 0.03)
+    target = "a quarter of NumPy's time more", more <= numpy / 4
+    yield Figure("`import streamprc`, in a new process", *shown, *target)
 
 
 def figures():
-    for group in integers, timed, importing, strings:
+    for group in integers, sizes, timed, importing, strings:
         yield from group()

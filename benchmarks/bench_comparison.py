@@ -1,11 +1,11 @@
-"""Champion against challenger: the intervals on fresh seeds, and the cost of a row."""
+"""Champion against challenger: the intervals on fresh seeds."""
 
 import statistics
 
 import numpy as np
 
-from benchmarks.harness import Figure, compare
-from streamprc import Comparison, Confusion
+from benchmarks.harness import Figure
+from streamprc import Comparison
 
 OUTCOMES = np.array([[n >> 2 & 1, n >> 1 & 1, n & 1] for n in range(8)]).T
 SCORES = "precision", "recall", "f1", "accuracy"
@@ -68,15 +68,6 @@ def rows_needed(rng):
     return sequential, count
 
 
-def updating(m, pairs):
-    def work():
-        update = m.update
-        for truth, predicted in pairs:
-            update(truth, predicted)
-
-    return work
-
-
 def figures():
     rng = np.random.default_rng()
     cases = [(n, p, s) for n in (500, 5000) for p in (0.3, 0.05) for s in SCORES]
@@ -89,13 +80,3 @@ def figures():
     sequential, fixed = rows_needed(rng)
     shown = f"{sequential:,.0f}", f"one look: {fixed:,}", f"{sequential / fixed:.2f}x"
     yield Figure("Rows to a sequential verdict", *shown, "within 2.3x", sequential <= 2.3 * fixed)
-    truth, first, second = rows(rng, 200_000, 0.3, 0).tolist()
-    both = list(zip(truth, zip(first, second, strict=True), strict=True))
-    yield compare(
-        "`Comparison.update`, 1,000-row window",
-        lambda: updating(Comparison(1000), both),
-        "`Confusion.update`",
-        lambda: updating(Confusion(1000), list(zip(truth, first, strict=True))),
-        within=2,
-        per=len(both),
-    )

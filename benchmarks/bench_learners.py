@@ -111,4 +111,4 @@ def figures():
     yield from sets()
     yield from finished_log()
     yield segments(10, 20)
-    yield segments(10_000, 3)
+    yield segments(10_000, 10)

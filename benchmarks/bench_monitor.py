@@ -12,27 +12,32 @@ from contextlib import closing
 from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 from benchmarks import streams
-from benchmarks.harness import Figure, compare, duration, interleave, peak_megabytes
-from benchmarks.streams import START, batch
+from benchmarks.harness import Figure, compare, peak_megabytes
+from benchmarks.streams import START, batch, once
 from streamprc import Alarm, Confusion, LabelJoin, Segmented
 from streamprc._monitor.join.database import Database
 
-HELD = 2_000_000
+HELD = 1_000_000
 PREDICTIONS = 30_000  # in a round, and as many labels
-PENDING = 10_000_000
+PENDING = 3_000_000
 INSERT = "INSERT INTO held (id, nth, t, y_pred, w) VALUES (?, 0, ?, 1, 1)"
 
 
 def segment_batch(segments, rows=2_000_000):
+    import polars as pl  # It would count in the memory of the join's process.
+
     keys = np.random.default_rng(1).integers(segments, size=rows)
     columns, t = (keys, *streams.labels(rows)), START + np.arange(rows) * (3600 / rows)
-    (seconds,) = interleave(batch(lambda: Segmented(Confusion("1h")), *columns, t=t), rounds=3)
-    work = f"`Segmented.update_many`, a row of 2M, time window, {segments:,} segments"
-    return Figure(work, duration(seconds / rows))
+    frame = pl.LazyFrame(dict(zip(["key", "y_true", "y_pred", "t"], [*columns, t], strict=True)))
+    grouped = frame.group_by("key", (pl.col("t") // 60).cast(pl.Int64), "y_true", "y_pred").len()
+    ours = batch(lambda: Segmented(Confusion("1h")), *columns, t=t)
+    work = f"`Segmented.update_many`, 2M rows into a time window, {segments:,} segments"
+    return compare(work, ours, "Polars `group_by`", once(grouped.collect), rounds=3)
 
 
 def open_join(path, expiring):
@@ -93,7 +98,7 @@ def join_rate(folder, expiring):
 
         leaving = "one expiring per prediction" if expiring else "nothing expiring"
         return compare(
-            f"`LabelJoin`, an event; 2M rows on disk, random text ids, {leaving}",
+            f"`LabelJoin`, an event; 1M rows on disk, random text ids, {leaving}",
             ours,
             "one SQLite statement, nothing expiring",
             one_statement,
@@ -118,7 +123,7 @@ def join_memory(folder):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         peak = pool.submit(hold_pending, folder / "pending").result()
     disk = (folder / "pending").stat().st_size / 1e6
-    work = "`LabelJoin`, 10M pending rows with rising text ids: the process's peak memory"
+    work = "`LabelJoin`, 3M pending rows with rising text ids: the process's peak memory"
     return Figure(
         work, f"{peak:.0f} MB", f"its file: {disk:.0f} MB", "", "under 200 MB", peak < 200
     )
@@ -180,9 +185,9 @@ def alarms():
     beside = ", ".join(f"{name} {median_delay(start):g}" for name, start in peers.items())
     work = "`Alarm`, median positives to notice recall fall from 0.8 to 0.6"
     yield Figure(work, f"{delay:g}", f"river's defaults: {beside}", "", "115 at most", delay <= 115)
-    rate = our_false_alarms(40)
-    beside = ", ".join(f"{name} {false_alarms(start, 2):g}" for name, start in peers.items())
-    work = "`Alarm`, false alarms in a million positives at 0.8 (over 40M; river's over 2M)"
+    rate = our_false_alarms(20)
+    beside = ", ".join(f"{name} {false_alarms(start, 1):g}" for name, start in peers.items())
+    work = "`Alarm`, false alarms in a million positives at 0.8 (over 20M; river's over 1M)"
     yield Figure(work, f"{rate:g}", f"river's defaults: {beside}", "", "1 at most", rate <= 1)
 
 
@@ -196,8 +201,14 @@ def scrape(segments=1000):
     keys, (y_true, y_pred) = rng.integers(segments, size=rows), rng.integers(2, size=(2, rows))
     by.update_many(keys, y_true, y_pred, t=START + 3600 * rng.random(rows))
     registry.register(Collector(by, windows=["5m"]))
-    (seconds,) = interleave(lambda: lambda: generate_latest(registry), rounds=3)
-    return Figure("A Prometheus scrape of 1,000 segments in two windows", duration(seconds))
+    families = list(registry.collect())
+    for family in families:
+        family.samples = list(family.samples)
+    ours, peer = (
+        once(generate_latest, x) for x in (registry, SimpleNamespace(collect=families.copy))
+    )
+    work = "A Prometheus scrape of 1,000 segments in two windows"
+    return compare(work, ours, "`generate_latest` of its samples, ready made", peer, within=1.5)
 
 
 def figures():

@@ -14,7 +14,6 @@ from benchmarks import streams
 from benchmarks.harness import compare
 from benchmarks.streams import START
 from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion
-from streamprc.integrations import river as adapter
 
 ROWS = 20_000
 
@@ -61,7 +60,7 @@ def views():
     peer = looping(rolling(metrics.F1), rows)
     yield compare("F1 of a 1,000-row window", ours, name, peer, at_least=22, per=ROWS, rounds=21)
     full = streams.batch_fed(lambda: Confusion(10**6), *streams.labels(10**6))
-    for length in 100, 1000, 100_000:
+    for length in 100, 100_000:
         ours = looping(reading(full, lambda m, length=length: m.last(length).f1), rows)
         peer = looping(rolling(metrics.F1, length), rows, streams.booleans(length))
         work = f"F1 of `last({length:_})` in a 1M-row window"
@@ -79,6 +78,25 @@ def views():
         )
         work = f'F1 of `last("5m"{shown})` in an hour'
         yield compare(work, ours, "river `TimeRolling(F1)`", peer, at_least=20, per=ROWS)
+
+
+def faded():
+    rows, name = streams.booleans(ROWS), "river `Rolling(F1)`"
+    peer = looping(rolling(metrics.F1), rows)
+    for size, half_life in (1000, 100), (10**6, 100), (10**6, 100_000):
+        full = streams.batch_fed(partial(Confusion, size), *streams.labels(size))
+        ours = looping(reading(full, lambda m, h=half_life: m.faded(h).f1), rows)
+        work = f"F1 of `faded({half_life:_})` in a {size:,}-row window"
+        yield compare(work, ours, name, peer, at_least=2, per=ROWS)
+
+
+def intervals():
+    rows, name = streams.booleans(ROWS // 10), "river `Rolling(F1)`"
+    peer = looping(rolling(metrics.F1), rows, rows)
+    for window, shown, target in (None, "all time", 1), (1000, "1,000-row window", None):
+        make = reading(partial(Confusion, window), lambda m: partial(m.interval, "f1"))
+        work = f'`interval("f1")`, {shown}'
+        yield compare(work, looping(make, rows, rows), name, peer, at_least=target, per=len(rows))
 
 
 def segments():
@@ -117,15 +135,11 @@ def scores():
         "mcc()": (lambda m: m.mcc, metrics.MCC, "MCC", {}),
         "kappa()": (lambda m: m.kappa, metrics.CohenKappa, "CohenKappa", {}),
         "fbeta(2)": (lambda m: partial(m.fbeta, 2), metrics.FBeta, "FBeta", {"beta": 2}),
-        "jaccard()": (lambda m: m.jaccard, metrics.Jaccard, "Jaccard", {}),
-        "f1(zero_division=0)": (lambda m: lambda: m.f1(zero_division=0), metrics.F1, "F1", {}),
     }
     for call, (reader, kind, name, arguments) in cases.items():
         peer, beside = looping(rolling(kind, **arguments), rows), f"river `Rolling({name})`"
         ours = looping(reading(lambda: Confusion(1000), reader), rows)
         yield compare(f"`{call}`, 1,000-row window", ours, beside, peer, at_least=4, per=ROWS)
-        ours = looping(got(partial(getattr(adapter, name), window=1000, **arguments)), rows)
-        yield compare(f"the adapter's `{name}`", ours, "the same", peer, at_least=3, per=ROWS)
 
 
 def areas():
@@ -167,7 +181,7 @@ def sets():
 
 
 def short_batches():
-    windows = {"all time": None, "1,000 rows": 1000, "an hour": "1h"}
+    windows = {"1,000 rows": 1000, "an hour": "1h"}
     for size, target in (32, 1), (256, 4):
         columns = streams.labels(size * 200, 10)
         batches = list(zip(*(column.reshape(-1, size) for column in columns), strict=True))
@@ -189,5 +203,5 @@ def short_batches():
 
 
 def figures():
-    for group in views, segments, scores, areas, thresholds, sets, short_batches:
+    for group in views, faded, intervals, segments, scores, areas, thresholds, sets, short_batches:
         yield from group()

@@ -17,7 +17,7 @@ from benchmarks.harness import Figure, compare
 
 ROWS = 10_000_000
 SMALL = 1_000_000
-ROUNDS = 5
+ROUNDS = 3
 COUNTRIES = np.array([a + b for a in "ABCDE" for b in "VWXYZ"])
 START = np.datetime64("2024-01-01T00:00:00", "ms")
 
@@ -103,7 +103,7 @@ def flat():
             lambda: partial(run, ours),
             "DuckDB's grouping",
             lambda: partial(run, duckdb),
-            within=1.5,
+            within=1,
             rounds=ROUNDS,
         )
         peak, theirs, base = map(megabytes, (ours, duckdb, reporting(small)))
@@ -159,7 +159,7 @@ def partitions(directory):
         lambda: partial(run, ours),
         "DuckDB's grouping",
         lambda: partial(run, duckdb),
-        within=1.5,
+        within=1.3,
         rounds=ROUNDS,
     )
     peak, base = megabytes(ours), megabytes(fewer)
@@ -167,8 +167,17 @@ def partitions(directory):
     yield Figure("its peak memory", *shown, "flat", peak < 1.15 * base)
 
 
+def starting(directory):
+    log = Path(directory, "tiny.csv")
+    log.write_text("y_true,y_pred\n1,1\n0,1\n")
+    ours = partial(run, command(log, ""))
+    peer = partial(run, [sys.executable, "-c", "import numpy, pyarrow.compute, pyarrow.csv"])
+    return compare("`report`, two rows", lambda: ours, "importing NumPy and Arrow", lambda: peer)
+
+
 def figures():
     yield from flat()
     with tempfile.TemporaryDirectory() as directory:
+        yield starting(directory)
         yield nested(directory)
         yield from partitions(directory)

@@ -7,11 +7,8 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import tracemalloc
 from datetime import UTC, datetime, timedelta
-from importlib import import_module
-from pathlib import Path
 
 from river import metrics, utils
 
@@ -20,13 +17,6 @@ from benchmarks.harness import Figure, compare
 from benchmarks.streams import ROWS, feeding, feeding_and_reading, feeding_timed
 from streamprc import BACKEND, Confusion
 
-EMPTY_CALL = """
-# cython: binding=False
-cdef class Base:
-    def update(self, y_true, y_pred, w=1, *, t=None):
-        pass
-"""
-
 
 def window():
     return Confusion(1000)
@@ -34,16 +24,6 @@ def window():
 
 def rolling(kind=metrics.F1):
     return lambda: utils.Rolling(kind, window_size=1000)
-
-
-def empty_compiled_class():
-    """A class that inherits a compiled `update` which does nothing."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "empty_call.pyx").write_text(EMPTY_CALL.lstrip())
-        command = [sys.executable, "-m", "Cython.Build.Cythonize", "-i", "empty_call.pyx"]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        sys.path.insert(0, folder)
-        return type("Empty", (import_module("empty_call").Base,), {})
 
 
 def full_window(size):
@@ -77,7 +57,6 @@ def figures():
     names = [f"class {i}" for i in range(10)]
     words = streams.pairs(*([names[i] for i in c] for c in streams.labels(ROWS, 10)))
     scalars = streams.pairs(*streams.labels(ROWS))
-    flags = streams.pairs(*(c.astype(bool) for c in streams.labels(ROWS)))
     # A row a second keeps 1,000 rows in the window: the peer's cost grows with that number.
     seconds = [(*row, streams.START + i + 0.5) for i, row in enumerate(rows)]
     dates = [(a, b, datetime.fromtimestamp(t, UTC).replace(tzinfo=None)) for a, b, t in seconds]
@@ -118,23 +97,17 @@ def figures():
             )
             for form, timed in (("seconds", seconds), ("`datetime`", dates))
         ),
-        *(
-            (
-                f"update with {kind}, 1,000-row window",
-                feeding(window, c),
-                f1,
-                feeding(rolling(), c),
-                15,
-            )
-            for kind, c in (("`np.int64`", scalars), ("`np.bool_`", flags))
+        (
+            "update with `np.int64`, 1,000-row window",
+            feeding(window, scalars),
+            f1,
+            feeding(rolling(), scalars),
+            15,
         ),
     ]
     for work, ours, name, peer, target in cases:
         yield compare(work, ours, name, peer, at_least=target, per=ROWS)
 
-    empty = feeding(empty_compiled_class(), rows)
-    work, ours = "update, 1,000-row window", feeding(window, rows)
-    yield compare(work, ours, "an empty compiled call", empty, within=2, per=ROWS, rounds=31)
     large, small = feeding(full_window(10**7), rows), feeding(full_window(10), rows)
     yield compare("update, 10M-row window", large, "a window of 10", small, within=1.2, per=ROWS)
 

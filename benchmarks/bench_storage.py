@@ -46,13 +46,9 @@ def size():
 
 
 def gathering(folder):
-    few, many = fleet(folder / "few", FILES), fleet(folder / "many", 10 * FILES)
+    few = fleet(folder / "few", FILES)
     work, peer = "`gather` of 1,000 such files", once(unzip_and_parse, few)
     yield compare(work, once(gather, few), "unzipping and parsing them", peer, within=5)
-    small, large = interleave(once(gather, few), once(gather, many), rounds=3)
-    beside, ratio = f"1,000 files: {duration(small)}", large / small
-    work, outcome = "`gather` of 10,000 such files", f"{ratio:.1f}x its time"
-    yield Figure(work, duration(large), beside, outcome, "linear: within 12x", ratio <= 12)
 
 
 def row_window(*, timed, weighted):

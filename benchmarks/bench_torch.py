@@ -25,15 +25,15 @@ def timed(size, ignore, at_least):
         return lambda: [m.update_many(truth, predicted) for truth, predicted in rows]
 
     def theirs():
-        m = MulticlassF1Score(CLASSES, ignore_index=ignore)
+        m = MulticlassF1Score(CLASSES, ignore_index=ignore, validate_args=False)
         return lambda: [m.update(predicted, truth) for truth, predicted in rows]
 
     work = f"`update_many` of {size:,} labels in tensors" + ", a quarter padding" * bool(ignore)
-    peer = "torchmetrics `MulticlassF1Score`"
+    peer = "torchmetrics `MulticlassF1Score`, unvalidated"
     return compare(work, ours, peer, theirs, at_least=at_least, per=BATCHES)
 
 
 def figures():
-    for size, at_least in (32, 10), (4096, 3):
+    for size, at_least in (32, 4), (4096, 4):
         yield timed(size, None, at_least)
         yield timed(size, -100, at_least)

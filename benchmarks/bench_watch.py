@@ -8,6 +8,7 @@ import os
 import random
 import re
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
@@ -18,11 +19,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.harness import Figure, compare, duration
+from benchmarks.harness import Figure, compare, duration, interleave
 
-PIECE, PIECES = 1_000_000, 10
+PIECE, PIECES = 1_000_000, 5
 LINE_BYTES = 150
-IDLE_SECONDS = 20
+IDLE_SECONDS = 10
 OPTIONS = ["--time", "time", "--window", "1h", "--by", "country"]
 COMMAND = [sys.executable, "-c", "from streamprc._cli import main; main()", "watch"]
 PLAIN_LOOP = """
@@ -83,6 +84,14 @@ class Watch:
             if not turn % 60:
                 self.wait_for(0)
 
+    def wait_until_quiet(self) -> None:
+        """Until the last rows are saved and reviewed, for half a minute at most."""
+        for _ in range(15):
+            before = self.cpu_seconds()
+            time.sleep(2)
+            if self.cpu_seconds() - before < 0.1:
+                return
+
     def cpu_seconds(self) -> float:
         fields = (self._proc / "stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -117,7 +126,7 @@ def catching_up(log: Path) -> Figure:
             return lambda: subprocess.run([sys.executable, "-c", PLAIN_LOOP, log], check=True)
 
         work = f"Start, and catch up on {PIECE:,} JSON lines of {LINE_BYTES} bytes"
-        return compare(work, ours, "a loop with json", plain, at_least=1, rounds=5)
+        return compare(work, ours, "a loop with json", plain, at_least=1, rounds=3)
 
 
 def memory(log: Path, watch: Watch) -> Figure:
@@ -141,7 +150,7 @@ def memory(log: Path, watch: Watch) -> Figure:
 
 def delay(log: Path, watch: Watch) -> Figure:
     delays, rng = [], random.Random(0)
-    for row in range(PIECES * PIECE, PIECES * PIECE + 40):
+    for row in range(PIECES * PIECE, PIECES * PIECE + 20):
         time.sleep(rng.uniform(0.05, 0.3))
         start = time.perf_counter()
         append_rows(log, row, 1)
@@ -152,11 +161,13 @@ def delay(log: Path, watch: Watch) -> Figure:
     return Figure(work, median, "", f"{duration(worst)} at worst", "within 1 s", worst <= 1)
 
 
-def idling(watch: Watch) -> Figure:
+def idling(watch: Watch, options: str = "") -> Figure:
     before = watch.cpu_seconds()
     time.sleep(IDLE_SECONDS)
     share = (watch.cpu_seconds() - before) / IDLE_SECONDS
-    return Figure("Share of a core when idle", f"{share:.1%}", "", "", "under 2%", share < 0.02)
+    return Figure(
+        f"Share of a core when idle{options}", f"{share:.1%}", "", "", "under 2%", share < 0.02
+    )
 
 
 def joining(log: Path) -> Figure:
@@ -173,6 +184,26 @@ def joining(log: Path) -> Figure:
     return Figure(work, f"{rate:,.0f} of each", "", "", "10,000", rate >= 10_000)
 
 
+def segments(folder: str, count: int) -> Iterator[Figure]:
+    """Twenty rows a second for three hours. No incident opens, so the webhook gets no message."""
+    log, rows, rng = Path(folder, f"{count}.csv"), 3 * 3600 * 20, random.Random(0)
+    lines = (
+        f"{1_700_000_000 + row / 20},{rng.randrange(count)},{rng.randrange(2)},{rng.randrange(2)}"
+        for row in range(rows)
+    )
+    log.write_text("\n".join(["time,country,y_true,y_pred", *lines, ""]))
+    with socket.create_server(("127.0.0.1", 0)) as receiver:
+        webhook = f"http://127.0.0.1:{receiver.getsockname()[1]}/"
+        with watching(log, "--webhook", webhook) as watch:
+            watch.scrape_until_ready()
+            watch.wait_until_quiet()
+            yield idling(watch, f", with {count:,} segments and a webhook")
+            (seconds,) = interleave(lambda: lambda: watch.metric("ready"), rounds=3)
+            memory = f"peak memory: {watch.peak_megabytes():.0f} MB"
+            work = f"A scrape of {count:,} segments, with their incidents"
+            yield Figure(work, duration(seconds), "", memory, "under 10 s", seconds < 10)
+
+
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         append_rows(log := Path(folder, "predictions.jsonl"), 0, PIECE)
@@ -182,3 +213,5 @@ def figures() -> Iterator[Figure]:
             yield memory(log, watch)
             yield delay(log, watch)
             yield idling(watch)
+        for count in 1000, 10_000:
+            yield from segments(folder, count)

@@ -69,11 +69,23 @@ def compare(
 ) -> Figure:
     """The target is `at_least` times as fast, or `within` so many times the peer's time."""
     mine, theirs = interleave(ours, peer, rounds=rounds)
-    shown = work, duration(mine / per), f"{peer_name}: {duration(theirs / per)}"
+    return outcome(work, peer_name, mine / per, theirs / per, at_least=at_least, within=within)
+
+
+def outcome(
+    work: str,
+    peer_name: str,
+    mine: float,
+    theirs: float,
+    *,
+    at_least: float | None = None,
+    within: float | None = None,
+) -> Figure:
+    shown = work, duration(mine), f"{peer_name}: {duration(theirs)}"
     if within is not None:
         share = mine / theirs
         return Figure(*shown, f"{share:.2f}x its time", f"within {within:g}x", share <= within)
     gain = theirs / mine
     target = "" if at_least is None else f"{at_least:g}x"
-    outcome = f"{gain:.1f}x as fast" if gain >= 1 else f"{1 / gain:.1f}x its time"
-    return Figure(*shown, outcome, target, gain >= (at_least or 0))
+    said = f"{gain:.1f}x as fast" if gain >= 1 else f"{1 / gain:.1f}x its time"
+    return Figure(*shown, said, target, gain >= (at_least or 0))
