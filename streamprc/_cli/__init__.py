@@ -27,4 +27,7 @@ def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     from streamprc._cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # Python's last collections would take a tenth of a short report's time.

@@ -368,7 +368,9 @@ class Core:
         """For a snapshot of that part of each window. Hold the guard."""
         found = self._carried()
         if not found.order and (self.time.extent.rows or self.time.extent.step):
-            parts = order.compacted({key: self._order(key, part) for key in self._places.keys()})  # noqa: SIM118
+            keys = self._places.keys()
+            cells = self._places.window(keys[0]).tally().size if keys else 0
+            parts = order.compacted({key: self._order(key, part) for key in keys}, cells)
             rows = State(self.settings, self._labels.names.copy(), Moment(), parts)
             found = Provenance(rows, order.is_short(part))
         return found._replace(provisional=ALL_PANES if self._is_provisional(part) else None)

@@ -71,12 +71,15 @@ def by_position(rows: Entries) -> Entries:
     return Entries(heads.cell, blocks, score=heads.score)
 
 
-def compacted(parts: Mapping[Key, Entries]) -> Mapping[Key, Entries]:
-    """Summed by block. Segments are left by pane, so that their total can still be cut by time."""
+def compacted(parts: Mapping[Key, Entries], cells: int) -> Mapping[Key, Entries]:
+    """Summed by block. Segments are left by pane, so that their total can still be cut by time.
+
+    Rows that spread over many `cells`, as a curve's do, would be no fewer for it.
+    """
     if len(parts) != 1:
         return parts
     ((key, entries),) = parts.items()
-    if len(entries) < _MANY_ENTRIES or entries.t is None:
+    if len(entries) < max(_MANY_ENTRIES, 2 * MOST_BLOCKS * cells):
         return parts
     numbers, blocks = _block_numbers(entries), []
     for number in range(MOST_BLOCKS):

@@ -20,6 +20,8 @@ def folder(tmp_path_factory):
             "nothing": [None],
         }
         frame = pd.DataFrame({name: rng.choice(x, 4000) for name, x in choices.items()})
+        frame["time"] = 1_700_000_000 + 300 * day + np.arange(4000) / 14
+        frame["mixed"] = rng.permutation(frame["time"].to_numpy())
         (folder / f"day={day}").mkdir()
         frame.to_parquet(folder / f"day={day}" / "part.parquet")
     return folder
@@ -34,18 +36,22 @@ def folder(tmp_path_factory):
         "--by nothing --by land --ignore pad",
         "--by land --against rival",
         "--default cat",
+        "--time time --window 3m --step 1m",
+        "--time time --window 10m --step 5m --by land --every 5m",
+        "--time mixed --every 1m",
+        "--time mixed --window 2m --step 1m --every 1m",
     ],
 )
 def test_result_is_that_of_counting_every_row(folder, flags, monkeypatch):
     lengths = []
 
-    def grouped(rows):
-        distinct, repeats = grouping.grouped(rows)
+    def grouped(rows, extent):
+        distinct, repeats = grouping.grouped(rows, extent)
         lengths.append(len(distinct))
         return distinct, repeats
 
     monkeypatch.setattr(counter, "grouped", grouped)
     found = streamprc("report", folder, f"--json {flags}").json
-    assert 0 < max(lengths) < 200
-    monkeypatch.setattr(counter, "grouped", lambda rows: (rows, None))
+    assert 0 < (min if "--time" in flags else max)(lengths) < 200
+    monkeypatch.setattr(counter, "grouped", lambda rows, extent: (rows, None))
     assert found == streamprc("report", folder, f"--json {flags}").json

@@ -17,6 +17,7 @@ cdef class LabelIndex:
     cdef readonly dict ids
     cdef int32_t small[SMALL + 1]
     cdef frozenset ignored
+    cdef uint64_t greatest  # of the integers under PAIR_BOUND that have been labels
 
     def __cinit__(self, ignored):
         self.ids, self.ignored = {}, frozenset(ignored)
@@ -35,6 +36,8 @@ cdef class LabelIndex:
     cdef int remember(self, label, int32_t id_) except -1:
         if type(label) is int and -1 <= label < SMALL:
             self.small[<int>label + 1] = id_
+        if type(label) is int and id_ > 0 and 0 <= label < PAIR_BOUND:
+            self.greatest = max(self.greatest, <uint64_t>label)
         return 0
 
     cdef inline int64_t look_up(self, label) except -2:

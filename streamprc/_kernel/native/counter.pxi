@@ -35,7 +35,7 @@ cdef class Bound:
         if self.store is None or (keys is None) == (type(self.store) is Directory):
             return False
         if w is None and t is None and type(self.coder) is PairCoder and type(y_true) is not list:
-            if type(self.store) is Store or (type(self.store) is Panes and not self.timeline.counts_rows):
+            if type(self.store) is not Directory and not self.timeline.counts_rows:
                 y_true, y_pred = as_array(y_true), as_array(y_pred)
                 if self.add_integers(y_true, y_pred):
                     return True
@@ -59,9 +59,14 @@ cdef class Bound:
         with cython.critical_section(self.guard):
             if self.guard.holders or self.store.tally.total.whole >= ROOMY // 2:
                 return False
-            if not (self.store.takes(&row) and batch.sum(index) and batch.is_known(index, &row)):
+            if not (self.store.takes(&row) and batch.sum(index)):
                 return False
-            batch.count(index, self.store, self.timeline, &row)
+            if type(self.store) is not Ring:
+                batch.count(self.store, self.timeline, &row)
+            elif batch.ignored:
+                return False
+            else:
+                batch.append(index, self.store, &row)
         return True
 
     cdef inline bint read_clock(self, int64_t* now) except -1:

@@ -15,7 +15,7 @@ cdef enum:
 cdef inline Weight scaled_weight(Weight weight, double factor) noexcept:
     cdef double value = (<double>weight.whole + <double>weight.fraction / TWO_64) * factor
     cdef uint64_t units = <uint64_t>value
-    return Weight(units, <uint64_t>((value - units) * TWO_64))
+    return Weight(units, <uint64_t>((value - units) * TWO_64 + 0.5))
 
 
 @cython.final

@@ -2,7 +2,7 @@
 
 cdef enum:
     FEWEST_INTEGERS = 64     # rows; fewer are quicker one by one
-    MOST_INTEGERS = 1 << 19  # for more, the general path lets other threads run
+    MOST_INTEGERS = 1 << 22  # for more, the general path lets other threads run
 
 
 @cython.final
@@ -10,7 +10,8 @@ cdef class IntegerBatch:
     cdef Column y_true, y_pred
     cdef int64_t* counts  # a square, of values or else of ids
     cdef Py_ssize_t side
-    cdef bint is_by_value
+    cdef int64_t ids[PAIR_BOUND]  # of the square's rows and columns
+    cdef int64_t ignored
 
     def __dealloc__(self):
         PyMem_Free(self.counts)
@@ -24,7 +25,7 @@ cdef class IntegerBatch:
         """False if it would have far more cells than there are rows."""
         if greatest >= PAIR_BOUND:
             return False
-        self.side = 2
+        self.side, self.ignored = 2, 0
         while <uint64_t>self.side <= greatest:
             self.side *= 2
         if self.side * self.side > 16 * self.y_true.length:
@@ -34,22 +35,33 @@ cdef class IntegerBatch:
         return True
 
     cdef bint sum(self, LabelIndex index) except -1:
+        """False if a label is new, or is too unusual for a square."""
         cdef Py_ssize_t width = self.y_true.view.itemsize
         cdef void* a = self.y_true.view.buf
         cdef void* b = self.y_pred.view.buf
+        cdef bint is_summed = False
         if self.y_true.view.strides[0] == self.y_pred.view.strides[0] == self.y_pred.view.itemsize == width:
             if width == 1:
-                self.is_by_value = sum_values(self, <uint8_t*>a, <uint8_t*>b)
+                is_summed = sum_values(self, index, <uint8_t*>a, <uint8_t*>b)
             elif width == 2:
-                self.is_by_value = sum_values(self, <uint16_t*>a, <uint16_t*>b)
+                is_summed = sum_values(self, index, <uint16_t*>a, <uint16_t*>b)
             elif width == 4:
-                self.is_by_value = sum_values(self, <uint32_t*>a, <uint32_t*>b)
+                is_summed = sum_values(self, index, <uint32_t*>a, <uint32_t*>b)
             else:
-                self.is_by_value = sum_values(self, <uint64_t*>a, <uint64_t*>b)
-        return self.is_by_value or self.sum_ids(index)
+                is_summed = sum_values(self, index, <uint64_t*>a, <uint64_t*>b)
+        return (is_summed and self.find_ids(index)) or self.sum_ids(index)
+
+    cdef bint find_ids(self, LabelIndex index) except -1:
+        """False if a value that has rows is not a label."""
+        cdef Py_ssize_t value, other
+        cdef int64_t rows = 0
+        for value in range(self.side):
+            self.ids[value] = index.small[value + 1] if value < SMALL else index.look_up(value)
+            for other in range(self.side if self.ids[value] <= 0 else 0):
+                rows |= self.counts[value * self.side + other] | self.counts[other * self.side + value]
+        return not rows
 
     cdef bint sum_ids(self, LabelIndex index) except -1:
-        """The first row of the square has the rows to ignore."""
         cdef Column y_true = self.y_true, y_pred = self.y_pred
         cdef Py_ssize_t at
         cdef int64_t truth, predicted
@@ -57,63 +69,92 @@ cdef class IntegerBatch:
             return False
         cdef uint64_t side = self.side
         cdef int64_t* counts = self.counts
+        for at in range(self.side):
+            self.ids[at] = at
         for at in range(y_true.length):
             truth, predicted = index.find_at(y_true, at), index.find_at(y_pred, at)
-            if <uint64_t>(truth | predicted) >= side:
-                if truth == IGNORED:
-                    truth = predicted = 0
-                elif predicted == IGNORED and <uint64_t>truth < side:
-                    predicted = 0
-                else:
-                    return False
-            counts[truth * side + predicted] += 1
+            if <uint64_t>(truth | predicted) < side:
+                counts[truth * side + predicted] += 1
+            elif truth == IGNORED:
+                self.ignored += 1
+            elif predicted == IGNORED and <uint64_t>truth < side:
+                counts[truth * side] += 1
+            else:
+                return False
         return True
 
-    cdef inline bint encode(self, LabelIndex index, int64_t first, int64_t second, Row* row) except -1:
-        if self.is_by_value:
-            return write_pair(index.find(first), index.find(second), row)
-        return write_pair(first or IGNORED, second, row)
-
-    cdef bint is_known(self, LabelIndex index, Row* row) except -1:
+    cdef int count(self, Store store, Timeline timeline, Row* row) except -1:
         cdef Py_ssize_t first, second
-        for first in range(self.side if self.is_by_value else 0):
-            for second in range(self.side):
-                if self.counts[first * self.side + second] and not self.encode(index, first, second, row):
-                    return False
-        return True
-
-    cdef int count(self, LabelIndex index, Store store, Timeline timeline, Row* row) except -1:
-        """The first row of each cell moves the time as any row does, and the others follow it."""
-        cdef Py_ssize_t first, second
-        cdef int64_t others
+        cdef int64_t n, pane = 0
+        cdef Cell cell
+        cdef bint has_panes = type(store) is Panes
+        timeline.ignored += self.ignored
+        if has_panes and self.ignored < self.y_true.length:
+            pane = (<Panes>store).move_to(row)
+            if pane < timeline.floor:
+                timeline.late += self.y_true.length - self.ignored
+                return 0
         for first in range(self.side):
             for second in range(self.side):
-                if (others := self.counts[first * self.side + second] - 1) < 0:
-                    continue
-                self.encode(index, first, second, row)
-                put(store, timeline, row)
-                if not row.length:
-                    timeline.ignored += others
-                elif type(store) is Store:
-                    store.tally.count(cell_of(row, 0), others, whole(others))
-                elif timeline.pane_of(row.t) < timeline.floor:
-                    timeline.late += others
-                elif others:
-                    (<Panes>store).count(timeline.pane_of(row.t), cell_of(row, 0), others, whole(others))
+                n = self.counts[first * self.side + second]
+                if n:
+                    cell = Cell(self.ids[first] << 32 | self.ids[second] << 1, 0)
+                    if has_panes:
+                        (<Panes>store).count(pane, cell, n, whole(n))
+                    else:
+                        store.tally.count(cell, n, whole(n))
+        return 0
+
+    cdef int append(self, LabelIndex index, Ring ring, Row* row) except -1:
+        """Only the rows that stay in the window are put there. None may be one to ignore."""
+        cdef Py_ssize_t at, passing = max(self.y_true.length - ring.size, 0)
+        for at in range(passing, self.y_true.length):
+            write_pair(index.find_at(self.y_true, at), index.find_at(self.y_pred, at), row)
+            ring.put(row)
+        ring.passed += passing
         return 0
 
 
-cdef inline bint sum_values(IntegerBatch batch, const Code* first, const Code* second) except -1:
-    """The first rows show how large a square is likely to be needed."""
-    cdef Py_ssize_t at, length = batch.y_true.length
+cdef inline bint sum_values(
+    IntegerBatch batch, LabelIndex index, const Code* first, const Code* second
+) except -1:
+    cdef Py_ssize_t at, size, start = 0, length = batch.y_true.length
     cdef Code seen = 0
-    for at in range(min(length, BLOCK)):
-        seen |= first[at] | second[length - 1 - at] | first[length - 1 - at]
-    if not batch.start_square(seen):
+    if not batch.start_square(index.greatest):
         return False
-    if batch.side > 2 and (batch.y_true.kind == b"b" or batch.y_pred.kind == b"b"):
+    cdef uint64_t side = batch.side
+    if side > 2 and (batch.y_true.kind == b"b" or batch.y_pred.kind == b"b"):
         return False  # A boolean can be a byte other than 0 and 1.
-    return fill_pairs(first, second, length, batch.counts, batch.side)
+    if not index.ignored:
+        return fill_pairs(first, second, length, batch.counts, side)
+    while start < length:  # Padding comes in runs, so most blocks have none, or nothing else.
+        size, seen = min(length - start, BLOCK), 0
+        for at in range(start, start + size):
+            seen |= first[at] | second[at]
+        if seen < side:
+            fill_pairs(first + start, second + start, size, batch.counts, side)
+        elif not sum_padded(batch, index, first, second, start, start + size):
+            return False
+        start += size
+    return True
+
+
+cdef inline bint sum_padded(
+    IntegerBatch batch, LabelIndex index, const Code* first, const Code* second, Py_ssize_t start, Py_ssize_t stop
+) except -1:
+    cdef Py_ssize_t at, padded = 0
+    cdef uint64_t side = batch.side
+    cdef int64_t* counts = batch.counts
+    cdef Code padding = 0
+    for at in range(start, stop):
+        if (first[at] | second[at]) < side:
+            counts[first[at] * side + second[at]] += 1
+        elif (padded and first[at] == padding) or index.find_at(batch.y_true, at) == IGNORED:
+            padding, padded = first[at], padded + 1
+        else:
+            return False
+    batch.ignored += padded
+    return True
 
 
 cdef Column integer_column(values):

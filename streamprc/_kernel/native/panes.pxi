@@ -109,11 +109,8 @@ cdef class Panes(Store):
             return False
         return not row.timed or FIRST_DATE <= row.t <= self.timeline.horizon
 
-    cdef int put(self, Row* row) except -1:
-        cdef int i
-        cdef int64_t pane
-        if not self.takes(row):
-            return False
+    cdef inline int64_t move_to(self, Row* row) except? -1:
+        """Move the time as the row does. Returns its pane."""
         if not row.timed:
             if self.timeline.counts_rows:
                 row.t = max(self.timeline.latest + MICROS, 0)
@@ -121,7 +118,13 @@ cdef class Panes(Store):
                 self.timeline.follows_clock = True
         self.catch_up(max(row.t, row.clock))
         self.timeline.latest = max(self.timeline.latest, row.t)
-        pane = self.timeline.pane_of(row.t)
+        return self.timeline.pane_of(row.t)
+
+    cdef int put(self, Row* row) except -1:
+        cdef int i
+        if not self.takes(row):
+            return False
+        cdef int64_t pane = self.move_to(row)
         if pane < self.timeline.floor:
             self.timeline.late += 1
             return True
