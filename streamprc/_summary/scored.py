@@ -32,6 +32,8 @@ from streamprc._summary.wording import length_text
 
 LISTED_SEGMENTS = 20
 _MOST_BOUNDED_STEPS = 2_000
+# Beyond this, what widens an interval is a change in the model, which no threshold was fitted to.
+_MOST_DISPERSION = 20
 
 Kind = Literal["final", "settled", "provisional"]
 
@@ -188,7 +190,8 @@ class Scored:
             return 1
         positives = sum(n for pair, (n, _) in self.pairs.pairs.items() if pair[0] == self.positive)
         low, high = wilson(recall.value, positives, NormalDist().inv_cdf((1 + LEVEL) / 2))
-        return max(((recall.bounds[1] - recall.bounds[0]) / (high - low)) ** 2, 1)
+        factor = ((recall.bounds[1] - recall.bounds[0]) / (high - low)) ** 2
+        return min(max(factor, 1), _MOST_DISPERSION)
 
     @cached_property
     def probabilities(self) -> ProbabilityScores | None:

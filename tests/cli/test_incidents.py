@@ -89,6 +89,23 @@ def test_among_many_classes_the_one_that_fell_is_named(report):
     assert (incident["score"], incident["label"]) == ("recall", "owl")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_fails_in_one_segment_is_one_incident(report, seed):
+    frame, random = traffic(rows=600, seed=seed), np.random.default_rng(seed)
+    frame["y_true"] = random.integers(0, 8, len(frame))
+    chance = np.where(frame.eval("hour >= 60 and os == 'ios' and y_true == 3"), 0.9, 0.1)
+    frame["y_pred"] = (frame.y_true + (random.random(len(frame)) < chance)) % 8
+    (incident,) = report(frame, "--by os --every 1h")["incidents"]
+    assert "os=ios" in incident["text"]
+
+
+def test_a_fall_does_not_discount_the_best_threshold(report):
+    frame = traffic(rows=600)
+    score = np.random.default_rng(0).normal(frame.y_true * np.where(frame.hour < 50, 3, 1), 1)
+    best = report(frame.assign(p=score), "--score p --threshold 2")["best_threshold"]
+    assert best["f1"] - 0.01 < best["expected_f1"] <= best["f1"]
+
+
 def test_a_few_rows_without_a_label_do_not_hide_a_fall(report):
     frame = missing(traffic(), "hour >= 60")
     frame["y_true"] = frame.y_true.astype("Int64").mask(frame.id % 20 == 0)

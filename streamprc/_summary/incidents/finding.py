@@ -44,7 +44,6 @@ _MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
 _ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
 _ENOUGH_STEPS = 12  # If these show no fall, it is not for want of history.
 _STEPS_SHOWN = 96
-_STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 
 
 class Incidents:
@@ -108,7 +107,7 @@ class Incidents:
             self._timeline.starts[0],
             self._timeline.starts[min(1, len(self._timeline) - 1)],
         )
-        reach = _STEPS_APART * (order_of(second) - order_of(first))
+        reach = watching.STEPS_APART * (order_of(second) - order_of(first))
         is_together = abs(order_of(known.facts.start) - order_of(new.facts.start)) <= reach
         places = known.facts.where.items(), new.facts.where.items()
         return is_together and (not all(places) or bool(places[0] & places[1]))

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar
@@ -32,6 +32,7 @@ from streamprc._summary.snapshot import OLDER_KEYS
 
 MOST_CELLS = 4_000_000  # series by steps; past it, the smallest are watched only in the total
 MOST_EXPLAINED = 50  # incidents, the newest first
+STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 _STEPS_AROUND = 48
 
 T = TypeVar("T")
@@ -118,9 +119,10 @@ class Teller(NamedTuple):
     history: State | None = None
     positive: Label | None = None
 
-    def incidents(self, kind: Kind, families: list[Family], budget: float) -> Iterator[Reported]:
+    def incidents(self, kind: Kind, families: list[Family], budget: float) -> list[Reported]:
         watched, clock = [family.watched for family in families], self.timeline.clock
         falls = find_falls(watched, clock, unfinished=True, budget=budget)
+        told: list[tuple[Fall, Reported]] = []
         for index, fall in enumerate(falls):
             family, is_explained = families[fall.watched], len(falls) - index <= MOST_EXPLAINED
             facts, during = self._facts(fall, family), None
@@ -131,7 +133,8 @@ class Teller(NamedTuple):
             if kind == "score" and facts.label is None:
                 text += "".join(f" {subject_text(x, None)} fell too." for x in sorted(others))
             course = self._course(fall, families, facts, kind)
-            yield Reported(kind, text, facts, course=course, during=during)
+            told.append((fall, Reported(kind, text, facts, course=course, during=during)))
+        return _without_echoes(told) if any(x.by_class for x in families) else [x for _, x in told]
 
     def _facts(self, fall: Fall, family: Family) -> Incident:
         starts, score = self.timeline.starts, family.score
@@ -171,6 +174,27 @@ class Teller(NamedTuple):
         values = [rate if np.isnan(rate) else score_of(facts.score, rate) for rate in rates]
         title = subject_text(facts.score, facts.label, estimated=kind == "estimate")
         return Course(title, [self.timeline.starts[step] for step in steps], values, steps=steps)
+
+
+def _without_echoes(told: list[tuple[Fall, Reported]]) -> list[Reported]:
+    """A class that fails in a segment lowers that segment's accuracy. The first seen is kept."""
+    kept: list[tuple[Fall, Reported]] = []
+    for fall, new in sorted(told, key=lambda x: (x[0].seen, x[0].watched)):
+        if not any(
+            abs(first.start - fall.start) <= STEPS_APART
+            and (known.is_open or not new.is_open)
+            and (_lies_in(known.facts, new.facts) or _lies_in(new.facts, known.facts))
+            for first, known in kept
+        ):
+            kept.append((fall, new))
+    return [incident for _, incident in sorted(kept, key=lambda x: x[0].start)]
+
+
+def _lies_in(of_class: Incident, of_segment: Incident) -> bool:
+    slices = of_class.explanation.slices if of_class.explanation else []
+    return of_class.label is not None and any(
+        part.where.items() & of_segment.where.items() for part in slices
+    )
 
 
 def _explanation(rows: During, facts: Incident) -> Explanation | None:
