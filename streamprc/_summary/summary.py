@@ -269,8 +269,8 @@ class Summary:
     @property
     def headlines(self) -> list[Headline]:
         """A sample's own scores mislead, so there the estimate leads."""
-        found, is_sample = list(self._headlines()), self.estimates and self.estimates.sampled
-        return sorted(found, key=lambda x: x.kind != "estimated") if is_sample else found
+        first = "estimated" if self.estimates and self.estimates.sampled else ""
+        return sorted(self._headlines(), key=lambda x: x.kind != first or not x.figures)
 
     def _headlines(self) -> Iterator[Headline]:
         labelled, settled = self.labelled, self.settled

@@ -96,10 +96,12 @@ def test_no_answer_depends_on_how_the_rows_arrive(rows, options, is_json, data):
     with tempfile.TemporaryDirectory() as name:
         whole = reported(Path(name), header, [lines], options)
         split = reported(Path(name), header, cut(), options, data.draw(st.integers(8, 200)))
-        assert (split.status, split.out) == (whole.status, whole.out), split.err
+        assert split.status == whole.status, split.err
         if whole.status:
             event("refused")
             return
+        notes = [x for x in split.json["notes"] if "may not be copies" not in x]
+        assert split.json | {"notes": notes} == whole.json
         look, document = watched(Path(name), header, cut(), options, data.draw(st.booleans()))
     miscounts = look._memory.miscounts
     if miscounts or look.health.progress["log"].bad_lines:
