@@ -9,13 +9,12 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from streamprc._counts import batches, coarsening, order, score_batches
+from streamprc._counts import batches, order
 from streamprc._counts.codecs.codec import IGNORED_ROW
-from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.forks import guard_forks
 from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
 from streamprc._counts.labels import MAX_CLASSES, LabelTable, Named, too_many_classes
@@ -43,6 +42,9 @@ from streamprc._windows.steps import Steps
 from streamprc._windows.stretch import Stretch, View
 from streamprc._windows.timekeeper import Moment, Timekeeper, warn_of_rewinding
 from streamprc._windows.window import summed
+
+if TYPE_CHECKING:  # The code of curves is imported late, since it would slow every import.
+    from streamprc._counts.codecs.scores import ScoreCodec
 
 Part = tuple[Length, Length | None]  # the arguments of `last`
 _ALL_TIME, _NO_PROVENANCE = Extent(), Provenance()
@@ -369,7 +371,7 @@ class Core:
         found = self._carried()
         if not found.order and (self.time.extent.rows or self.time.extent.step):
             keys = self._places.keys()
-            cells = self._places.window(keys[0]).tally().size if keys else 0
+            cells = self.stretch(keys[0]).source().tally().size if len(keys) == 1 else 0
             parts = order.compacted({key: self._order(key, part) for key in keys}, cells)
             rows = State(self.settings, self._labels.names.copy(), Moment(), parts)
             found = Provenance(rows, order.is_short(part))
@@ -416,13 +418,21 @@ class Core:
             self._places.add(key, cells, weight, when)
             self._make_room([key])
 
-    def _make_room(self, keys: Iterable[Key]) -> None:
+    @property
+    def _curve_codec(self) -> "ScoreCodec | None":
         codec = self.settings.codec
-        for window in map(self._places.window, keys):
-            if isinstance(codec, ScoreCodec) and not codec.digits:
-                coarsening.make_room(window, codec, self._labels.names)
-            else:
-                codec.make_room(window)
+        return cast("ScoreCodec", codec) if codec.holds_scores else None
+
+    def _make_room(self, keys: Iterable[Key]) -> None:
+        windows = map(self._places.window, keys)
+        if (curve := self._curve_codec) and not curve.digits:
+            from streamprc._counts import coarsening
+
+            for window in windows:
+                coarsening.make_room(window, curve, self._labels.names)
+        else:
+            for window in windows:
+                self.settings.codec.make_room(window)
 
     def _require_width(self, widths: set[int]) -> None:
         """The coder remembers the last width that passed, so the rows are seldom looked at."""
@@ -458,9 +468,11 @@ class Core:
             cells = row.cells([0 if x is None else known.get(x, unknown) for _, x in row.labels])
             codec, window = self.settings.codec, self._places.window(key)
             codec.check_revert(cells, weight, partial(window.held_with, when))
-            if isinstance(codec, ScoreCodec) and not self.settings.extent.rows:
+            if (curve := self._curve_codec) and not self.settings.extent.rows:
+                from streamprc._counts import coarsening
+
                 value = score(y_pred, "y_pred")
-                cells = [coarsening.cell_to_revert(window, codec, cells[0], value, weight, when)]
+                cells = [coarsening.cell_to_revert(window, curve, cells[0], value, weight, when)]
             elif not self.settings.extent.rows:
                 cells = codec.cells_to_revert(window, cells, weight, when)
             self._places.remove(key, cells, weight, when)
@@ -495,9 +507,11 @@ class Core:
                 if self.settings.extent.step and (first := self._mend_time()) != FOREVER:
                     batch = batch.moved(first, self.time.timeline.now)
                 labels = self._labels.read_columns(encoded.columns, self._live_ids)
-                codec, rows = self.settings.codec, (self._places, coded, encoded, batch)
-                if isinstance(codec, ScoreCodec) and not codec.digits:
-                    moment, parts = score_batches.summarise(codec, labels, *rows)
+                rows = self._places, coded, encoded, batch
+                if (curve := self._curve_codec) and not curve.digits:
+                    from streamprc._counts import score_batches
+
+                    moment, parts = score_batches.summarise(curve, labels, *rows)
                 else:
                     moment, parts = (encoded.summarise or batches.summarise)(*rows)
                 self._commit(

@@ -17,7 +17,8 @@ from streamprc._counts.state import Provenance, State
 from streamprc._errors import InputError
 from streamprc._input.labels import Label
 from streamprc._input.weights import Limbs
-from streamprc._kernel.entries import EMPTY, Ints, concatenate
+from streamprc._kernel.entries import EMPTY, Entries, Ints, concatenate
+from streamprc._scores.counts import Deferred
 from streamprc._scores.curves import Floats, require_exact
 from streamprc._windows.extent import Length
 
@@ -62,9 +63,25 @@ def relabelled(
     )
 
 
-@with_order
 def thresholded(state: State, threshold: object, remedy: str = POSITIVE_REMEDY) -> State:
     """A curve's rows as pairs of 0 and 1, calling every `score >= threshold` positive."""
+    pairs, order = _at_threshold(state, threshold, remedy), state.provenance.order
+    if order is None:
+        return pairs
+
+    def parts() -> Mapping[Key, Entries]:
+        """They are far more than the sums, and only an interval needs them."""
+        try:
+            return _at_threshold(order, threshold, remedy).parts
+        except InputError:  # The panes around the rows may hold labels that the rows do not.
+            return {}
+
+    settings = replace(order.settings, codec=pairs.settings.codec)
+    later = order._replace(settings=settings, labels=pairs.labels, parts=Deferred(parts))
+    return pairs._replace(provenance=state.provenance._replace(order=later))
+
+
+def _at_threshold(state: State, threshold: object, remedy: str) -> State:
     codec = state.settings.codec
     assert isinstance(codec, ScoreCodec)
     hits = codec.sides_by_id(state.labels)

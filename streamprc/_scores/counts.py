@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from streamprc._input.labels import Label
 from streamprc._input.weights import readable
 from streamprc._names import public
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 @public
@@ -45,20 +48,20 @@ def pool(classes: Iterable[Sums]) -> Sums:
     return Sums(*map(sum, zip(Sums(0, 0, 0, 0), *classes, strict=True)))
 
 
-class Deferred(Mapping[Label, Sums]):
-    """Classes that are worked out only if they are looked at."""
+class Deferred(Mapping[K, V]):
+    """It is worked out only if it is looked at."""
 
-    def __init__(self, work_out: Callable[[], dict[Label, Sums]]) -> None:
-        self._classes = cache(work_out)
+    def __init__(self, work_out: Callable[[], Mapping[K, V]]) -> None:
+        self._whole = cache(work_out)
 
-    def __getitem__(self, label: Label) -> Sums:
-        return self._classes()[label]
+    def __getitem__(self, key: K) -> V:
+        return self._whole()[key]
 
-    def __iter__(self) -> Iterator[Label]:
-        return iter(self._classes())
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._whole())
 
     def __len__(self) -> int:
-        return len(self._classes())
+        return len(self._whole())
 
 
 class Margins(NamedTuple):

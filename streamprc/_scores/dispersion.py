@@ -7,9 +7,7 @@ together there, so the blocks' scores lie further apart than chance allows.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import compress, pairwise
-from operator import mul
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +42,7 @@ class Dispersion(NamedTuple):
 INDEPENDENT = Dispersion()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Blocks:
     """Parallel columns: `rows` rows of the block `block` have the cell that `columns` spell out.
 
@@ -93,83 +91,42 @@ class Blocks:
         return None if number is None else self._outcomes[:, number]
 
     def of_class(self, share: Ratio, label: Label) -> Dispersion:
+        return self.of_shares([share], label)[0]
+
+    def of_shares(self, shares: Sequence[Ratio], label: Label) -> list[Dispersion]:
         if (outcomes := self._outcomes_of(label)) is None:
-            return INDEPENDENT
-        return self._of_hits(*_multiples(share).dot(outcomes).tolist())
+            return [INDEPENDENT] * len(shares)
+        return [self._of_hits(share.multiples.dot(outcomes)) for share in shares]
 
     def of_share(self, is_hit: NDArray[np.bool_], is_counted: Any = True) -> Dispersion:
-        return self._of_hits(self._summed(is_hit & is_counted), self._summed(is_counted))
+        hits, sizes = self._summed(is_hit & is_counted), self._summed(is_counted)
+        return self._of_hits(np.array([hits, sizes]))
 
     def of_terms(self, terms: Floats, is_counted: Any = True) -> Dispersion:
         """Of a score that moves by `terms` with each row of each cell: its influence function."""
         sizes = self._summed(is_counted)
-        if not (rows := sum(sizes)):
+        if not (rows := sizes.sum()):
             return INDEPENDENT
         centred = (terms - (terms * is_counted) @ self.rows / rows) * is_counted
-        return self._measure(self._summed(centred), sizes, float(centred**2 @ self.rows))
+        variance = float(centred**2 @ self.rows)
+        return _judged(kernel.spread(self._summed(centred), sizes, variance, self.are_around))
 
-    def _summed(self, values: Any) -> list[float]:
-        sums: list[float] = np.bincount(self.block, self.rows * values).tolist()
-        return sums
+    def _summed(self, values: Any) -> Floats:
+        return np.asarray(np.bincount(self.block, self.rows * values), np.float64)
 
-    def _of_hits(self, hits: list[float], sizes: list[float]) -> Dispersion:
-        if not (rows := sum(sizes)):
-            return INDEPENDENT
-        share = sum(hits) / rows
-        residuals = [hit - share * size for hit, size in zip(hits, sizes, strict=True)]
-        return self._measure(residuals, sizes, rows * share * (1 - share))
-
-    def _measure(self, residuals: list[float], sizes: list[float], variance: float) -> Dispersion:
-        """`variance` is that of the sum of all the residuals, were the rows independent."""
-        if variance < 1e-200:
-            return INDEPENDENT
-        if 0 in sizes:
-            residuals = list(compress(residuals, sizes))
-            sizes = list(compress(sizes, sizes))
-        measure = _from_differences if self.are_around else _from_deviations
-        return measure(residuals, sizes, variance)
+    def _of_hits(self, hits_and_sizes: Floats) -> Dispersion:
+        return _judged(kernel.spread_of_hits(hits_and_sizes, self.are_around))
 
 
-@cache
-def _multiples(share: Ratio) -> Floats:
-    return np.array((share.above, share.below), np.float64)
-
-
-def _from_deviations(residuals: list[float], sizes: list[float], variance: float) -> Dispersion:
-    # Blocks of unequal sizes are worth fewer than their number.
-    blocks = sum(sizes) ** 2 / sum(map(mul, sizes, sizes))
-    if (freedom := round(blocks) - 1) < 1:
+def _judged(spread: tuple[float, int, float] | None) -> Dispersion:
+    if spread is None:
         return INDEPENDENT
-    squares = sum(map(mul, residuals, residuals))
-    factor = squares / variance * blocks / (blocks - 1)
-    if not _is_clear(factor, freedom):
-        return Dispersion(measured=factor)
+    factor, freedom, likeness = spread
+    # With few blocks Student's quantile is huge, so a false finding must be rarer still.
+    if factor * freedom <= chi_squared_quantile(min(0.05, 0.005 * freedom**2), freedom):
+        return Dispersion(1.0, math.inf, factor)
     # A burst that outlasts a block makes neighbours alike, and their spread then understates it.
-    likeness = sum(map(mul, residuals, residuals[1:])) / squares + 1 / len(sizes)
     return Dispersion(factor * (1 + 2 * min(max(likeness, 0), 0.5)), freedom, factor)
-
-
-def _from_differences(residuals: list[float], sizes: list[float], variance: float) -> Dispersion:
-    """From the differences of successive blocks, so that a lasting change cannot hide itself."""
-    squares = sorted(
-        (a / m - b / n) ** 2 / (1 / m + 1 / n)
-        for (a, m), (b, n) in pairwise(zip(residuals, sizes, strict=True))
-    )
-    # A burst makes two large differences, and a lasting change only one.
-    if len(squares) >= 5 and squares[-1] > 2 * sum(squares[:-1]):
-        squares.pop()
-    if not squares:
-        return INDEPENDENT
-    factor = sum(squares) / len(squares) / (variance / sum(sizes))
-    freedom = round(2 * len(squares) / 3)  # Successive differences share a block.
-    if not _is_clear(factor, freedom):
-        return Dispersion(measured=factor)
-    return Dispersion(factor, freedom, factor)
-
-
-def _is_clear(factor: float, freedom: int) -> bool:
-    """With few blocks Student's quantile is huge, so a false finding must be rarer still."""
-    return factor * freedom > chi_squared_quantile(min(0.05, 0.005 * freedom**2), freedom)
 
 
 def typical(dispersions: Sequence[Dispersion]) -> Dispersion:

@@ -4,8 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from numbers import Real
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from streamprc._errors import InputError, quote
 from streamprc._scores.counts import Sums
@@ -29,6 +33,10 @@ class Ratio:
 
     above: tuple[float, float, float, float]
     below: tuple[float, float, float, float]
+
+    @cached_property
+    def multiples(self) -> NDArray[np.float64]:
+        return np.array((self.above, self.below), np.float64)
 
     def parts(self, c: Sums) -> tuple[Any, Any]:
         (tp, fp, fn, tn), a, b = c, self.above, self.below

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -118,8 +118,9 @@ class _Samples(Sequence[Any]):
 def filled(empty: dict[str, Any], prefix: str, samples: Iterable[Sample]) -> list[Any]:
     held = {name: _Samples(f"{prefix}_{name}") for name in empty}
     for name, labels, value in samples:
-        held[name].labels.append(labels)
-        held[name].values.append(value)
+        own = held[name]
+        own.labels.append(labels)
+        own.values.append(value)
     for name, own in held.items():
         empty[name].samples = own if len(own) > _MANY_SAMPLES else list(own)
     return [family for family in empty.values() if family.samples]
@@ -188,12 +189,13 @@ class Scrape:
         if not start and moment.latest != NEVER and not reading.settings.extent.by_row:
             yield Sample("data_age_seconds", {}, max(self._clock - moment.latest, 0) / MICROS)
         positive = reading.positive()
+        class_labels = cache(lambda classes: key_labels(classes, ["class"]))
         for key, segment in key_labels(reading.tallies, key_names or ["segment"]).items():
             for index, (window, _) in enumerate(self._parts):
                 labels = segment | window if reading.settings.segmented else window
                 sheet = reading.sheet(key, index)
                 yield Sample(f"{start}rows", labels, sheet.n)
-                classes = key_labels(sheet.classes if positive is None else [positive], ["class"])
+                classes = class_labels(tuple(sheet.classes if positive is None else [positive]))
                 evidence = sheet.evidence(positive, is_fair=self._are_fair[index])
                 of_class = {label: labels | own for label, own in classes.items()}
                 for name, value, label, average in chain(sheet.entries(positive), evidence):

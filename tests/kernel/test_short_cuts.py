@@ -8,6 +8,7 @@ import pytest
 from streamprc import Confusion, InputError, Segmented, WindowError
 from streamprc._accumulators.base import core_of
 from streamprc._counts.order import by_position, order_of
+from streamprc._kernel import kernel, pure
 
 
 def one_by_one(m, *columns):
@@ -119,3 +120,14 @@ def test_a_long_row_window_is_cut_into_the_blocks_that_its_rows_are(rows, length
 
     assert sums(order_of(part)) == sums(by_position(part.entries()))
     assert not math.isnan(m.last(length, ago=ago).interval("f1")[0])
+
+
+@pytest.mark.parametrize("are_around", [False, True])
+def test_the_spread_of_blocks_is_the_twins(are_around):
+    rng = np.random.default_rng(5)
+    for _ in range(300):
+        sizes = rng.poisson(rng.choice([0.1, 1, 50]), rng.integers(1, 21))
+        rates = np.where(np.arange(len(sizes)) < rng.integers(40), 0.9, 0.2)
+        columns = np.array([rng.binomial(sizes, rates), sizes], float)
+        expected = pure.spread_of_hits(columns, are_around)
+        assert kernel.spread_of_hits(columns, are_around) == pytest.approx(expected)

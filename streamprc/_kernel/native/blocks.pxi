@@ -39,3 +39,87 @@ def class_outcomes(truth, predicted, rows, block, int64_t id_, Py_ssize_t blocks
     for i in range(length):
         sums[((first[i] != id_) + 2 * (second[i] != id_)) * blocks + number[i]] += amount[i]
     return outcomes
+
+
+cdef enum:
+    BLOCKS_HELD = 64
+
+
+def spread(const double[:] residuals, const double[:] sizes, double variance, bint are_around):
+    cdef double own[BLOCKS_HELD]
+    cdef double rows[BLOCKS_HELD]
+    cdef Py_ssize_t i, length = min(residuals.shape[0], sizes.shape[0], BLOCKS_HELD)
+    for i in range(length):
+        own[i], rows[i] = residuals[i], sizes[i]
+    return measure_spread(own, rows, length, variance, are_around)
+
+
+def spread_of_hits(columns, bint are_around):
+    cdef double residuals[BLOCKS_HELD]
+    cdef double sizes[BLOCKS_HELD]
+    cdef Py_ssize_t i, length = columns.shape[1]
+    cdef double* given = <double*>address(columns, 16 * length)
+    cdef double hits = 0, rows = 0, share
+    for i in range(min(length, BLOCKS_HELD)):
+        sizes[i] = given[length + i]
+        hits, rows = hits + given[i], rows + sizes[i]
+    if not rows:
+        return None
+    share, length = hits / rows, min(length, BLOCKS_HELD)
+    for i in range(length):
+        residuals[i] = given[i] - share * sizes[i]
+    return measure_spread(residuals, sizes, length, rows * share * (1 - share), are_around)
+
+
+cdef tuple measure_spread(double* residuals, double* sizes, Py_ssize_t length, double variance, bint are_around):
+    cdef Py_ssize_t i, filled = 0
+    cdef double rows = 0
+    if variance < 1e-200:
+        return None
+    for i in range(length):
+        if sizes[i]:
+            residuals[filled], sizes[filled] = residuals[i], sizes[i]
+            rows, filled = rows + sizes[i], filled + 1
+    if are_around:
+        return from_differences(residuals, sizes, filled, rows, variance)
+    return from_deviations(residuals, sizes, filled, rows, variance)
+
+
+cdef tuple from_deviations(double* residuals, double* sizes, Py_ssize_t length, double rows, double variance):
+    cdef Py_ssize_t i
+    cdef double crowding = 0, squares = 0, products = 0, blocks
+    for i in range(length):
+        crowding += sizes[i] * sizes[i]
+        squares += residuals[i] * residuals[i]
+        if i:
+            products += residuals[i - 1] * residuals[i]
+    blocks = rows * rows / crowding
+    if not rint(blocks) >= 2:
+        return None
+    return (
+        squares / variance * blocks / (blocks - 1),
+        <int>rint(blocks) - 1,
+        products / squares + 1.0 / length if squares else 0.0,
+    )
+
+
+cdef tuple from_differences(double* residuals, double* sizes, Py_ssize_t length, double rows, double variance):
+    cdef double squares[BLOCKS_HELD]
+    cdef Py_ssize_t i, at, count = length - 1
+    cdef double square, others = 0
+    if count < 1:
+        return None
+    for i in range(count):  # They are kept in order, so that their sum is the twin's to the bit.
+        square = residuals[i] / sizes[i] - residuals[i + 1] / sizes[i + 1]
+        square, at = square * square / (1 / sizes[i] + 1 / sizes[i + 1]), i
+        while at and squares[at - 1] > square:
+            squares[at] = squares[at - 1]
+            at -= 1
+        squares[at] = square
+    for i in range(count - 1):
+        others += squares[i]
+    if count >= 5 and squares[count - 1] > 2 * others:
+        count -= 1
+    else:
+        others += squares[count - 1]
+    return others / count / (variance / rows), <int>rint(2.0 * count / 3), 0.0

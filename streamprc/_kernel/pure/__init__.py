@@ -15,7 +15,7 @@ from streamprc._kernel.pure.batch import (
     slide,
     totals,
 )
-from streamprc._kernel.pure.blocks import block_numbers, class_outcomes
+from streamprc._kernel.pure.blocks import block_numbers, class_outcomes, spread, spread_of_hits
 from streamprc._kernel.pure.coders import (
     Coder,
     LabelIndex,
@@ -82,5 +82,7 @@ __all__ = [
     "probability_cells",
     "run_whole",
     "slide",
+    "spread",
+    "spread_of_hits",
     "totals",
 ]

@@ -17,7 +17,8 @@ from streamprc._scores.report import Report, build_report
 from streamprc._scores.sheets.sheet import Entry, Sheet
 
 BINARY_REMEDY = "Pass pos_label=, or another average: 'micro', 'macro' or 'weighted'."
-_MAIN_BOUNDS = [(f"{x}_lower", f"{x}_upper", CATALOG[x].intervals["binary"]) for x in MAIN]
+_MAIN_BOUNDS = [(f"{x}_lower", f"{x}_upper", CATALOG[x].intervals["binary"].of_rows) for x in MAIN]
+_MAIN_SHARES = [share for name in MAIN if (share := CATALOG[name].share)]
 
 
 class PairSheet(Sheet):
@@ -176,14 +177,13 @@ class PairSheet(Sheet):
                 yield from (Entry(name, rows[label], label) for label in labels if is_fair)
             return
         for label in labels if is_fair else ():
-            for lower, upper, method in _MAIN_BOUNDS:
-                low, high = self._interval(method, partial(_itself, label), 0.025)
+            counts, blocks = self.margins.of(label).rows(), self.blocks
+            found = blocks.of_shares(_MAIN_SHARES, label) if blocks else [INDEPENDENT] * len(MAIN)
+            for (lower, upper, bounds), dispersion in zip(_MAIN_BOUNDS, found, strict=True):
+                assert bounds is not None
+                low, high = bounds(counts, dispersion.quantile(0.025))
                 yield Entry(lower, low, label)
                 yield Entry(upper, high, label)
-
-
-def _itself(label: Label) -> Label:
-    return label
 
 
 def _methods(name: object) -> Mapping[str | None, intervals.Method]:
