@@ -36,6 +36,7 @@ class Mistakes:
         self._file.truncate()
         spec = self._spec
         given = ",".join(spec.id), spec.time, *spec.factors, spec.weight, spec.score
+        given += ("probability",) * bool(spec.probs)
         named = [*filter(None, given), spec.truth, spec.pred or "prediction"]
         self._writer.writerow(map(_as_text, ["file", "line", *named]))
 
@@ -73,12 +74,13 @@ class Mistakes:
             yield [to_datetime(x).astimezone(tz).isoformat() for x in rows.micros.tolist()]
         for keys in filter(lambda x: x is not None, (rows.keys, rows.factors)):
             yield from (column.to_pylist() for column in getattr(keys, "columns", [keys]))
-        for numbers in filter(
-            lambda x: x is not None, (rows.weight, rows.score if spec.score else None)
-        ):
+        score = rows.score
+        if spec.probs and score is None:  # Among many classes it is that of the predicted one.
+            score = rows.probs.max(axis=1, initial=0)
+        for numbers in filter(lambda x: x is not None, (rows.weight, score)):
             yield pa.array(numbers, from_pandas=True).to_pylist()
         yield rows.truth.to_pylist()
-        yield rows.pred.to_pylist()
+        yield ["0" if x == rest_of("1") else x for x in rows.pred.to_pylist()]
 
     def write(self, path: str | os.PathLike[str]) -> None:
         self._file.seek(0)

@@ -231,15 +231,15 @@ def dry_text(
     return text if end is None else f"{text} They were back {when_text(end, tz, now, since=start)}."
 
 
-def quiet_text(score: str, seen: tuple[float, float, int] | None, label: Any = None) -> str:
-    """With no incident. `seen` is the score, the least fall that would show, and in what steps."""
-    subject = subject_text(score, label)
+def quiet_text(score: str, seen: tuple[float, float, str] | None) -> str:
+    """With no incident. `seen` is the score, the least fall that would show, and how soon."""
+    subject = subject_text(score, None)
     if seen is None:
         return f"There is too little history to tell whether {_lowered(subject)} fell."
     first, second = figures(seen[0], seen[1])
     return (
         f"{subject} shows no clear fall. One from {first} to {second} would have been seen "
-        f"within {seen[2]} steps."
+        f"within {seen[2]}."
     )
 
 

@@ -43,7 +43,7 @@ def when_text(
         day += f" {local.day} {_MONTHS[local.month - 1]} {local.year}"
     if local.time() == time():
         return day
-    return f"{day} at {clock}" + f" {local.tzname()}" * (tz is None and since is None)
+    return f"{day} at {clock}" + f" {local.tzname()}" * (since is None)
 
 
 def subject_text(score: str, label: Any, *, estimated: bool = False) -> str:

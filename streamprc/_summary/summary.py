@@ -197,14 +197,16 @@ class Summary:
             said.append(verdict.of_baseline(self.explanation, self._snapshot.baseline.title))
         if self.incidents and (not said or any(x.is_open for x in self.incidents)):
             said.append(verdict.of_incidents(self.incidents))
+        if not said and (quiet := self._incidents.quiet_text()):
+            said.append(quiet)
+        if self.final.n and (challenge := self.final.challenge):
+            said.append(challenge.verdict)
         if said:
             return " ".join(said)
         shown = (
             self.final.headline[:2] if self.final.average == "binary" else self.final.headline[2:]
         )
-        return self._incidents.quiet_text() or verdict.of_scores_alone(
-            shown if self.final.is_fair else []
-        )
+        return verdict.of_scores_alone(shown if self.final.is_fair else [])
 
     @property
     def is_worse(self) -> bool:
@@ -380,7 +382,8 @@ class Summary:
         parts = {
             "labelled": join.matched,
             "waiting for a label": join.pending,
-            "never labelled": join.expired - join.too_old,
+            "never labelled" if self.spec.default is None else "with the default": join.expired
+            - join.too_old,
             "too old to count": join.too_old,
         }
         told = ", ".join(f"{n:,} {name}" for name, n in parts.items() if n or name == "labelled")

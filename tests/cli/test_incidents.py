@@ -38,7 +38,8 @@ def test_a_steady_log_says_how_small_a_fall_would_show(report):
 
 
 def test_a_short_log_and_a_log_without_times_say_so(report, tmp_path):
-    assert "too little history" in report(traffic(3), "--every 1h")["verdict"]
+    assert "too little history" in (verdict := report(traffic(3), "--every 1h")["verdict"])
+    assert "A shorter --every" in verdict
     untimed = streamprc("report --json", saved(traffic(3), tmp_path / "plain.csv")).json
     assert "pass --time" in untimed["verdict"]
 
@@ -264,3 +265,21 @@ def test_mistakes_are_written_with_their_lines_and_never_as_formulas(tmp_path):
     assert head == ["file", "line", "k", "y_true", "y_pred"]
     assert [x[1:3] for x in found] == [["3", "'=1+1"], ["4", "-5"], ["5", "'@x"], ["7", "'-5+a"]]
     assert "would write over" in streamprc("report --mistakes", log, log).refusal
+
+
+def test_mistakes_of_probabilities_have_the_probability(tmp_path):
+    log, path = write(tmp_path / "log.csv", "y_true,p", "1,0.25", "1,0.75"), tmp_path / "wrong.csv"
+    assert streamprc("report --probs p --mistakes", path, log).status == 0
+    head, found = csv.reader(path.read_text().splitlines())
+    assert dict(zip(head[2:], found[2:], strict=True)) == {
+        "probability": "0.25",
+        "y_true": "1",
+        "prediction": "0",
+    }
+
+
+def test_the_verdict_of_a_comparison_says_which_model_is_better(tmp_path):
+    frame = traffic(6)
+    log = saved(frame.assign(new=frame.y_true), tmp_path / "log.csv")
+    verdict = streamprc("report --json --against new", log).json["verdict"]
+    assert verdict == "The challenger's F1 is better, beyond chance."

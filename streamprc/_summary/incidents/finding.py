@@ -194,13 +194,15 @@ class Incidents:
         if timeline is None or seen is None:
             steps = sum(np.count_nonzero(x.watched.rows[0]) for x in self._families[:1])
             if steps < _ENOUGH_STEPS:
-                return quiet_text(score, None)
+                may_be_finer = self._spec.time and self._spec.every and steps
+                remedy = " A shorter --every, or none, would give more steps." * bool(may_be_finer)
+                return quiet_text(score, None) + remedy
             return (
                 f"{subject_text(score, None)} shows no clear fall, but it rests on so few rows, or "
                 "varies so much, that even a large one could have gone unseen."
             )
-        text = quiet_text(score, (score_of(score, seen[0]), score_of(score, seen[1]), seen[2]))
-        return f"{text.removesuffix('.')} of {timeline.step_text}."
+        usual, least = (score_of(score, rate) for rate in seen[:2])
+        return quiet_text(score, (usual, least, timeline.length_text(seen[2])))
 
     # Before labels
 
@@ -282,7 +284,7 @@ class Incidents:
     ) -> Reported:
         text = dry_text("Predictions", start, end, before, during, tz=self._zone, now=wall_time())
         assert self._timeline is not None
-        text = text.replace(" a step", f" in {self._timeline.step_text}", 1)
+        text = text.replace(" a step", f" in {self._timeline.length_text()}", 1)
         return Reported(
             "rows", text, Incident("rows", None, start, end, before, during), course=course
         )

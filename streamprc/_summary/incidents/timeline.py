@@ -30,7 +30,7 @@ class Timeline:
 
     edges: Ints
     starts: Sequence[Start]
-    step_text: str
+    step: int  # its usual length: in rows if the starts number rows, and else in microseconds
 
     @classmethod
     def of(
@@ -45,7 +45,7 @@ class Timeline:
         if extent.by_row or (size and size.by_row):
             length = size.every if size and not extent.by_row else pane // MICROS
             numbers = np.arange(times.min() // pane, times.max() // pane + 2)[-most - 1 :]
-            return cls(numbers * pane, (numbers[:-1] * length).tolist(), f"{length:,} rows")
+            return cls(numbers * pane, (numbers[:-1] * length).tolist(), length)
         first, last = _span(times, heads.counts())
         edges = _edges(first, last, pane, size.every, size.unit, spec) if size else None
         if edges is None:
@@ -56,10 +56,15 @@ class Timeline:
             return None
         edges, zone = edges[-most - 1 :], calendar.zone(spec.tz)
         starts = [to_datetime(edge).astimezone(zone) for edge in edges[:-1].tolist()]
-        return cls(edges, starts, span_text(float(np.median(np.diff(edges))) / MICROS, least=1))
+        return cls(edges, starts, int(np.median(np.diff(edges))))
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    def length_text(self, steps: int = 1) -> str:
+        if self.starts and isinstance(self.starts[0], int):
+            return f"{steps * self.step:,} rows"
+        return span_text(steps * self.step / MICROS, least=min(steps, 2))
 
     @cached_property
     def clock(self) -> Floats | None:
