@@ -82,8 +82,8 @@ def test_the_public_names_signatures_and_flags_are_the_pinned_ones():
 
 
 def test_the_docs_mention_every_public_name_and_flag():
-    reference = (ROOT / "docs/reference.md").read_text()
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("command.md", "watch.md"))
+    reference = (ROOT / "docs/reference/api.md").read_text()
+    manual = (ROOT / "docs/reference/options.md").read_text()
     for line in PINNED.read_text().splitlines():
         if line.startswith("$"):
             assert all(flag in manual for flag in re.findall(r"--[a-z-]+", line)), line

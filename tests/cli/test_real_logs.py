@@ -364,7 +364,9 @@ def test_a_flag_given_twice_is_refused_unless_it_agrees(tmp_path):
 
 def test_the_recipes_for_kafka_and_sagemaker(tmp_path):
     recipes = dict(
-        re.findall(r"\| (A Kafka|SageMaker).*\| `(.*)` \|", (ROOT / "docs/logs.md").read_text())
+        re.findall(
+            r"\| (A Kafka|SageMaker).*\| `(.*)` \|", (ROOT / "docs/reference/logs.md").read_text()
+        )
     )
     dump, capture, truth = [], [], []
     for row in ROWS:

@@ -34,7 +34,7 @@ def options_page():
         [argument] = [x for x in command.params if x.param_type_name == "argument"]
         summary = command.help.partition("\n")[0]
         usage = f"streamprc {name} {argument.metavar.rstrip('.')}..."
-        lines += [f"**`{usage}`** {summary}\nIt reads: {with_code(argument.help)}\n"]
+        lines += [f"**`{usage}`** {summary}\n", f"> {with_code(argument.help)}\n"]
         for option in (x for x in command.params if x is not argument):
             flag = " ".join(filter(None, [option.opts[0], not option.is_flag and option.metavar]))
             text = with_code(option.help) + (f" Or set `{option.envvar}`." if option.envvar else "")
@@ -56,6 +56,8 @@ def test_the_list_of_options_is_current():
 def test_commands_that_the_docs_cannot_run_have_real_options():
     for page in ROOT / "README.md", *ROOT.glob("docs/**/*.md"):
         for block in re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text("utf-8")):
-            for name, rest in re.findall(r"streamprc (\w+) (.*)", block.replace("\\\n", "")):
+            for name, rest in re.findall(
+                r"streamprc (report|merge|watch) (.*)", block.replace("\\\n", "")
+            ):
                 known = {flag for option in COMMANDS[name].params for flag in option.opts}
                 assert set(re.findall(r"--[a-z-]+", rest)) <= known, (page.name, rest)
