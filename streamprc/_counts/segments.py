@@ -223,8 +223,12 @@ class Segments(Places):
                 changes += [partial(held.pop, key) for held in (self.windows, self.store.stores)]
                 changes.append(partial(self._due.pop, key, None))
         for key, entries in parts.items():
-            window = self._touch(key) or new_window(self._time)
-            changes += [*window.plan(entries, admitted=unsure is None), *self._seating(key, window)]
+            window = (held_window := self._touch(key)) or new_window(self._time)
+            changes += window.plan(entries, admitted=unsure is None)
+            if held_window is None:
+                changes += self._seating(key, window)
+            elif self._slides:  # Its oldest pane may have changed.
+                changes.append(partial(self._unreviewed.append, key))
         return changes
 
     def _sort_out(

@@ -205,8 +205,10 @@ class Monitor:
         ]
         notes += notes_on_reading(self._memory, health.progress)
         has_changed = (health.progress, health.state) != (self._health.progress, self._health.state)
-        if has_changed or notes != self._notes:
+        if has_changed or len(notes) != len(self._notes):
             self.version = self.version._replace(reads=self.version.reads + 1)
+        elif notes != self._notes:
+            self.version = self.version._replace(notes=self.version.notes + 1)
         self._health, self._notes, self._last_turn = health, notes, time.monotonic()
 
     def _recent_troubles(self, is_ready: bool) -> list[str]:

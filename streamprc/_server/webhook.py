@@ -21,6 +21,7 @@ from streamprc._summary.outbox import Message, Outbox
 TIMEOUT_SECONDS = 10
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 60.0
 _REVIEW_SECONDS, _POLL_SECONDS = 1.0, 0.2
+_IDLE_SHARE = 0.005  # of the time, for reviews while only the clock moves
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -63,6 +64,7 @@ class Notifier:
     def __init__(self, monitor: LiveSummary, outbox: Outbox, webhook: Webhook) -> None:
         self._monitor, self._outbox, self._webhook = monitor, outbox, webhook
         self._reviewing, self._reviewed = Pace(_REVIEW_SECONDS), Version(-1, 0)
+        self._idling = Pace(_REVIEW_SECONDS, _IDLE_SHARE)
         self._retry_at, self._delay = 0.0, FIRST_RETRY_SECONDS
 
     def review(self) -> None:
@@ -72,7 +74,8 @@ class Notifier:
             version != self._reviewed or self._outbox.awaits_time
         ):
             self._reviewed = version
-            with self._reviewing.turn(), suppress(Error):  # The page and the JSON tell of it.
+            # The page and the JSON tell of an error.
+            with self._reviewing.turn(), self._idling.turn(), suppress(Error):
                 self._outbox.review(self._monitor.summary())
 
     def deliver(self) -> None:
@@ -90,7 +93,8 @@ class Notifier:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.wait(_POLL_SECONDS):
-            if self._reviewing.due:
+            has_news = self._monitor.version.reads != self._reviewed.reads
+            if (self._reviewing if has_news or self._outbox.awaits_time else self._idling).due:
                 self.review()
             self.deliver()
         self.review()  # The last rows of a pipe may show one.

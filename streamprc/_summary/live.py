@@ -11,6 +11,7 @@ class Version(NamedTuple):
 
     reads: int
     clock: int
+    notes: int = 0  # One that tells of a silence changes with each second.
 
 
 class LiveSummary(Protocol):
