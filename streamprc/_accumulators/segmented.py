@@ -169,8 +169,10 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         It leaves out undefined scores, and those computed from fewer rows than `min_support`:
         for recall the true positives and misses, for precision the positive predictions.
         """
-        blank, segments = self._core.blank_sheet(), self._core.reading().sheets()
-        return ranking.worst(blank, segments, score, k, min_support, single_average(average))
+        blank, reading = self._core.blank_sheet(), self._core.reading()
+        return ranking.worst(
+            blank, reading.tallies, reading.sheet, score, k, min_support, single_average(average)
+        )
 
     def below(
         self, score: str, floor: float, level: float = 0.95, *, average: str = "auto"
@@ -179,8 +181,10 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
         `level` is for the whole list: the chance that it has no segment at the floor or above.
         """
-        blank, segments = self._core.blank_sheet(), self._core.reading().sheets()
-        return ranking.below(blank, segments, score, floor, level, single_average(average))
+        blank, reading = self._core.blank_sheet(), self._core.reading()
+        return ranking.below(
+            blank, reading.tallies, reading.sheet, score, floor, level, single_average(average)
+        )
 
     def incidents(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from streamprc._errors import InputError, quote
@@ -10,10 +10,11 @@ from streamprc._input.durations import is_row_count
 from streamprc._scores.catalog import CATALOG
 from streamprc._scores.dispersion import typical
 from streamprc._scores.formulas import require_number
-from streamprc._scores.intervals import NoIntervalError, tail_of
+from streamprc._scores.intervals import Interval, NoIntervalError, tail_of
 from streamprc._scores.sheets.sheet import Sheet
 
-Segments = Iterable[tuple[Any, Sheet]]
+# Holding the sheets of all segments would set off a full collection, which stops every thread.
+SheetOf = Callable[[Any], Sheet]
 
 _LEVEL_OF_WORST = 0.95
 _SAMPLED = 200  # segments, for the dispersion that they have in common
@@ -22,10 +23,12 @@ _SAMPLED = 200  # segments, for the dispersion that they have in common
 class _Quantiles:
     """How many standard errors each segment's interval needs, for `level` to hold for them all."""
 
-    def __init__(self, sheets: Sequence[Sheet], name: str, average: str | None, level: float):
+    def __init__(
+        self, keys: Sequence[Any], sheet_of: SheetOf, name: str, average: str | None, level: float
+    ) -> None:
         self._name, self._average = name, average
-        self._tail = tail_of(level) / max(len(sheets), 1)
-        sample = sheets[:: 1 + len(sheets) // _SAMPLED]
+        self._tail = tail_of(level) / max(len(keys), 1)
+        sample = map(sheet_of, keys[:: 1 + len(keys) // _SAMPLED])
         common = typical([sheet.dispersion(name, average) for sheet in sample])
         self.least = common.quantile(self._tail)
 
@@ -34,7 +37,13 @@ class _Quantiles:
 
 
 def worst(
-    blank: Sheet, segments: Segments, name: str, k: int, min_support: float, average: str | None
+    blank: Sheet,
+    keys: Iterable[Any],
+    sheet_of: SheetOf,
+    name: str,
+    k: int,
+    min_support: float,
+    average: str | None,
 ) -> list[tuple[Any, float]]:
     score = blank.find(name)
     blank.value(name, average)
@@ -42,12 +51,12 @@ def worst(
         raise InputError(f"k is {quote(k)}. Pass the number of segments to return.")
     require_number(min_support, "min_support", math.inf)
     scored = [
-        (key, value, sheet)
-        for key, sheet in segments
-        if not math.isnan(value := sheet.value(name, average))
+        (key, value, sheet.inner_bounds(name, average))
+        for key in keys
+        if not math.isnan(value := (sheet := sheet_of(key)).value(name, average))
         and (not min_support or sheet.support(score, average) >= min_support)
     ]
-    quantiles = _Quantiles([sheet for *_, sheet in scored], name, average, _LEVEL_OF_WORST)
+    quantiles = _Quantiles([x[0] for x in scored], sheet_of, name, average, _LEVEL_OF_WORST)
     sign = 1 if score.higher_is_better else -1
 
     def better_end(sheet: Sheet, z: float) -> float:
@@ -57,17 +66,17 @@ def worst(
             ends = sheet.rough_bounds(name, average, z)
         return max(sign * end for end in ends)
 
-    def inner_end(sheet: Sheet) -> float:
-        ends = sheet.inner_bounds(name, average, quantiles.least)
-        return better_end(sheet, quantiles.least) if ends is None else sign * ends[sign > 0]
+    def inner_end(key: Any, inner: Callable[[float], Interval] | None) -> float:
+        z = quantiles.least
+        return sign * inner(z)[sign > 0] if inner else better_end(sheet_of(key), z)
 
     # Caution and a segment's own bursts only widen its interval, so most need neither worked out.
-    least = [(inner_end(x[2]), sign * x[1], i) for i, x in enumerate(scored)]
+    least = [(inner_end(x[0], x[2]), sign * x[1], i) for i, x in enumerate(scored)]
     ranked: list[tuple[float, float, int]] = []
     for end, value, index in sorted(least):
         if len(ranked) == k and (not k or (end, value, index) > ranked[-1]):
             break
-        sheet = scored[index][2]
+        sheet = sheet_of(scored[index][0])
         if len(ranked) < k or better_end(sheet, quantiles.least) <= ranked[-1][0]:
             insort(ranked, (better_end(sheet, quantiles.of(sheet)), value, index))
             del ranked[k:]
@@ -75,7 +84,13 @@ def worst(
 
 
 def below(
-    blank: Sheet, segments: Segments, name: str, floor: float, level: float, average: str | None
+    blank: Sheet,
+    keys: Iterable[Any],
+    sheet_of: SheetOf,
+    name: str,
+    floor: float,
+    level: float,
+    average: str | None,
 ) -> list[Any]:
     if not blank.has_intervals:
         raise InputError(f"below needs intervals, which {blank.name} has not. Use worst.")
@@ -87,22 +102,27 @@ def below(
         )
     require_number(floor, "floor", 1)
     scored = []
-    for key, sheet in segments:
-        sheet.require_intervals()
+    for key in keys:
+        (sheet := sheet_of(key)).require_intervals()
         if not math.isnan(value := sheet.value(name, average)):
-            scored.append((key, value, sheet))
-    quantiles = _Quantiles([sheet for *_, sheet in scored], name, average, level)
+            scored.append(
+                (key, value, sheet.inner_bounds(name, average) if value < floor else None)
+            )
+    quantiles = _Quantiles([x[0] for x in scored], sheet_of, name, average, level)
 
-    def top(sheet: Sheet) -> float:
+    def top(key: Any, inner: Callable[[float], Interval] | None) -> float:
         """A segment's own bursts only raise it, so they are measured only if it matters."""
+        if inner and (high := inner(quantiles.least)[1]) >= floor:
+            return high
+        sheet = sheet_of(key)
         try:
-            if (inner := sheet.inner_bounds(name, average, quantiles.least)) and inner[1] >= floor:
-                return inner[1]
             if (high := sheet.cautious_bounds(name, average, quantiles.least)[1]) >= floor:
                 return high
             return sheet.cautious_bounds(name, average, quantiles.of(sheet))[1]
         except NoIntervalError:  # Its classes are too rare to tell.
             return math.nan
 
-    tops = [(key, high) for key, x, sheet in scored if x < floor and (high := top(sheet)) < floor]
+    tops = [
+        (key, high) for key, x, inner in scored if x < floor and (high := top(key, inner)) < floor
+    ]
     return [key for key, _ in sorted(tops, key=lambda item: item[1])]

@@ -107,11 +107,13 @@ class PairSheet(Sheet):
         )
         return method.bounds(rows, z)
 
-    def inner_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval | None:
+    def inner_bounds(
+        self, name: str, average: str | None
+    ) -> Callable[[float], intervals.Interval] | None:
         method = _find_method(name, average or "binary")
         if method is None or method.of_rows is None or not self.is_unweighted():
             return None
-        return method.of_rows(self.binary().rows(), z)
+        return partial(method.of_rows, self.binary().rows())
 
     def _positive(self, pos_label: Any = None) -> Callable[[], Label]:
         remedy = "Pass pos_label=, or another average."

@@ -117,8 +117,8 @@ class Sheet:
         """For picking a few of many segments, so `z` is large. It raises where `interval` would."""
         return self.interval(name, average or self.averages[0], 1 - 2 * normal_tail(min(z, 8)))
 
-    def inner_bounds(self, name: str, average: str | None, z: float) -> Interval | None:
-        """Bounds that lie within the cautious ones, if there are any that are quicker to find."""
+    def inner_bounds(self, name: str, average: str | None) -> Callable[[float], Interval] | None:
+        """Gives bounds for a `z` that lie within the cautious ones, if any are quicker to find."""
         return None
 
     def rough_bounds(self, name: str, average: str | None, z: float) -> Interval:

@@ -42,10 +42,12 @@ def subjects_under_floor(scored: Scored, floor: Floor) -> Iterator[str]:
 
 def _clearly_under(core: Core, floor: Floor, average: str) -> dict[Key, float]:
     """Weighted rows are judged by their number, and stated by their weight."""
-    by_number = Core.of(_unweighted(core.state()))
-    sheets = (x for x in by_number.reading().sheets() if x[0] is not OVERFLOW)
+    by_number, blank = Core.of(_unweighted(core.state())).reading(), core.blank_sheet()
+    keys = [key for key in by_number.tallies if key is not OVERFLOW]
     try:
-        keys = ranking.below(core.blank_sheet(), sheets, floor.score, floor.value, _LEVEL, average)
+        keys = ranking.below(
+            blank, keys, by_number.sheet, floor.score, floor.value, _LEVEL, average
+        )
     except InputError:  # This average, or these classes, can have no interval.
         return {}
     by_weight = core.reading()
