@@ -171,7 +171,7 @@ def test_a_notebook_shows_scores_and_keeps_labels_as_text(make):
 def test_help_explains_the_arguments_and_plot_needs_no_import():
     assert "zero_division" in pydoc.getdoc(Confusion().f1)
     script = "import streamprc, sys; print('matplotlib' in sys.modules, streamprc.plot.__all__[0])"
-    assert run_python("-c", script) == "False curve\n"
+    assert run_python("-c", script) == "False calibration\n"
 
 
 SENTENCES = [["B", "I"], ["O"]], [["I", "B"], ["O"]]

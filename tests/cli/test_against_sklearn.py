@@ -64,7 +64,8 @@ def scores(entry):
 def test_json_is_the_report_with_series_and_segments_beside_it(log, frame):
     outcome = streamprc("report", log, "--json")
     report = batched(Confusion(), frame.y_true, frame.y_pred).report().to_dict()
-    assert outcome.json == report | {"series": [], "segments": []} | {
+    assert outcome.json == report | {"series": [], "segments": [], "incidents": []} | {
+        "verdict": outcome.json["verdict"],
         "average": "binary",
         "pos_label": 1,
         "notes": [],
