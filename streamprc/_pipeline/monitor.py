@@ -146,11 +146,18 @@ class Monitor:
         if labels := self._feeds.get("labels"):
             labels.review()
         if not self._lacks_labels:
-            self._runner.finish(self._now)
+            self._finish_round()
             if not self.spec.time:
                 self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
         self._rows_when_idle = self._rows_read()
         return False
+
+    def _finish_round(self) -> None:
+        """Rows may settle here, after the last of them was read. That is news too."""
+        before = replace(self._runner.scoreboard.totals)
+        self._runner.finish(self._now)
+        if self._runner.scoreboard.totals != before:
+            self.version = self.version._replace(reads=self.version.reads + 1)
 
     @property
     def _lacks_labels(self) -> bool:

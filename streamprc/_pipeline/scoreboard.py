@@ -226,7 +226,8 @@ class Scoreboard:
 
     @property
     def late(self) -> int:
-        return self.counters.labelled.counts.core.moment().late
+        """A row whose truth comes after it has left the window is not lost: it still settles."""
+        return (self.counters.settled or self.counters.labelled).counts.core.moment().late
 
     def advance(self, now: int) -> int:
         """Empty the time windows as time passes, up to --until. The value changes when they do."""

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from streamprc._counts.keys import Key, key_order
 from streamprc._errors import quote
@@ -43,7 +43,7 @@ def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
         yield f"Labels such as {quote(fractions[0])} look like scores, but are counted as classes."
     yield from _of_sets(texts, scored.pairs is None)
     if scored.pairs:
-        yield from _of_pairs(scored.pairs, scored=tradeoff is not None)
+        yield from _of_pairs(scored.pairs, snapshot.spec.ignore, scored=tradeoff is not None)
         yield from _of_strays(scored.pairs, texts)
     elif len(labels) == 2 and {*labels} == {0, 1}:
         yield "The only labels are 0 and 1. If the lists are indicators, list labels instead."
@@ -138,12 +138,12 @@ def _gist(value: object) -> object:
     return text if (number := integer(text)) is None else number
 
 
-def _of_pairs(sheet: PairSheet, *, scored: bool) -> Iterator[str]:
+def _of_pairs(sheet: PairSheet, ignored: Sequence[str], *, scored: bool) -> Iterator[str]:
     pairs = sheet.pairs
     truths = {truth for truth, _ in pairs}
     predictions = {predicted for _, predicted in pairs} - {None}
     if abstained := sheet.abstentions:
-        lacked = "score" if scored else "prediction"
+        lacked = "score" if scored else "prediction" + ", or an ignored one" * bool(ignored)
         areas = ", but is left out of average precision and ROC AUC" * scored
         yield (
             f"{counted(abstained, 'row')} had no {lacked}: "

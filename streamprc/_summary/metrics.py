@@ -30,6 +30,7 @@ _COUNTERS = {
     "other_lines": "Lines of a container's log that hold no row.",
     "gaps": "Times that rows may have been lost to truncation or removal.",
 }
+_LATE = "late_rows_total"
 _OF_INCIDENTS = "kind", "score", "source"  # labels that a column of --by may be named like
 _OF_ESTIMATES = {
     **collector.with_bounds(
@@ -57,7 +58,10 @@ def samples(summary: Summary, health: Health) -> Iterator[Sample]:
     names = label_names((column.strip() for column in summary.key_names), prefix="by_")
     # Under a wait, bounds that came and went with the last label would make a rule flap.
     has_bounds = summary.labelled.is_fair and not summary.settled
-    yield from _of_scored(summary.labelled, names, "", has_bounds)
+    of_labelled = _of_scored(summary.labelled, names, "", has_bounds)
+    yield from (sample for sample in of_labelled if sample.metric != _LATE)
+    # A row whose truth comes after it has left the window is not lost: it still settles.
+    yield Sample(_LATE, {}, (summary.settled or summary.labelled).states.counts.moment.late)
     if settled := summary.settled:
         yield from _of_scored(settled, names, collector.SETTLED, settled.is_fair)
     predictions = summary.all_predictions

@@ -206,7 +206,8 @@ class Summary:
         shown = (
             self.final.headline[:2] if self.final.average == "binary" else self.final.headline[2:]
         )
-        return verdict.of_scores_alone(shown if self.final.is_fair else [])
+        fair = shown if self.final.is_fair else []
+        return verdict.of_scores_alone(fair, has_times=bool(self.spec.time))
 
     @property
     def is_worse(self) -> bool:

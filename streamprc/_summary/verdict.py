@@ -72,9 +72,10 @@ def of_parts(why: Explanation) -> str:
     )
 
 
-def of_scores_alone(shown: Sequence[Figure]) -> str:
+def of_scores_alone(shown: Sequence[Figure], *, has_times: bool) -> str:
     """For rows that have no order, and nothing to be compared with."""
     named = [f"{x.title} is {figures(x.value, x.value)[0]}" for x in shown if x.value == x.value]
     scores = " and ".join(named)
-    remedy = "There is no history to tell whether the model got worse: pass --time or --baseline."
+    flags = "--baseline" if has_times else "--time or --baseline"
+    remedy = f"There is no history to tell whether the model got worse: pass {flags}."
     return f"{scores[0].upper()}{scores[1:]}. {remedy}" if scores else remedy

@@ -106,3 +106,26 @@ def test_without_times_a_prediction_expires_by_the_clock(joined, log, monkeypatc
     later = time.time() + 120
     monkeypatch.setattr(time, "time", lambda: later)
     assert counts_in(watch.report())["fraud"] == (0, 1, 0)
+
+
+def test_rows_that_settle_after_the_last_read_change_the_version(joined, log, labels):
+    """The page and the webhook look again only when it changes."""
+    append(labels, "id,y_true\n")
+    monitor, seen = joined(time="t", wait="1m", default="0").monitor, {}
+    for first in 0, 100:
+        append(log, jsonl(sample_rows(100, first)))
+        for _ in range(4):
+            monitor.turn()
+            settled = monitor.summary().settled.n
+            assert seen.setdefault(monitor.version, settled) == settled
+    assert settled == 191
+
+
+def test_a_wait_longer_than_the_window_makes_no_row_late(joined, log, labels, capsys):
+    append(labels, "id,y_true\n")
+    watch = joined(time="t", wait="10m", window="2m", default="0")
+    for first in range(0, 300, 10):
+        append(log, jsonl(sample_rows(10, first)))
+        watch.catch_up()
+    assert watch.metric("late_rows_total") == 0
+    assert "too old" not in capsys.readouterr().err + str(watch.monitor.health.warnings)
