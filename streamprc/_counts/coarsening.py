@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,9 @@ def padded(quantiles: Sequence[Ints]) -> Ints:
 
 
 def _weights(cells: Entries) -> Floats:
-    limbs = cells.limbs()
+    if cells.w is None:
+        return cells.counts().astype(np.float64)
+    limbs = cells.w
     return limbs[:, 0] + limbs[:, 1] * 2.0**-64
 
 
@@ -82,20 +85,34 @@ def _binned(codec: ScoreCodec, cells: Entries, quantiles: Ints) -> Entries:
     )
 
 
-def crowded_panes(cells: Entries, sides: Ints) -> Ints:
-    """Those whose rows gather in a few bins, since their scores are unlike those of the others."""
-    panes, pane = np.unique(cells.times(), return_inverse=True)
-    group, weights = 3 * pane + sides[cells.cell >> 32], _weights(cells)
-    totals, rows = (np.bincount(group, x, 3 * len(panes)) for x in (weights, cells.counts()))
+def crowded_panes(cells: Entries, sides: Ints, *, are_sums: bool = False) -> Ints:
+    """Those whose rows gather in a few bins, since their scores are unlike those of the others.
+
+    If the cells `are_sums`, no two of them have the same pane, side and bin.
+    """
+    panes, pane = _numbered(cells.times())
+    group, weight = 3 * pane + sides[cells.cell >> 32], _weights(cells)
+    n: NDArray[Any] = cells.counts()
+    totals, rows = (np.bincount(group, x, 3 * len(panes)) for x in (weight, n))
     inside = np.flatnonzero(cells.cell & LOW_BITS)
-    lows, low = np.unique(cells.scores()[inside], return_inverse=True)
-    bins, bin_ = np.unique(group[inside] * len(lows) + low, return_inverse=True)
-    weight, n = (np.bincount(bin_, x[inside]) for x in (weights, cells.counts()))
-    shared = np.bincount(bins // max(len(lows), 1), weight**2 * (1 - 1 / n), len(totals))
+    group, weight, n = group[inside], weight[inside], n[inside]
+    if not are_sums:
+        lows, low = np.unique(cells.scores()[inside], return_inverse=True)
+        bins, bin_ = np.unique(group * len(lows) + low, return_inverse=True)
+        group = bins // max(len(lows), 1)
+        weight, n = summed(bin_, weight, len(bins)), np.bincount(bin_, n)
+    shared = np.bincount(group, weight**2 * (1 - 1 / n), len(totals))
     by_chance = 8 / np.maximum(rows, 1) ** 2  # A few rows may share a bin in any pane.
     is_crowded = shared > totals**2 * (_CROWDED + by_chance)
     found: Ints = panes[is_crowded.reshape(-1, 3).any(axis=1)]
     return found
+
+
+def _numbered(times: Ints) -> tuple[Ints, Ints]:
+    """Rising panes, among which are all of these, and the index of each."""
+    if len(times) and np.ptp(times) < len(times):
+        return np.arange(times.min(), times.max() + 1), times - times.min()
+    return np.unique(times, return_inverse=True)
 
 
 def make_room(window: Window, codec: ScoreCodec, names: Sequence[Label | None]) -> None:

@@ -26,7 +26,7 @@ from streamprc._input.labels import Label
 from streamprc._input.times import instant_column
 from streamprc._input.weights import fixed_column
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._kernel.score_keys import MAX_EXACT, scores_of
 from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment
@@ -78,10 +78,13 @@ def summarise(
                 shapes, lows = np.append(shapes, chosen.shapes), np.append(lows, chosen.lows)
         batch = batch._replace(scores=scores.__getitem__)
         if len(lows) > 1:
-            moment, parts = batches.summarise(places, keys, encoded, _in_bins(batch, numbers))
+            moment, parts = (
+                keys is None and _summed_in_one_array(window, encoded, batch, numbers, len(lows))
+            ) or batches.summarise(places, keys, encoded, _in_bins(batch, numbers))
+            are_sums = len(set(sides[1:].tolist())) == len(sides) - 1
             parts = {key: _shaped(cells, shapes, lows) for key, cells in parts.items()}
             timed = (x for x in parts.values() if x.t is not None and x.t.size and np.ptp(x.t))
-            if not any(len(crowded_panes(cells, sides)) for cells in timed):
+            if not any(len(crowded_panes(cells, sides, are_sums=are_sums)) for cells in timed):
                 return moment, parts
     return batches.summarise(places, keys, encoded, batch)
 
@@ -160,25 +163,36 @@ def _sample(values: NDArray[Any], size: int) -> NDArray[Any]:
     """Unlike a stride, these steps match no period in the rows."""
     if len(values) <= 2 * size:
         return values
-    return values[(np.arange(size) * _GOLDEN % 1 * len(values)).astype(np.intp)]
+    steps = np.arange(size) * _GOLDEN
+    rows: NDArray[np.intp] = ((steps - np.floor(steps)) * len(values)).astype(np.intp)
+    return values[rows]
 
 
 def _quantiles(keys: Ints, sides: Any, weights: Any) -> Iterator[Ints]:
+    sides = sides.astype(np.int8, copy=False)
     for side in range(3):
-        if not len(rows := np.flatnonzero(sides == side)):
+        if not (count := int(np.count_nonzero(is_own := sides == side))):
             continue
         if weights is not None:
-            yield weighted_quantiles(keys[rows], weights[rows], side)
+            yield weighted_quantiles(keys[is_own], weights[is_own], side)
             continue
-        wanted, count = shares(side), len(rows)
-        rows = _sample(rows, _SAMPLE)
-        falling = np.sort(keys[rows])[::-1]
+        wanted, falling = shares(side), np.sort(_sample_of(keys, is_own, count))[::-1]
         found = falling[(wanted * len(falling)).astype(np.intp)]
-        if len(rows) < count:
-            high = np.flatnonzero(keys > falling[int(_TOP * len(falling))])
-            top, ranks = np.sort(keys[high[sides[high] == side]])[::-1], wanted * count
+        if len(falling) < count:
+            is_own &= keys > falling[int(_TOP * len(falling))]
+            top, ranks = np.sort(keys[np.flatnonzero(is_own)])[::-1], wanted * count
             found[ranks < len(top)] = top[ranks[ranks < len(top)].astype(np.intp)]
         yield found
+
+
+def _sample_of(keys: Ints, is_own: NDArray[np.bool_], count: int) -> Ints:
+    """Of one class. Listing all the rows of a common one would take longer than the rest."""
+    if count > max(len(keys) // 8, 2 * _SAMPLE):
+        size = _SAMPLE * len(keys) // count
+        found: Ints = _sample(keys, size)[_sample(is_own, size)]
+        if len(found) > _SAMPLE // 2:
+            return found
+    return _sample(keys[is_own], _SAMPLE)
 
 
 def _in_bins(batch: Batch, numbers: NDArray[np.int32]) -> Batch:
@@ -190,6 +204,44 @@ def _in_bins(batch: Batch, numbers: NDArray[np.int32]) -> Batch:
         return batch.cells(rows) | numbers[rows] << 1
 
     return batch._replace(cells=cells, scores=lambda rows: scores(rows) * (numbers[rows] == 0))
+
+
+def _summed_in_one_array(
+    window: Window, encoded: Encoded, batch: Batch, numbers: NDArray[np.int32], bins: int
+) -> tuple[Moment, dict[Key, Entries]] | None:
+    """A short cut for rows that each count once, if their panes, labels and bins are few."""
+    extent, coded = window.time.extent, encoded.columns[0].coded
+    is_timed, size = batch.t is not None, len(coded.values) * bins
+    if batch.w is not None or batch.counted() is not None or is_timed != bool(extent.step):
+        return None
+    moment, first, panes, times = Moment(), 0, 1, None
+    if batch.t is not None:
+        # The window checks the times, and tells which rows are late and which panes stay.
+        blank = batch._replace(cells=lambda rows: np.zeros(rows.stop - rows.start, np.int64))
+        held, moment = window.summarise(blank._replace(scores=None))
+        if held.totals()[0] < batch.length:
+            return None
+        first, panes = int(held.times().min()), int(np.ptp(held.times())) + 1
+        times = instant_column(batch.t) // extent.step
+    if panes * size > 4 * batch.length:
+        return None
+    slots = np.multiply(coded.codes, bins, dtype=np.int64, casting="unsafe")
+    slots += numbers
+    if times is not None:
+        slots += (times - first) * size
+    counts = np.bincount(slots, minlength=panes * size)
+    counts[::bins] = 0  # These rows stay exact.
+    used, exact = np.flatnonzero(counts != 0), np.flatnonzero(numbers == 0)
+    pane, rest = np.divmod(used, size)
+    assert batch.scores is not None
+    sums = Entries(pair(*np.divmod(rest, bins)), pane + first if is_timed else None, counts[used])
+    rows = Entries(
+        coded.codes[exact].astype(np.int64) << 32,
+        None if times is None else times[exact],
+        score=batch.scores(slice(None))[exact],
+    )
+    cells = concatenate([sums, rows])
+    return moment, {None: cells.with_cells(encoded.widen(cells.cell))}
 
 
 def _shaped(cells: Entries, shapes: Ints, lows: Ints) -> Entries:

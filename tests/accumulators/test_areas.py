@@ -365,3 +365,22 @@ def test_an_interval_reaches_as_far_as_bins_may_have_moved_the_area():
     truth, scores = model(5000, "near 1000")
     low, high = batched(ScoreCurve(digits=3), truth, scores).interval("roc_auc")
     assert low < sk.roc_auc_score(truth, scores) < high
+
+
+def test_a_rolling_average_precision_over_many_blocks_is_that_of_the_general_path():
+    truth, scores = model(2300, "spread", rate=0.5)
+    curve = batched(ScoreCurve(2000), truth[:2000], scores[:2000])
+    for at in range(2000, 2300):
+        curve.update(bool(truth[at]), float(scores[at]))
+        if at % 3:
+            assert curve.average_precision() == core_of(curve).sheet().bins.average_precision()
+
+
+@pytest.mark.parametrize("settings", [{}, {"step": "1h"}, {"window": "3h", "step": "1h"}], ids=str)
+def test_a_large_batch_is_summed_alike_with_and_without_the_short_cut(monkeypatch, settings):
+    truth, scores = model(120_000, "spread", rate=0.3)
+    t = 3600 + np.arange(len(truth)) % 10_000 if settings else None
+    quick = batched(ScoreCurve(**settings), truth, scores, t=t)
+    monkeypatch.setattr(score_batches, "_summed_in_one_array", lambda *_: None)
+    assert quick == batched(ScoreCurve(**settings), truth, scores, t=t)
+    assert cells(quick) < len(truth) / 2

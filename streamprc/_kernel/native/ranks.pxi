@@ -24,6 +24,10 @@ ctypedef struct Block:
     double* sums
     bint is_summed
 
+# An average precision's sums over the blocks so far. Each block keeps those that came before it.
+ctypedef struct Progress:
+    double a, b, c, d, hits, claimed
+
 # Where an order is, or would be put.
 ctypedef struct Position:
     Block* block
@@ -57,7 +61,9 @@ cdef class RankList:
             if memory == NULL:
                 return False
             self.blocks, self.capacity = <Block*>memory, 2 * self.capacity + 1
-        memory = PyMem_Realloc(NULL, RANKS_IN_BLOCK * (sizeof(Rank) + 3 * sizeof(double)))
+        memory = PyMem_Realloc(
+            NULL, RANKS_IN_BLOCK * (sizeof(Rank) + 3 * sizeof(double)) + sizeof(Progress)
+        )
         if memory == NULL:
             return False
         memmove(self.blocks + at + 1, self.blocks + at, (self.length - at) * sizeof(Block))
@@ -159,6 +165,7 @@ cdef class Ranks:
     cdef RankList positives, negatives
     cdef int64_t positive  # the id of that label
     cdef Py_ssize_t credit  # changes until keeping it up has cost as much as building it anew
+    cdef Py_ssize_t unchanged  # the first blocks of positives, since the last average precision
     cdef bint has_fractions, has_bins
     cdef double leeway  # the weight that may change before the bins' error must be checked again
     cdef uint64_t wins  # twice the pairs that a positive wins, if no weight has a fraction
@@ -214,6 +221,7 @@ cdef class Ranks:
         cdef Position positive = self.positives.find(rank.order)
         cdef Position negative = self.negatives.find(rank.order)
         self.note(cell, weight)
+        self.unchanged = min(self.unchanged, positive.block - self.positives.blocks)
         positive.block.is_summed = False
         if positive.block.last != INT64_MAX:
             positive.block[1].is_summed = False
@@ -306,25 +314,16 @@ cdef class Ranks:
 
     cdef double whole_average_precision(self) noexcept:
         """The same steps. The weights are small enough to add up exactly as doubles."""
-        cdef double hits = 0, claimed = 0
-        cdef double areas[4]
-        cdef Py_ssize_t number, i, turn
-        cdef Block* block
-        memset(areas, 0, sizeof(areas))
-        for number in range(self.positives.length):
-            block = self.positives.blocks + number
-            if not block.is_summed:
-                sum_block(block)
-            for i in range(block.length >> 2):
-                for turn in range(4):
-                    areas[turn] += precision_term(block.sums + 4 * i + turn, hits, claimed)
-            for i in range(block.length & ~3, block.length):
-                areas[0] += precision_term(block.sums + i, hits, claimed)
-                areas[0], areas[1], areas[2], areas[3] = areas[1], areas[2], areas[3], areas[0]
-            if block.length:
-                hits += block.sums[RANKS_IN_BLOCK + block.length - 1]
-                claimed += block.sums[2 * RANKS_IN_BLOCK + block.length - 1]
-        return ((areas[0] + areas[2]) + (areas[1] + areas[3])) / hits
+        cdef Progress done = Progress(0, 0, 0, 0, 0, 0)
+        cdef Block* blocks = self.positives.blocks
+        cdef Py_ssize_t number
+        if self.unchanged:
+            done = progress_before(blocks + self.unchanged)[0]
+        for number in range(self.unchanged, self.positives.length):
+            progress_before(blocks + number)[0] = done
+            add_precisions(blocks + number, &done)
+        self.unchanged = self.positives.length - 1
+        return ((done.a + done.c) + (done.b + done.d)) / done.hits
 
     cdef tuple best_cut(self, Goal goal, double least):
         """With whole weights. A cut that adds only negatives is never better than the one above."""
@@ -354,6 +353,32 @@ cdef class Ranks:
 
 cdef inline double precision_term(double* sums, double hits, double claimed) noexcept:
     return sums[0] * ((hits + sums[RANKS_IN_BLOCK]) / (claimed + sums[2 * RANKS_IN_BLOCK]))
+
+
+cdef inline Progress* progress_before(Block* block) noexcept:
+    return <Progress*>(block.sums + 3 * RANKS_IN_BLOCK)
+
+
+cdef inline void add_precisions(Block* block, Progress* done) noexcept:
+    cdef double a = done.a, b = done.b, c = done.c, d = done.d
+    cdef double hits = done.hits, claimed = done.claimed
+    cdef double* sums = block.sums
+    cdef Py_ssize_t i, length = block.length
+    if not length:
+        return
+    if not block.is_summed:
+        sum_block(block)
+    for i in range(length >> 2):
+        a += precision_term(sums, hits, claimed)
+        b += precision_term(sums + 1, hits, claimed)
+        c += precision_term(sums + 2, hits, claimed)
+        d += precision_term(sums + 3, hits, claimed)
+        sums += 4
+    for i in range(length & 3):
+        a, b, c, d = b, c, d, a + precision_term(sums + i, hits, claimed)
+    hits += block.sums[RANKS_IN_BLOCK + length - 1]
+    claimed += block.sums[2 * RANKS_IN_BLOCK + length - 1]
+    done[0] = Progress(a, b, c, d, hits, claimed)
 
 
 cdef void sum_block(Block* block) noexcept:
