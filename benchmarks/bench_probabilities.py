@@ -72,6 +72,20 @@ def wide():
     yield compare("the same with macro ROC AUC", ours, "scikit-learn", peer, at_least=3, rounds=2)
 
 
+def in_batches(truths, scores, size):
+    p = Probabilities()
+    for start in range(0, len(truths), size):
+        p.update_many(truths[start : start + size], scores[start : start + size])
+    return p.roc_auc("macro")
+
+
+def looped():
+    columns = forecasts(*WIDE, np.float32)
+    ours, whole = (once(in_batches, *columns, size) for size in (256, WIDE[0]))
+    work = "50,000 x 1,000 in batches of 256, and macro ROC AUC"
+    yield compare(work, ours, "one batch", whole, within=2, rounds=1)
+
+
 def memory():
     """In a process of its own, whose peak is not the peer's."""
     command = [sys.executable, "-m", "benchmarks.bench_probabilities"]
@@ -84,6 +98,7 @@ def figures():
     yield from row_by_row()
     yield from wide()
     yield memory()
+    yield from looped()
 
 
 if __name__ == "__main__":

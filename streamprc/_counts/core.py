@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from streamprc._counts import batches, order
-from streamprc._counts.codecs.codec import IGNORED_ROW
+from streamprc._counts.codecs.codec import IGNORED_ROW, ClassScores
 from streamprc._counts.forks import guard_forks
 from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
 from streamprc._counts.labels import MAX_CLASSES, LabelTable, Named, too_many_classes
@@ -31,7 +31,7 @@ from streamprc._input.scores import score
 from streamprc._input.times import instant, to_datetime
 from streamprc._input.weights import fixed
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Entries
+from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Change, Entries
 from streamprc._scores.catalog import Score
 from streamprc._scores.dispersion import Blocks
 from streamprc._scores.sheets.curves import CurveSheet
@@ -45,6 +45,7 @@ from streamprc._windows.window import summed
 
 if TYPE_CHECKING:  # The code of curves is imported late, since it would slow every import.
     from streamprc._counts.codecs.scores import ScoreCodec
+    from streamprc._counts.probabilities.backlog import Backlog
 
 Part = tuple[Length, Length | None]  # the arguments of `last`
 _ALL_TIME, _NO_PROVENANCE = Extent(), Provenance()
@@ -63,6 +64,7 @@ class Core:
         self.open_wait: Callable[[], int] | None = None
         self.time = time = Timekeeper(settings.extent, settings.clock, settings.max_ahead)
         self._labels = LabelTable(settings.codec)
+        self._backlog: Backlog | None = None
         self.coder = settings.codec.coder(self._labels.index)
         self.scorer = settings.codec.scorer(self._labels.index)
         if settings.max_segments:
@@ -116,12 +118,21 @@ class Core:
     def stretch(self, key: Key = None) -> Stretch:
         return self._places.stretch(key)
 
-    def _refresh(self) -> None:
+    def _refresh(self, *, with_scores: bool = True) -> None:
         """Bring everything up to the present. Each use of the guard starts with it."""
+        if with_scores:
+            (self._viewed or self)._count_backlog()
         self._catch_up()
         self._places.sweep()
         if self._viewed and (codec := self._viewed.settings.codec) is not self.settings.codec:
             self.settings = replace(self.settings, codec=codec)
+
+    def _count_backlog(self) -> None:
+        if self._backlog is not None:
+            cells = self._backlog.cells(self._labels.ids(self._backlog.labels))
+            changes = self._places.window(None).plan(cells)
+            kernel.run_whole([*changes, partial(setattr, self, "_backlog", None)])
+            self._make_room([None])
 
     def _catch_up(self) -> None:
         if self.time.timeline.follows_clock:
@@ -154,7 +165,7 @@ class Core:
     def totals(self) -> tuple[int, int]:
         """The rows held, and their fixed weight."""
         with self.guard:
-            self._refresh()
+            self._refresh(with_scores=False)
             tallies = self._places.tallies()
             return sum(tally.rows for tally in tallies), sum(tally.weight for tally in tallies)
 
@@ -302,6 +313,7 @@ class Core:
             return Steps(self.stretch(), every, window, tz), self._labels.names.copy()
 
     def _live_ids(self) -> list[int]:
+        (self._viewed or self)._count_backlog()
         cells = [tally.export().cell for tally in self._places.tallies()]
         ids = self.settings.codec.ids(np.concatenate([EMPTY.cell, *cells]))
         return [id_ for id_ in np.unique(ids).tolist() if id_]
@@ -494,7 +506,10 @@ class Core:
             and self._add_in_one_pass(y_true, y_pred, t)
         ):
             return
-        encoded = self.settings.codec.encode(y_true, y_pred)
+        encoded, waiting = self.settings.codec.encode(y_true, y_pred), None
+        is_plain = coded is None and w is None and count is None
+        if encoded.split and is_plain and self.settings.extent == _ALL_TIME:
+            encoded, waiting = encoded.split()
         if coded is not None:
             require_length(encoded.length, len(coded.codes), "keys")
         batch = batches.with_columns(encoded, w, t, count)
@@ -503,7 +518,7 @@ class Core:
             self.accept(Moment(ignored=ignored))
         else:
             with self.guard:
-                self._refresh()
+                self._refresh(with_scores=False)
                 if self.settings.extent.step and (first := self._mend_time()) != FOREVER:
                     batch = batch.moved(first, self.time.timeline.now)
                 labels = self._labels.read_columns(encoded.columns, self._live_ids)
@@ -517,6 +532,7 @@ class Core:
                 self._commit(
                     State(self.settings, labels, moment._replace(ignored=ignored), parts),
                     placed=True,
+                    waiting=waiting,
                 )
                 if encoded.matrix_labels:
                     self._adopt(self.settings.with_columns(encoded.matrix_labels))
@@ -595,15 +611,27 @@ class Core:
 
     def _clear(self, moment: Moment) -> None:
         line = self.time.timeline
-        kernel.run_whole([*self._places.clearing(), line.clear, partial(line.absorb, *moment)])
+        emptying: list[Change] = [
+            *self._places.clearing(),
+            partial(setattr, self, "_backlog", None),
+        ]
+        kernel.run_whole([*emptying, line.clear, partial(line.absorb, *moment)])
         self._labels.sweep(())
         self.is_inherited = False
         self.provenance = Provenance()
 
-    def _commit(self, state: State, *, seen: bool = True, placed: bool = False) -> None:
+    def _commit(
+        self,
+        state: State,
+        *,
+        seen: bool = True,
+        placed: bool = False,
+        waiting: ClassScores | None = None,
+    ) -> None:
         """Add a state whose times have been checked. Hold the guard, if anybody has `seen` this.
 
-        A batch's rows have been `placed` in this core's own segments already.
+        A batch's rows have been `placed` in this core's own segments already, and its scores may
+        be `waiting`.
         """
         floor = self.time.floor_after(state.moment)
         if floor != NEVER:
@@ -611,11 +639,16 @@ class Core:
         self._require_width(self.settings.codec.widths(state.parts.values()))
         old = state.used_ids()
         labels = [("A label", state.labels[id_]) for id_ in old]
+        if waiting and not (self._backlog and self._backlog.takes(waiting)):
+            labels += [("A label", item) for item in waiting.labels]
         crowded = self._labels.check(labels, self._live_ids) > MAX_CLASSES
+        if crowded and waiting:
+            raise too_many_classes(self._labels.check(labels, self._live_ids), labels[-1][1])
         if crowded:
             self._rehearse(state, old)
         try:
-            self._apply(state, old, seen=seen, placed=placed)
+            also = self._putting_off(waiting) if waiting else []
+            self._apply(state, old, also, seen=seen, placed=placed)
         finally:
             if crowded:
                 self._labels.sweep(self._live_ids())
@@ -623,11 +656,29 @@ class Core:
             self.provenance |= state.provenance
         self._places.sweep()
 
-    def _apply(self, state: State, old: list[int], *, seen: bool, placed: bool = False) -> None:
+    def _putting_off(self, scores: ClassScores) -> list[Change]:
+        from streamprc._counts.probabilities.backlog import Backlog
+
+        if (backlog := self._backlog) is None or not backlog.takes(scores):
+            self._count_backlog()
+            self._labels.ids(scores.labels)  # They count towards the limit on classes from now on.
+            backlog = Backlog(scores)
+        return [backlog.adding(scores), partial(setattr, self, "_backlog", backlog)]
+
+    def _apply(
+        self,
+        state: State,
+        old: list[int],
+        also: Sequence[Change] = (),
+        *,
+        seen: bool,
+        placed: bool = False,
+    ) -> None:
         parts = state.renumbered(old, self._labels.ids(state.labels[id_] for id_ in old))
         unsure = None if placed else state.unsure
         changes = self._places.plan(parts, unsure, self.time.floor_after(state.moment))
         changes.insert(0, partial(self.time.timeline.absorb, *state.moment))
+        changes += also
         if seen:
             kernel.run_whole(changes)
         else:  # An interruption cannot leave it half changed for anyone.

@@ -1,6 +1,7 @@
 """Labels and the small ids that stand for them in cells."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from streamprc._counts.codecs.codec import Codec, LabelColumn
 from streamprc._errors import InputError, quote
@@ -88,12 +89,9 @@ class LabelTable:
     ) -> list[Label | None]:
         """The label of each of a batch's ids, checked."""
         try:
-            labels = [
-                (optional_label if column.optional else label)(value, "")
-                for column in columns
-                for value in column.coded.values
-            ]
-            self._check(("", item) for item in labels)
+            labels = list(chain.from_iterable(map(_labels_of, columns)))
+            if not self.index.ids.keys() >= set(labels):
+                self._check(("", item) for item in labels)
         except InputError:
             self.sweep(live())
             labels = self._read_used(columns)
@@ -113,6 +111,16 @@ class LabelTable:
                 named.append((name, item))
         self._check(named)
         return labels
+
+
+def _are_plain(values: Iterable[object]) -> bool:
+    """Whether they are labels as they stand. This is far quicker than converting each."""
+    return set(map(type, values)) <= {int, str}
+
+
+def _labels_of(column: LabelColumn) -> Sequence[Label | None]:
+    values, convert = column.coded.values, optional_label if column.optional else label
+    return values if _are_plain(values) else [convert(value, "") for value in values]
 
 
 def too_many_classes(count: int, example: object) -> InputError:

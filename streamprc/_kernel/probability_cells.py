@@ -34,7 +34,7 @@ UNITS = {LOG_LOSS: 1e11, BRIER: 1e10}  # in 1
 # An even bin is one multiple of 1/6000, and an odd one is all that lies between two.
 CONFIDENCE_STEPS = 6000
 SUM_TOLERANCE = 0.02
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 
 
 def detail(kind: int, first: Any, value: Any) -> Any:
@@ -57,8 +57,8 @@ def row_cells(
         squares += (score - (at == column)) * (score - (at == column))
     is_right = column >= 0 and scores.index(top) == column
     predicted = truth if is_right else ids[scores.index(top)] if scores else 0
-    is_sum = not scores or abs(total - 1) <= SUM_TOLERANCE + _ROUNDING
-    if not (is_sum and lowest >= -_ROUNDING and top <= 1 + _ROUNDING):
+    is_sum = not scores or abs(total - 1) <= SUM_TOLERANCE + ROUNDING
+    if not (is_sum and lowest >= -ROUNDING and top <= 1 + ROUNDING):
         flags |= NOT_PROBABILITIES
 
     width, tied = len(scores) + (column < 0), scores.count(own) + (column < 0)

@@ -49,8 +49,7 @@ class Details:
             raise InputError(
                 f"{rows:,} of the rows held {'is' if rows == 1 else 'are'} not probabilities: a "
                 f"score lies outside 0 to 1, or the sum is not 1 within {layout.SUM_TOLERANCE}. "
-                "So there is no loss or calibration. If they are logits, apply softmax first, or "
-                "the sigmoid to a single score."
+                "So there is no loss or calibration. If they are logits, apply softmax first."
             )
 
     def mean_loss(self, kind: int) -> float:

@@ -154,7 +154,6 @@ def test_logits_give_ranks_and_areas_but_no_loss_while_they_are_held():
         ([0.34] * 3, True),
         ([0.35] * 3, False),
         ([2, -1, 0], False),
-        (1.5, False),
     ],
 )
 def test_a_sum_may_miss_1_by_0_02(y_pred, has_loss):
@@ -266,3 +265,18 @@ def test_labels_can_be_renamed_in_a_state(window):
     p = batched(Probabilities(window), np.array(texts)[y], Matrix(proba, texts))
     renamed = like(p, relabelled(core_of(p).state(), {"9": 0, "10": 1, "11": 2}, None))
     assert loads(dumps(renamed)) == batched(Probabilities(window), y, proba)
+
+
+@pytest.mark.parametrize("logit", [-0.2, 1.7, np.float32(3), math.inf])
+def test_a_lone_logit_is_refused_since_its_label_would_be_wrong(logit):
+    p = Probabilities(ignore=[-100])
+    p.update(0, 0.3)
+    p.update_many(np.array([1, -100]), np.array([1 + 1e-9, logit]))
+    before = p.copy()
+    with pytest.raises(InputError, match=r"y_pred is .* apply the sigmoid"):
+        p.update(1, logit)
+    for column in list, np.array:
+        with pytest.raises(InputError, match=r"y_pred\[1\] is .* apply the sigmoid"):
+            p.update_many(column([1, 1]), column([0.3, logit]))
+    assert p == before
+    assert p.confusion().accuracy() == 1

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from streamprc import Probabilities, Segmented, dumps, loads
+from streamprc import InputError, Probabilities, Segmented, dumps, loads
 from streamprc._accumulators.base import core_of
-from streamprc._counts.probabilities import bins
+from streamprc._counts.probabilities import backlog, bins
 from tests.accumulators.test_probabilities import logged, near, softmax
 from tests.support import batched, native_only
 
@@ -101,3 +101,52 @@ def test_a_large_batch_counts_as_small_ones_do(window, segmented):
     for rows in np.split(np.arange(3000), 2):
         parts.update_many(*(column[rows] for column in columns), t=t[rows])
     assert (whole, whole.late, whole.ignored) == (parts, parts.late, parts.ignored)
+
+
+def in_a_reused_buffer(p, y, proba, size=50):
+    buffer = np.empty_like(proba[:size])
+    for start in range(0, len(y), size):
+        buffer[:] = proba[start : start + size]
+        p.update_many(y[start : start + size], buffer)
+    return p
+
+
+@pytest.mark.parametrize("most_rows", [120, 10_000])
+def test_small_matrices_give_what_single_rows_give(monkeypatch, most_rows):
+    monkeypatch.setattr(backlog, "MOST_ROWS", most_rows)
+    y, logits = logged(300, 4)
+    proba = softmax(logits).round(2)
+    p = in_a_reused_buffer(Probabilities(ignore=[3]), y, proba)
+    p.update(0, {0: 0.5, 7: 0.5})
+    in_a_reused_buffer(p, y, proba.astype(np.float32))
+    with pytest.raises(InputError, match=r"y_pred\[1\]"):
+        p.update_many(np.array([0, 1]), np.array([proba[0], [np.nan] * 4]))
+    by_row = Probabilities(ignore=[3])
+    for row in (
+        *zip(y, proba, strict=True),
+        (0, {0: 0.5, 7: 0.5}),
+        *zip(y, proba.astype(np.float32), strict=True),
+    ):
+        by_row.update(*row)
+    assert (p.n, p.log_loss()) == (by_row.n, by_row.log_loss())
+    assert p == by_row
+
+
+def test_scores_that_wait_are_reverted_merged_and_cleared_with_their_rows():
+    y, logits = logged(100, 3)
+    proba = softmax(logits)
+    p, other, cleared = (in_a_reused_buffer(Probabilities(), y, proba) for _ in range(3))
+    p.revert(y[0], proba[0])
+    assert p == batched(Probabilities(), y[1:], proba[1:])
+    assert_close(other + other, y, proba)
+    cleared.reset()
+    assert score_cells(cleared) == 0
+
+
+@native_only
+def test_many_backlogs_stay_close_in_bounded_room(monkeypatch):
+    monkeypatch.setattr(backlog, "MOST_ROWS", 2400)
+    y, logits = logged(ROWS, 30)
+    p = in_a_reused_buffer(Probabilities(), y, proba := softmax(logits), 800)
+    assert score_cells(p) < 30 * 6000
+    assert_close(p, y, proba)

@@ -37,6 +37,14 @@ class LabelColumn(NamedTuple):
     place: Callable[[int], str] | None = None  # names a position, if that is not a row's index
 
 
+class ClassScores(NamedTuple):
+    """Rows of scores by class, and the column of each row's truth."""
+
+    labels: Sequence[Label | None]
+    values: NDArray[np.floating]
+    positions: Ints
+
+
 class Encoded(NamedTuple):
     """Many rows, in compact cells under `bound` that keep the detail bit.
 
@@ -54,6 +62,7 @@ class Encoded(NamedTuple):
     matrix_labels: Sequence[Any] = ()  # the columns of an indicator matrix, the empty ones too
     scores: Callable[[slice], Ints] | None = None  # the keys that go with the cells
     summarise: Callable[..., Any] | None = None  # in place of `batches.summarise`
+    split: "Callable[[], tuple[Encoded, ClassScores]] | None" = None  # if its scores can wait
 
 
 class StoredColumns(NamedTuple):

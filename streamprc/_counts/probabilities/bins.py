@@ -24,6 +24,7 @@ from streamprc._windows.window import Window, can_give, summed
 _EXACT_IN_ALL = 250_000  # distinct scores, which the classes share equally
 _FEW = 2000  # So many take no more room than their bins would.
 _SKIP = 8
+_COLUMNS_AT_A_TIME = 16
 _FEW_CLASSES = 20
 _MANY_CLASSES = 200
 _SHAPE = (1 << 29) - 4  # the bits of a score's cell that are 0 if it is exact
@@ -69,8 +70,10 @@ class Resolution:
     def coarsened(self, cells: Entries) -> Entries | None:
         """Sums by pane, with the classes that have too many scores in bins; None if none has."""
         owners = _owners(cells)
-        exact = np.bincount(owners, cells.cell & _SHAPE == 0, 1)
-        crowded = np.flatnonzero(exact[1:] > self.most_exact) + 1
+        is_crowded = np.bincount(owners, cells.cell & _SHAPE == 0, 1) > self.most_exact
+        if cells.t is None:  # Each batch brings bins of its own, and those add up too.
+            is_crowded |= np.bincount(owners, minlength=1) > self.most_exact + _FEW
+        crowded = np.flatnonzero(is_crowded[1:]) + 1
         if not len(crowded):
             return None
         order, ends = owners.argsort(kind="stable"), np.bincount(owners).cumsum()
@@ -132,6 +135,12 @@ class Resolution:
 @cache
 def _grid(digits: int) -> Grid:
     return Grid(digits)
+
+
+def each_column(scores: Floats) -> Iterator[tuple[int, Floats]]:
+    """Each column's position and scores. A few are copied at once, for the cache's sake."""
+    for start in range(0, scores.shape[1], _COLUMNS_AT_A_TIME):
+        yield from enumerate(scores[:, start : start + _COLUMNS_AT_A_TIME].copy().T.copy(), start)
 
 
 def _owners(cells: Entries) -> NDArray[np.int32]:

@@ -91,6 +91,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         columns = self.columns_of(scores, name)
         if hot is not None and (truth := self._hot_label(hot, true_name, scores)) in self.ignore:
             return IGNORED_ROW
+        columns.require_no_lone_logit(scores.values, name)
         position = columns.positions().get(truth, columns.position_of_others)
         if position is None:
             raise columns.lacking(truth, true_name)
@@ -226,6 +227,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         """A float; or the values, their names if any, whether it is a dict, and a float's bytes."""
         scores = _unpacked(value) or given.read_row(value, name)
         columns, size = self.columns_of(scores, name), scores.values.itemsize
+        columns.require_no_lone_logit(scores.values, name)
         for item in columns.labels:
             if item is not None:
                 admit(item, f"A class in {name}")

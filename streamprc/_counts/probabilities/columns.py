@@ -12,7 +12,21 @@ from streamprc._errors import InputError, quote
 from streamprc._input.labels import Label, is_binary, label_list
 from streamprc._input.probabilities import Floats, Matrix, Scores
 from streamprc._input.rules import LabelRules
-from streamprc._kernel.probability_cells import PARTIAL, UNNAMED_NEGATIVE
+from streamprc._kernel.probability_cells import PARTIAL, ROUNDING, UNNAMED_NEGATIVE
+
+
+def are_logits(values: Floats) -> NDArray[np.bool_]:
+    """Which lie outside 0 to 1 by more than rounding."""
+    return abs(values.astype(np.float64) - 0.5) > 0.5 + ROUNDING
+
+
+def lone_logit(value: float, name: str) -> InputError:
+    """Its label would be wrong: 0.3 is positive as a logit, and negative as a probability."""
+    return InputError(
+        f"{name} is {quote(float(value))}, but a single number for a row must be a probability, "
+        "from 0 to 1. If it is a logit, apply the sigmoid first. For any other score, use "
+        "ScoreCurve."
+    )
 
 
 class Columns(NamedTuple):
@@ -43,6 +57,10 @@ class Columns(NamedTuple):
     def scores(self, values: Floats) -> Floats:
         """Rows with a column for each class, still in their own precision."""
         return self.whole(values).astype(values.dtype) if self.is_single else values
+
+    def require_no_lone_logit(self, row: Floats, name: str) -> None:
+        if self.is_single and are_logits(row)[0]:
+            raise lone_logit(row[0], name)
 
     def likeliest(self, row: Floats) -> Label | None:
         return self.labels[int(self.whole(row[None]).argmax())] if len(row) else None

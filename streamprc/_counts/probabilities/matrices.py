@@ -1,18 +1,18 @@
 """A matrix of probabilities as cells."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._counts import batches
-from streamprc._counts.codecs.codec import Encoded, LabelColumn
+from streamprc._counts.codecs.codec import ClassScores, Encoded, LabelColumn
 from streamprc._counts.keys import Key
 from streamprc._counts.places import Places
-from streamprc._counts.probabilities.bins import Resolution, listed
-from streamprc._counts.probabilities.columns import Columns
+from streamprc._counts.probabilities import backlog
+from streamprc._counts.probabilities.bins import Resolution, each_column, listed
+from streamprc._counts.probabilities.columns import Columns, are_logits, lone_logit
 from streamprc._errors import InputError
 from streamprc._input.coded import Coded
 from streamprc._input.labels import label
@@ -26,7 +26,7 @@ from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment
 
 _VALUES_AT_A_TIME = 1 << 17
-_COLUMNS_AT_A_TIME = 16
+_LACKING = -2  # the position of a truth that has no column, and must have one
 
 
 def rows_as_cells(
@@ -69,34 +69,48 @@ class MatrixEncoder:
         )
         if not per_label:
             return encoded
+        values = self.matrix.values
+        is_small = 2 * values.nbytes < backlog.MOST_BYTES and 2 * len(values) < backlog.MOST_ROWS
         return encoded._replace(
             cells=lambda rows: self._scored(rows).cell,
             scores=lambda rows: self._scored(rows).scores(),
             summarise=self._summarise,
+            split=partial(self._split, encoded) if is_small else None,
         )
+
+    def _split(self, unscored: Encoded) -> tuple[Encoded, ClassScores]:
+        """It is `unscored` that refuses a bad value."""
+        kept = slice(None) if self.kept is None else self.kept
+        scores = self.columns.scores(self.matrix.values[kept])
+        return unscored, ClassScores(self.columns.labels, scores, self._positions[kept])
 
     @cached_property
     def _ids(self) -> Ints:
-        labels = enumerate(self.columns.labels, 1 + len(self.truth.values))
-        return np.array([0 if item is None else id_ for id_, item in labels], np.int64)
+        labels = self.columns.labels
+        ids = np.arange(len(labels), dtype=np.int64) + 1 + len(self.truth.values)
+        return ids * [item is not None for item in labels] if None in list(labels) else ids
 
     @cached_property
     def _positions(self) -> Ints:
         """The column of each row's truth."""
         known, other = self.columns.positions(), self.columns.position_of_others
-        found: list[int | None] = []
-        for value in self.truth.values:
+
+        def position(value: object) -> int:
             try:
-                found.append(known.get(label(value, ""), other))
+                return known.get(label(value, ""), _LACKING if other is None else other)
             except InputError:  # It is refused later, with its row, if any row has it.
-                found.append(-1)
-        codes = self.truth.codes.astype(np.intp)
-        lacking = np.array([at is None for at in found], bool)[codes]
+                return -1
+
+        values, codes = self.truth.values, self.truth.codes.astype(np.intp)
+        used, by_code = np.flatnonzero(np.bincount(codes)), np.zeros(len(values), np.int64)
+        by_code[used] = [position(values[code]) for code in used.tolist()]
+        found: Ints = by_code[codes]
+        lacking = found == _LACKING
+        found[lacking] = 0
         if (lacking := lacking if self.kept is None else lacking & self.kept).any():
             name = f"y_true[{int(lacking.argmax())}]"
-            truth = label(self.truth.values[codes[lacking.argmax()]], name)
-            raise self.columns.lacking(truth, name)
-        return np.array([at or 0 for at in found], np.int64)[codes]
+            raise self.columns.lacking(label(values[codes[lacking.argmax()]], name), name)
+        return found
 
     def _values(self, rows: slice) -> Floats:
         values = self.matrix.values[rows]
@@ -105,6 +119,11 @@ class MatrixEncoder:
                 values = np.where(self.kept[rows, None], values, values.dtype.type(0))
             at = int(np.isnan(values).any(axis=1).argmax())
             require_numbers(values[at], f"y_pred[{rows.start + at}]", self.matrix.names)
+        if self.columns.is_single and (is_logit := are_logits(values[:, 0])).any():
+            is_logit &= True if self.kept is None else self.kept[rows]
+            at = int(is_logit.argmax())
+            if is_logit[at]:
+                raise lone_logit(values[at, 0], f"y_pred[{rows.start + at}]")
         return values
 
     def _cells(self, rows: slice) -> Ints:
@@ -134,8 +153,10 @@ class MatrixEncoder:
         pieces = {key: [cells] for key, cells in parts.items()}
         is_one_sum = batch.w is None and batch.n is None and self._are_together(parts)
         kept = slice(None) if self.kept is None else self.kept
-        for at, scores in self._each_column():
+        for at, scores in each_column(self.columns.scores(self.matrix.values)):
             id_, is_truth = int(self._ids[at]), self._positions == at
+            if not id_:
+                continue
             if is_one_sum:
                 cells = resolution.of_column(id_, scores[kept], is_truth[kept])
                 (own,) = pieces.values()
@@ -158,10 +179,3 @@ class MatrixEncoder:
         (cells,) = parts.values()
         rows = len(self._positions) if self.kept is None else np.count_nonzero(self.kept)
         return bool(cells.totals()[0] == rows and not np.ptp(cells.times()))
-
-    def _each_column(self) -> Iterator[tuple[int, Floats]]:
-        """Each class's position and scores. A few are copied at once, for the cache's sake."""
-        scores = self.columns.scores(self.matrix.values)
-        for start in range(0, scores.shape[1], _COLUMNS_AT_A_TIME):
-            block = scores[:, start : start + _COLUMNS_AT_A_TIME].copy().T.copy()
-            yield from ((at, column) for at, column in enumerate(block, start) if self._ids[at])

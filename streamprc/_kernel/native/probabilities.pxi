@@ -115,7 +115,7 @@ cdef class ProbabilityCoder(Coder):
         row.width = 2
         if ids[0] == 0:
             row.flags, row.column = UNNAMED_NEGATIVE, 0
-        return ids[0] >= 0 and ids[1] > 0
+        return ids[0] >= 0 and ids[1] > 0 and 0 <= scores[1] <= 1
 
     cdef int read_dict(self, dict given, double* scores, int64_t* ids, Forecast* row) except -1:
         row.flags = PARTIAL
