@@ -5,7 +5,6 @@ import pytest
 from tests.support import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
-PAGES = [page for page in PAGES if page != ROOT / "docs/probabilities.md"]  # It is being moved.
 
 
 def prose(page):
@@ -38,9 +37,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     listed = {path for path, _ in links(index)}
-    assert {
-        page.resolve() for page in PAGES if index.parent in page.parents and page != index
-    } <= listed
+    assert {page.resolve() for page in ROOT.glob("docs/**/*.md") if page != index} <= listed
 
 
 def test_the_code_points_to_pages_that_exist():
