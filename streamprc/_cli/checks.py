@@ -11,6 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._input.calendar import calendar_unit, zone
 from streamprc._logs.limits import MAX_PATH_STEPS
 from streamprc._logs.paths import cuts
+from streamprc._logs.values.labels import boolean, integer
 from streamprc._sources.addresses import is_remote
 from streamprc._sources.folders import is_pattern
 from streamprc._sources.opening import STDIN
@@ -136,6 +137,11 @@ def _check_values(spec: Spec) -> None:
         raise InputError(f"--decimal is {quote(spec.decimal)}. Pass a comma or a point.")
     if spec.label_separator == "":
         raise InputError("--label-separator is empty. Pass what joins labels, such as '|'.")
+    if spec.score and spec.default and not spec.pos_label and not _is_two_valued(spec.default):
+        raise InputError(
+            f"--default is {quote(spec.default)}, so it is not clear which class the scores are "
+            "for. Pass --pos-label."
+        )
     for name in "pos_label", "default":
         if (label := getattr(spec, name)) in spec.ignore:
             raise InputError(f"{flag_of(name)} and --ignore are both {quote(label)}.")
@@ -198,3 +204,8 @@ def _check_distinct_files(spec: Spec, state: str | None) -> None:
             if other := named.get(real := os.path.realpath(path)):
                 raise InputError(f"{other} and {flag} are both {path}. Give each its own file.")
             named[real] = flag
+
+
+def _is_two_valued(label: str) -> bool:
+    """Whether it is of a pair, such as 0 and 1, whose positive class needs no naming."""
+    return integer(label) in (-1, 0, 1) or boolean(label) is not None

@@ -135,7 +135,7 @@ def explain_states(
         at = -old.ages() if before.settings.extent.rows else old.entries.times()
         if (is_shared := (at >= shared[0]) & (at <= shared[1])).any():
             apart = side(old, np.where(is_shared, len(numbers), leaves))
-    return explain(
+    why = explain(
         score,
         names,
         parts,
@@ -145,6 +145,8 @@ def explain_states(
         label=None if pos_label is None else outcome.positive,
         apart=apart,
     )
+    # Without segments, nothing shows whether a fall is everywhere or in one slice.
+    return why if names else replace(why, slices=[])
 
 
 def _outcome(new: _Rows, old: _Rows, score: str, pos_label: object) -> Outcome:

@@ -57,6 +57,9 @@ def read_baseline(spec: Spec) -> Snapshot | None:
             saved = replace(saved, states=states, classes=sorted(states.labelled.counts.classes()))
         elif spec.truth and saved.spec.threshold != spec.threshold:
             raise InputError(f"{spec.baseline} was saved with another --threshold. Pass its log.")
+        elif spec.truth and bool(saved.spec.weight) != bool(spec.weight):
+            how = "with" if saved.spec.weight else "without"
+            raise InputError(f"{spec.baseline} was saved {how} --weight. Pass its log.")
         return replace(saved, title=title([spec.baseline]))
     if spec.truth is None:
         raise InputError("These states know no columns, so --baseline must be a saved state too.")

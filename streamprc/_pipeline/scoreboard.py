@@ -101,6 +101,8 @@ class Scoreboard:
 
     def _predict(self, rows: Rows, now: int) -> None:
         spec, as_given = self._spec, rows
+        if spec.probs and self._default is not None:
+            self._classes.require_default(self._default)
         if self._default is not None and not spec.wait:
             rows, defaulted = self._with_default(rows)
             refused = self._label(rows, now, defaulted)

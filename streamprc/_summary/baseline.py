@@ -5,7 +5,7 @@ from dataclasses import replace
 from streamprc._counts.explaining import explain_states
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion, pooled
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._scores.findings import Explanation
 from streamprc._summary.scored import Scored, spelt_as_in
@@ -18,6 +18,7 @@ class Baseline:
         self._rows, self.rows = rows, baseline
         after, before = _with_the_same_keys(rows, baseline)
         self._after, self._before = spelled_alike(after, before) or (after, before)
+        _require_shared_classes(self._after, self._before)
         positive = rows.positive if rows.average == "binary" else None
         self._positive = spelt_as_in(self._after, positive)
 
@@ -36,6 +37,15 @@ class Baseline:
         found = list(map(self.explain, self._rows.spec.fail_if_worse or usual))
         fallen = [why for why in found if why.worse] or [why for why in found if why.slices]
         return max(fallen, key=lambda why: why.before - why.after, default=found[0])
+
+
+def _require_shared_classes(after: State, before: State) -> None:
+    mine, theirs = after.classes(), before.classes()
+    if len(mine) > 1 and len(theirs) > 1 and set(mine).isdisjoint(theirs):
+        raise InputError(
+            f"The baseline has the classes {quote(sorted(theirs))}, and these rows have "
+            f"{quote(sorted(mine))}. With none in common, they cannot be compared."
+        )
 
 
 def _with_the_same_keys(rows: Scored, baseline: Scored) -> tuple[State, State]:

@@ -113,6 +113,16 @@ class Classes:
             column.convert(lambda text: self._class_of(text, index))
         return column
 
+    def require_default(self, default: str) -> None:
+        """An object may leave any class out, but otherwise the default needs a probability."""
+        try:
+            if self.form == "a number":
+                self._against_rest(default)
+            elif self.form in ("a list", "columns"):
+                self._class_of(default, _index(self.names))
+        except InputError as error:
+            raise InputError(f"--default is {quote(default)}, {error}") from None
+
     def spelled(self, text: str) -> str:
         """A label as its class is named, if it has one."""
         return self._find(text, _index(self.names)) or text
