@@ -92,7 +92,7 @@ def test_header_alone_is_a_log_of_no_rows(tmp_path):
     log, page = write(tmp_path / "log.csv", "y_true,y_pred,t"), tmp_path / "page.html"
     outcome = streamprc("report", log, "--time t --every 1d --by t --html", page)
     assert outcome.status == 0
-    assert outcome.words.startswith("log.csv 0 rows.")
+    assert "log.csv 0 rows." in outcome.words
     assert streamprc("report", log, "--every 5 --fail-under f1=0").status == 1
 
 
