@@ -37,7 +37,7 @@ cdef class Bound:
         if w is None and t is None and type(self.coder) is PairCoder and type(y_true) is not list:
             if type(self.store) is not Directory and not self.timeline.counts_rows:
                 y_true, y_pred = as_array(y_true), as_array(y_pred)
-                if self.add_integers(y_true, y_pred):
+                if type(y_true) is NDARRAY and y_true.size >= FEWEST_INTEGERS and self.add_integers(y_true, y_pred):
                     return True
         cdef ShortBatch batch = ShortBatch.__new__(ShortBatch)
         if batch.take(keys, y_true, y_pred, w, t) and batch.stamp(self.timeline):
