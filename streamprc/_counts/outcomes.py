@@ -52,6 +52,7 @@ class Outcome(NamedTuple):
         counts, limbs = entries.counts(), entries.w
         if limbs is None or (not limbs[:, 1].any() and np.array_equal(limbs[:, 0], counts)):
             return Side(*sums(counts))
+        counts = counts * limbs.any(axis=1)  # Rows of no weight have no say.
         return Side(*sums(counts), sums(limbs[:, 0] + limbs[:, 1] * 2.0**-64))
 
     def by_step(

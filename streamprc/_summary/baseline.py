@@ -8,6 +8,7 @@ from streamprc._counts.transforms import champion, pooled
 from streamprc._errors import InputError, quote
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._scores.findings import Explanation
+from streamprc._summary.figures import FEWEST_LABELS
 from streamprc._summary.scored import Scored, spelt_as_in
 
 
@@ -15,12 +16,19 @@ class Baseline:
     def __init__(self, rows: Scored, baseline: Scored) -> None:
         if rows.pairs is None or baseline.pairs is None:
             raise InputError("--baseline is for rows of one label, and not for --multilabel.")
-        self._rows, self.rows = rows, baseline
+        self._rows, self._baseline = rows, baseline
         after, before = _with_the_same_keys(rows, baseline)
         self._after, self._before = spelled_alike(after, before) or (after, before)
         _require_shared_classes(self._after, self._before)
         positive = rows.positive if rows.average == "binary" else None
         self._positive = spelt_as_in(self._after, positive)
+
+    def objection(self, subject: str) -> str | None:
+        """Why the two cannot be compared, if they cannot."""
+        for name, scored in ("the log", self._rows), ("the baseline", self._baseline):
+            if scored.silent_feeds or scored.coverage < FEWEST_LABELS:
+                return f"Too many rows of {name} lack a label to tell whether {subject} is worse."
+        return None
 
     def explain(self, score: str) -> Explanation:
         if score != "accuracy" and self._positive is None:

@@ -12,6 +12,7 @@ from streamprc._scores.sheets.sheet import Sheet
 
 LEVEL = 0.95
 ENOUGH_LABELS = 0.98  # With fewer, the rows that have one may well be unlike the others.
+FEWEST_LABELS = 0.5  # With a smaller share of the rows labelled, nothing passes a gate.
 
 
 class Figure(NamedTuple):

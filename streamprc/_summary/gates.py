@@ -5,9 +5,8 @@ import math
 from streamprc._errors import InputError, quote
 from streamprc._scores.catalog import AREAS, CATALOG
 from streamprc._spec import Floor
+from streamprc._summary.figures import FEWEST_LABELS
 from streamprc._summary.summary import Summary
-
-_FEWEST_LABELS = 0.5
 
 
 def missed_floor(summary: Summary, floor: Floor) -> str | None:
@@ -17,7 +16,7 @@ def missed_floor(summary: Summary, floor: Floor) -> str | None:
     is_estimate = name.startswith("estimated")
     if scored.silent_feeds:
         return f"{name} lacks the labels of {' and '.join(scored.silent_feeds)}, {unmet}"
-    if scored.kind == "settled" and scored.coverage < _FEWEST_LABELS and not is_estimate:
+    if scored.kind == "settled" and scored.coverage < FEWEST_LABELS and not is_estimate:
         return f"{name} is of under half of the rows, {unmet}"
     if summary.spec.pos_label and scored.n and not _has_positive_rows(summary):
         return f"{name} is of a --pos-label, {quote(scored.positive)}, that no row has, {unmet}"
@@ -32,9 +31,8 @@ def worse_than_baseline(summary: Summary, score: str) -> str | None:
     """The sentence that says why the gate fails, if it does."""
     assert summary.baseline is not None
     why = summary.baseline.explain(score)
-    for name, scored in ("the log", summary.final), ("the baseline", summary.baseline.rows):
-        if scored.silent_feeds or scored.coverage < _FEWEST_LABELS:
-            return f"Too many rows of {name} lack a label to tell whether {score} is worse."
+    if objection := summary.baseline.objection(score):
+        return objection
     return str(why) if why.worse or math.isnan(why.after - why.before) else None
 
 

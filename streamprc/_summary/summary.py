@@ -188,13 +188,17 @@ class Summary:
     @cached_property
     def explanation(self) -> Explanation | None:
         """Of the rows against the baseline."""
-        return self.baseline.explanation() if self.baseline else None
+        if self.baseline is None or self.baseline.objection("the model"):
+            return None
+        return self.baseline.explanation()
 
     @cached_property
     def verdict(self) -> str:
         said = []
         if self.explanation and self._snapshot.baseline:
             said.append(verdict.of_baseline(self.explanation, self._snapshot.baseline.title))
+        elif self.baseline and (objection := self.baseline.objection("the model")):
+            said.append(objection)
         if self.incidents and (not said or any(x.is_open for x in self.incidents)):
             said.append(verdict.of_incidents(self.incidents))
         if not said and (quiet := self._incidents.quiet_text()):

@@ -41,3 +41,29 @@ def test_a_prediction_of_an_ignored_class_is_told_as_that(tmp_path):
     assert (
         "1 row had no prediction, or an ignored one" in streamprc("report", log, "--ignore c").words
     )
+
+
+def test_a_dead_feed_is_not_told_as_a_fall_from_the_baseline(tmp_path):
+    rows = [(index, 1_700_000_000 + 60 * index, index % 2) for index in range(3000)]
+    log = write(tmp_path / "log.csv", "id,t,y_pred", *(f"{i},{t},{y}" for i, t, y in rows))
+    old = write(tmp_path / "old.csv", "t,y_true,y_pred", *(f"{t},{y},{y}" for _, t, y in rows))
+    labels = write(tmp_path / "labels.csv", "id,y_true", *(f"{i},1" for i in range(1, 1500, 2)))
+    flags = "--id id --time t --wait 1h --default 0 --json"
+    report = streamprc("report", log, flags, "--labels", labels, "--baseline", old).json
+    assert report["verdict"].startswith("Too many rows of the log lack a label to tell whether")
+    assert "explanation" not in report
+
+
+def test_rows_of_no_weight_make_no_incident_and_fail_no_gate(tmp_path):
+    def log_with(name, falls_at):
+        rows = (
+            f"{1_700_000_000 + 60 * i},{'ab'[i % 2]},1,{int(i % 2 or i < falls_at)},{i % 2}"
+            for i in range(4000)
+        )
+        return write(tmp_path / name, "t,land,y_true,y_pred,w", *rows)
+
+    new, old = log_with("new.csv", 3000), log_with("old.csv", 4000)
+    flags = "--time t --by land --weight w --fail-if-worse recall --json --baseline"
+    report = streamprc("report", new, flags, old).json
+    assert report["verdict"] == "Against old.csv, recall stayed at 1.00."
+    assert not [x for x in report["incidents"] if x["kind"] == "score"]
