@@ -15,6 +15,14 @@ STEPS, ROWS = 200, 200
 RUNS, WIDE_RUNS, EXPLAINED_RUNS = 200, 10, 100
 SHAPES = "independent", "bursts", "uneven steps", "wandering", "daily cycle", "weekly cycle"
 DELAYS = {"independent": 4, "bursts": 8, "uneven steps": 8, "daily cycle": 12}
+# Rows a step, steps before and after, recall before and after, segments, and runs.
+MILD_FALLS = (
+    (200, 30, 30, 0.9, 0.85, 1, 200),
+    (2000, 30, 10, 0.9, 0.88, 1, 200),
+    (57, 42, 18, 0.7, 0.53, 3, 100),
+    (200, 30, 30, 0.8, 0.7, 10, 100),
+    (200, 30, 30, 0.9, 0.835, 1000, 20),
+)
 SIZES = 6, 4, 3, 5, 2  # the values of each part of a key
 
 
@@ -109,6 +117,23 @@ def delays(rng, shape, target):
     yield Figure(work, f"{dated} of {runs}", target="9 in 10", met=dated >= 0.9 * runs)
 
 
+def mild_falls(rng, rows, before, after, high, low, segments, runs):
+    """The rows are independent, the steps are days, and the first segment falls for good."""
+    rates = np.full((segments, before + after), 1 - high)
+    rates[0, before:] = 1 - low
+    named = 0
+    for _ in range(runs):
+        counts = rng.poisson(rows, rates.shape)
+        times = (rng.integers(7) + np.arange(before + after)) * DAY
+        found = counted(rng.binomial(counts, rates), counts, times).incidents("recall")
+        named += any(each.end is None and each.key in (None, 0) for each in found)
+    work = (
+        f"A lasting fall from {high} to {low} is named: {before} and {after} steps of "
+        f"{rows:,} rows, {segments:,} series"
+    )
+    return Figure(work, f"{named} of {runs}", target="9 in 10", met=named >= 0.9 * runs)
+
+
 def explained(rng, change):
     """20,000 earlier positives against 5,000, in keys whose parts each move the recall."""
     keys = np.array(list(itertools.product(*map(range, SIZES))))
@@ -183,5 +208,6 @@ def figures():
         yield from (false_alarms(rng, shape, segments, runs) for shape in SHAPES)
     for shape, target in DELAYS.items():
         yield from delays(rng, shape, target)
+    yield from (mild_falls(rng, *case) for case in MILD_FALLS)
     yield from explanations(rng)
     yield from costs(rng)

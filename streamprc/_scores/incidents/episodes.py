@@ -7,8 +7,9 @@ import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, divergence, log_odds, rate, shifted
+from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
-from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, Trigger, first_triggers
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
 
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
@@ -158,7 +159,7 @@ class Track(NamedTuple):
 
         # Where mistakes are rare, a modest fall would take too long to rule out.
         counted = float(self.wrong(earlier[-MEMORY:], trigger.sign).mean()) / trigger.variance
-        modest = min(0.8 * episode.change, max(1.0, -np.log(counted + 0.01) + 1))
+        modest = min(0.6 * episode.change, max(1.0, -np.log(counted + 0.01) + 1))
         after = int(steps.searchsorted(trigger.seen, "right"))
         sums = running(np.minimum(gains(modest)[after:], 0.51 * _RECOVERY))
         clear = np.flatnonzero(sums - np.minimum.accumulate(sums) >= _RECOVERY)

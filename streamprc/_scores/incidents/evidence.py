@@ -9,26 +9,19 @@ import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, rate, shifted, student
+from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.forecasts import LEVEL, Counts, Forecast, forecasts
+from streamprc._scores.incidents.shifts import Shifts
 
 FEWEST_STEPS = 3  # before a fall
-LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64)
+_RUN_LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64)
+_SHIFT_LENGTHS = (3, 4, 5, 6, 8, 11, 13, 16, 20, 24, 30, 40, 50, 64, 90, 128, 180)
 _LEAST_CHANGE = 0.1  # in log-odds: a tenth more mistakes
 _DAILY_SWING = 2.0  # in log-odds: the most by which night and day are taken to differ
 _SHORT_HISTORY = 50  # steps
 _LONGEST_DRIFT = 16  # steps; a rate that wanders is taken to turn back by then
 _SUDDEN = 2.7  # standard deviations, from one step to the next
 _LEAP = 4  # the most steps on either side of a leap
-
-
-class Bar(NamedTuple):
-    """What evidence must pass, at each step."""
-
-    quantiles: Floats  # of the normal distribution
-    trust: Floats  # the degrees of freedom that a short history is granted
-
-    def at(self, steps: Ints) -> "Bar":
-        return Bar(self.quantiles[steps], self.trust[steps])
 
 
 class Evidence(NamedTuple):
@@ -75,31 +68,38 @@ def weigh(
     mistakes: Floats, rows: Floats, clock: Floats | None, bar: Bar, since: int = 0
 ) -> Evidence:
     """Of the runs that start at the step `since` or later."""
-    counts, shape = Counts(mistakes, rows, clock), rows.shape
+    everything, shape = Counts(mistakes, rows, clock), rows.shape
     found = Evidence(
         np.zeros(shape), np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape, np.int64)
     )
-    lowest = bar.quantiles.min()
-    for forecast, is_best in forecasts(counts):
+    lowest, shifts = bar.quantiles.min(), Shifts(everything)
+    for forecast, indices, is_best in forecasts(everything):
+        counts = forecast.counts
         is_best = is_best & (counts.firsts >= since)
         is_best[:, :FEWEST_STEPS] = False
         if not is_best.any():
             continue
         sums, weights = forecast.sums
         needed = np.where(is_best, (0.7 * lowest) ** 2 * np.maximum(forecast.variance, 1), np.inf)
-        for length in (length for length in LENGTHS if length < shape[1]):
+        shift_lengths = _SHIFT_LENGTHS if forecast.kind == LEVEL else ()
+        for length in sorted(x for x in {*_RUN_LENGTHS, *shift_lengths} if x < shape[1]):
             total = sums[:, length:] - sums[:, :-length]
             weight = np.maximum(weights[:, length:] - weights[:, :-length], 1e-9)
             passes = total * np.abs(total) > needed[:, : shape[1] - length + 1] * weight
             series, first = np.nonzero(passes & counts.present[:, length - 1 :])
             if not len(series):
                 continue
-            runs = _Runs(forecast, series, first, length, bar)
-            strength = runs.strength()
-            clear = (strength >= 1) & (strength > found.strength[series, runs.last])
-            at = series[clear], runs.last[clear]
-            found.strength[at], found.variance[at] = strength[clear], runs.variance[clear]
-            found.first[at], found.forecast[at] = counts.firsts[series, first][clear], forecast.kind
+            last, strength = counts.steps[series, first + length - 1], np.zeros(len(series))
+            own = bar.at(last)
+            if length in _RUN_LENGTHS:
+                strength = _Runs(forecast, series, first, length, own).strength()
+            if length in shift_lengths:
+                strength = np.maximum(strength, shifts.strength(series, first, length, own))
+            clear = (strength >= 1) & (strength > found.strength[indices[series], last])
+            at, start = (indices[series[clear]], last[clear]), (series[clear], first[clear])
+            found.strength[at], found.first[at] = strength[clear], counts.firsts[start]
+            found.variance[at] = np.maximum(forecast.variance[start], 1)
+            found.forecast[at] = forecast.kind
     return found
 
 
@@ -107,26 +107,25 @@ class _Runs:
     """Runs of one length. Each starts at the step `first` of its `series`, as `Counts` packs them.
 
     A rate may wander, but it does so by degrees. So there are two ways to be an incident: to stay
-    further from the forecast than the past allows, or to leap from the steps just before.
+    further from the forecast than the past allows, or to leap from the steps just before. `bar` is
+    that of each run's last step.
     """
 
     def __init__(
         self, forecast: Forecast, series: Ints, first: Ints, length: int, bar: Bar
     ) -> None:
         self._forecast, self._length, self._at = forecast, length, (series, first)
-        self.last: Ints = forecast.counts.steps[series, first + length - 1]
-        self.variance: Floats = np.maximum(forecast.variance[self._at], 1)
+        deviation = np.sqrt(np.maximum(forecast.variance[self._at], 1))
         self._degrees = degrees = forecast.degrees[self._at]
         near, far = (powers[self._at] for powers in forecast.drift)
         is_long = (length >= 8) & (degrees >= 64)
         self._drift = np.minimum(np.where(is_long, np.maximum(near, far), near), 1)
-        self._quantile, trust = bar.at(self.last)
-        self._trust = np.minimum(trust, 0.7 * degrees)
+        self._quantile, self._trust = bar.quantiles, np.minimum(bar.trust, 0.7 * degrees)
         # The first steps are few, so they can be given more of the false alarms.
         self._normal = self._quantile - 1.1 / (1 + degrees / 8)
         self._is_first_day = forecast.counts.is_first_day(series, first)
         self._steps = first[:, None] + np.arange(length)
-        self._errors = self._of(forecast.errors, self._steps) / np.sqrt(self.variance)[:, None]
+        self._errors = self._of(forecast.errors, self._steps) / deviation[:, None]
 
     def _of(self, values: Floats, steps: Ints) -> Floats:
         return np.asarray(values[self._at[0][:, None], np.maximum(steps, 0)] * (steps >= 0))

@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, excess, rate, shifted
+from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.episodes import Episode, Track
-from streamprc._scores.incidents.evidence import FEWEST_STEPS, Bar, Trigger, first_triggers, weigh
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers, weigh
 from streamprc._scores.incidents.forecasts import MEMORY
+from streamprc._scores.incidents.shifts import wandering_share
 
-_CHANCE = 8e-5  # for each step and length of run: once for the totals, and once for the segments
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
 _CLEAR = 3.5  # standard deviations
 
@@ -84,8 +84,8 @@ def smallest_fall(
 ) -> tuple[float, float, int] | None:
     """The first total's rate of mistakes, the least to which a rise would show, and in what steps.
 
-    It supposes that the last quarter of the steps, or the last 24, had held that rate. None if
-    the history is too short, or the rows too few, for any fall to show.
+    Had the last quarter of the steps, or the last 24, held that rate, it would show about 9 times
+    in 10. None if the history is too short, or the rows too few, for any fall to show.
     """
     track = _Watch(watched, clock, False, budget).track(0, 0)
     steps = np.flatnonzero(track.rows)[-4 * MEMORY :]
@@ -99,10 +99,14 @@ def smallest_fall(
     mistakes, rows = (np.tile(column[steps], (len(rates), 1)) for column in track[:2])
     mistakes[:, -length:] = rates[:, None] * track.rows[last]
     times = None if clock is None else clock[steps]
-    shows = weigh(mistakes, rows, times, track.bar.at(steps), len(earlier)).strength.any(axis=1)
-    if not shows.any():
+    evidence = weigh(mistakes, rows, times, track.bar.at(steps), len(earlier))
+    series, seen = np.nonzero(evidence.strength)
+    if not len(series):
         return None
-    return watched[0].share(0, recent), float(rates[shows.argmax()]), length
+    # Real steps are noisy, so the rate that only just shows here would be missed half the time.
+    least, variance = rates[series[0]], evidence.variance[series[0], seen[0]]
+    error = np.sqrt(variance / (track.rows[last].sum() * least * (1 - least) + 1))
+    return watched[0].share(0, recent), float(shifted(least, 3 * error)), length
 
 
 class _Found(NamedTuple):
@@ -131,10 +135,12 @@ class _Watch:
             np.logical_or.accumulate(each.rows > 0, axis=1) * np.int8(1 + each.both_ways)
             for each in watched
         ]
-        self._bars = (
-            _bar(sum(each[:1].sum(axis=0) for each in begun), budget),
-            _bar(sum(each[1:].sum(axis=0) for each in begun), budget / 2),
-        )
+        totals = sum(each[:1].sum(axis=0) for each in begun)
+        segments = sum(each[1:].sum(axis=0) for each in begun)
+        # Only a series that wanders is likely to seem to shift, so flat ones take no share of that.
+        share = wandering_share(chunk[1:] for each in watched for chunk in _chunks(each, 0))
+        rivals = np.maximum(share * (totals + segments), 1) / budget
+        self._bars = Bar.of(totals, budget, rivals), Bar.of(segments, budget / 2, rivals)
 
     def track(self, watched: int, series: int) -> Track:
         each, bar = self._watched[watched], self._bars[series > 0]
@@ -161,10 +167,9 @@ class _Watch:
 
     def _suspects(self, each: Watched) -> Iterator[tuple[int, Trigger]]:
         """The segments with any incident, and the first sign of it, found for many at once."""
-        count, steps = each.rows.shape
-        height = max(_CELLS_AT_ONCE // max(steps, 1), 1)
-        for top in range(1, count if steps > FEWEST_STEPS else 0, height):
-            mistakes, rows = each.mistakes[top : top + height], each.rows[top : top + height]
+        if each.rows.shape[1] <= FEWEST_STEPS:
+            return
+        for top, mistakes, rows in _chunks(each, 1):
             found = first_triggers(mistakes, rows, self._clock, self._bars[1], _signs(each))
             yield from ((top + series, trigger) for series, trigger in found.items())
 
@@ -289,10 +294,12 @@ def _signs(watched: Watched) -> tuple[int, ...]:
     return (1, -1) if watched.both_ways else (1,)
 
 
-def _bar(tests: Ints | int, budget: float) -> Bar:
-    counts, which = np.unique(np.maximum(tests, 1), return_inverse=True)
-    quantiles = [-NormalDist().inv_cdf(_CHANCE * budget / count) for count in counts.tolist()]
-    return Bar(np.array(quantiles)[which], 3 / np.sqrt(counts)[which])
+def _chunks(watched: Watched, first: int) -> Iterator[tuple[int, Floats, Floats]]:
+    """The series from `first` on, some at a time: the first's index, the mistakes and the rows."""
+    count, steps = watched.rows.shape
+    height = max(_CELLS_AT_ONCE // max(steps, 1), 1)
+    for top in range(first, count, height):
+        yield top, watched.mistakes[top : top + height], watched.rows[top : top + height]
 
 
 def _covers(known: Episode, later: Episode) -> bool:

@@ -14,6 +14,7 @@ MEMORY = 200  # steps with rows
 _SHORT_MEMORY = 14
 _FEWEST_IN_CYCLE = 10
 _FEWEST_ROWS = 6
+_UNPOOLED_ROWS = 60  # the first of a series, which would make too few pools to judge
 _MOST_TRAFFIC = 3  # times the usual; more rows in one step are no more evidence
 
 
@@ -25,6 +26,7 @@ class Counts:
     """
 
     def __init__(self, mistakes: Floats, rows: Floats, clock: Floats | None) -> None:
+        self._given = mistakes, rows
         mistakes, rows = _pooled(mistakes, rows)
         self.unpacked, self.clock = (mistakes, rows), clock
         self.steps: Ints = np.argsort(rows == 0, axis=1, kind="stable")
@@ -43,6 +45,10 @@ class Counts:
         age = self.clock[self.steps[series, step]] - self.clock[self.steps[series, 0]]
         return np.asarray((age < DAY) & (age > step * HOUR / 5))
 
+    def take(self, series: Ints) -> "Counts":
+        mistakes, rows = self._given
+        return Counts(mistakes[series], rows[series], self.clock)
+
     def pack(self, values: Floats) -> Floats:
         return np.take_along_axis(values, self.steps, axis=1) if self._has_gaps else values
 
@@ -51,7 +57,8 @@ def _pooled(mistakes: Floats, rows: Floats) -> tuple[Floats, Floats]:
     """A pool ends with the step in which the running count passes a multiple of the fewest rows."""
     if rows.min(initial=np.inf, where=rows > 0) >= _FEWEST_ROWS:
         return mistakes, rows
-    ends = np.diff(running(rows) // _FEWEST_ROWS) > 0
+    so_far = running(rows)
+    ends = (np.diff(so_far // _FEWEST_ROWS) > 0) | (so_far[:, 1:] <= _UNPOOLED_ROWS)
     pools = (
         np.diff(np.maximum.accumulate(counts.cumsum(axis=1) * ends, axis=1), prepend=0)
         for counts in (mistakes, rows)
@@ -116,15 +123,24 @@ class Forecast:
         return self._growth(4), self._growth(16)
 
 
-def forecasts(counts: Counts) -> Iterator[tuple[Forecast, Flags]]:
-    """Each way to forecast, and the steps before which it had done best."""
-    level = _level(counts, LEVEL)
-    candidates, best, least = [level], np.zeros(level.rows.shape, np.int8), level.variance
+def forecasts(counts: Counts) -> Iterator[tuple[Forecast, Ints, Flags]]:
+    """Each way to forecast, the series that it is of, and the steps before which it did best."""
+    level, is_level = _level(counts, LEVEL), counts.present.copy()
     # Where the steps vary no more than chance makes them, there is no cycle to learn.
     is_rough = (level.variance > 1.5) & (level.degrees >= _FEWEST_IN_CYCLE) & counts.present
-    if not is_rough.any():
-        yield level, counts.present
-        return
+    rough = np.flatnonzero(is_rough.any(axis=1))
+    others = []
+    if len(rough):
+        own = level if len(rough) == len(is_rough) else _level(counts.take(rough), LEVEL)
+        (_, is_level[rough]), *others = _contest(own, is_rough[rough])
+    yield level, np.arange(len(is_level)), is_level
+    yield from ((forecast, rough, is_best) for forecast, is_best in others)
+
+
+def _contest(level: Forecast, is_rough: Flags) -> Iterator[tuple[Forecast, Flags]]:
+    """The level and then the others, each with the steps before which it had done best."""
+    counts = level.counts
+    candidates, best, least = [level], np.zeros(level.rows.shape, np.int8), level.variance
     for cycle in () if counts.clock is None else cycles(counts.clock):
         cyclic = _cyclic(counts, cycle, candidates[-1])
         wins = is_rough & (cyclic.degrees >= _FEWEST_IN_CYCLE)
