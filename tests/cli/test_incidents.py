@@ -34,7 +34,7 @@ def kinds(found):
 def test_a_steady_log_says_how_small_a_fall_would_show(report):
     found = report(traffic(), "--by app")
     assert found["incidents"] == []
-    assert found["verdict"].startswith("Recall shows no clear fall. One from 0.90 to 0.8")
+    assert found["verdict"].startswith("Recall shows no clear fall. One from 0.90 to 0.7")
 
 
 def test_a_short_log_and_a_log_without_times_say_so(report, tmp_path):

@@ -95,3 +95,11 @@ def test_a_fall_that_would_have_been_seen_is_seen_on_noisy_rows(steps):
         seen += bool(find_falls([Watched(mistakes, rows)]))
         assert least < 0.38
     assert seen >= 17
+
+
+def test_the_total_that_shows_a_segments_fall_late_adds_no_incident():
+    rates = np.tile(levels((0.2, 60)), (3, 1))
+    rates[:2, 30:] = 0.3
+    for seed in range(20):
+        falls = find_falls([with_total(Side(*drawn(rates, 100, 3, seed)), "abc")])
+        assert len(falls) <= 1 or all(fall.series for fall in falls)

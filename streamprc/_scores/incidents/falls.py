@@ -192,6 +192,12 @@ class _Watch:
         is_small = rate(mistakes, rows) - usual < 0.4 * rise
         return bool(rows and is_small and left < _CLEAR * np.sqrt(total.episode.trigger.variance))
 
+    def _holds_much_of(self, total: _Found, series: list[int]) -> bool:
+        """Whether these segments have a third or more of the total's extra mistakes."""
+        mistakes, rows, earlier, earlier_rows = self._compare(total)
+        extra = mistakes - rows * rate(earlier, earlier_rows)
+        return bool(extra[series].sum() >= extra[0] / 3 > 0)
+
     def _narrowed(self, total: _Found) -> _Found:
         """A fall of the total that lies in one segment is that segment's."""
         mistakes, rows, earlier, earlier_rows = self._compare(total)
@@ -261,8 +267,13 @@ class _Watch:
         if found.series or found.watched != lead.watched:
             has_total = any(not each.series for each in members)
             return has_total or not found.series or _overlap(self._key(found), self._key(lead))
-        segments = {each.series for each in members if each.watched == found.watched}
-        return 0 in segments or self._accounts_for(found, sorted(segments))
+        segments = sorted({each.series for each in members if each.watched == found.watched})
+        # A mild fall may show in a large segment some steps before it shows in the total.
+        return (
+            0 in segments
+            or self._accounts_for(found, segments)
+            or self._holds_much_of(found, segments)
+        )
 
     def _key(self, found: _Found) -> Hashable:
         return self._watched[found.watched].keys[found.series - 1]

@@ -20,6 +20,7 @@ _LEAST_SHIFT = 0.05  # in log-odds: a twentieth more mistakes
 _FADES = (0.4, 0.65, 0.85)  # the weight that a following forecast leaves to the past, at each step
 _BETTER_FIT = 15.5  # the deviance by which two levels must win, in 50 steps of one series
 _BURSTS = 8.0  # the deviance that it costs to suppose that rows are not independent
+_FEWEST_FLAT = 6  # steps before a shift; fewer can look flat by luck, even in bursts
 _FAR = 5  # steps
 
 
@@ -51,7 +52,9 @@ class Shifts:
         # A burst or two in the run make it uneven, so they count against it.
         own = residuals[1] / by_chance[1] / degrees[1]
         clarity = z / np.sqrt(np.maximum(np.maximum(variance, own / 1.5), 1))
-        strength = clarity / student(bar.quantiles + 0.5, total + 8 + 10 * bar.trust)
+        # Steps that vary as independent rows would are trusted beyond their number.
+        trust = (8 + 10 * bar.trust) / np.maximum(variance, 1)
+        strength = clarity / student(bar.quantiles + 0.5, total + trust)
 
         flat = np.minimum(total * variance, _deviance(variance, 1, total) + _BURSTS)
         missed = self._following[:, series, stop] - self._following[:, series, oldest]
@@ -63,7 +66,8 @@ class Shifts:
 
         change = log_odds(mistakes[1], rows[1]) - log_odds(mistakes[0], rows[0])
         is_shift = (strength >= 1) & (wandering - flat >= needed) & (change >= _LEAST_SHIFT)
-        return np.asarray(strength * (is_shift & ~self._counts.is_first_day(series, first)))
+        is_shift &= (first >= _FEWEST_FLAT) & ~self._counts.is_first_day(series, first)
+        return np.asarray(strength * is_shift)
 
     @cached_property
     def _following(self) -> Floats:
