@@ -72,7 +72,7 @@ def weigh(
     found = Evidence(
         np.zeros(shape), np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape, np.int64)
     )
-    lowest, shifts = bar.quantiles.min(), Shifts(everything)
+    lowest, shifts, width = bar.quantiles.min(), Shifts(everything), everything.rows.shape[1]
     for forecast, indices, is_best in forecasts(everything):
         counts = forecast.counts
         is_best = is_best & (counts.firsts >= since)
@@ -82,10 +82,10 @@ def weigh(
         sums, weights = forecast.sums
         needed = np.where(is_best, (0.7 * lowest) ** 2 * np.maximum(forecast.variance, 1), np.inf)
         shift_lengths = _SHIFT_LENGTHS if forecast.kind == LEVEL else ()
-        for length in sorted(x for x in {*_RUN_LENGTHS, *shift_lengths} if x < shape[1]):
+        for length in sorted(x for x in {*_RUN_LENGTHS, *shift_lengths} if x < width):
             total = sums[:, length:] - sums[:, :-length]
             weight = np.maximum(weights[:, length:] - weights[:, :-length], 1e-9)
-            passes = total * np.abs(total) > needed[:, : shape[1] - length + 1] * weight
+            passes = total * np.abs(total) > needed[:, : width - length + 1] * weight
             series, first = np.nonzero(passes & counts.present[:, length - 1 :])
             if not len(series):
                 continue

@@ -22,19 +22,23 @@ class Counts:
     """Series by steps, with each series' empty steps moved to its end.
 
     A step of only a few rows is pooled with the next, so that a sparse series has as long a memory
-    as it needs. `steps` is the last step of each pool, and `firsts` the first.
+    as it needs. `steps` is the last step of each pool, and `firsts` the first. Columns that are
+    then empty in every series are cut, down to `width`.
     """
 
-    def __init__(self, mistakes: Floats, rows: Floats, clock: Floats | None) -> None:
+    def __init__(
+        self, mistakes: Floats, rows: Floats, clock: Floats | None, width: int = 1
+    ) -> None:
         self._given = mistakes, rows
         mistakes, rows = _pooled(mistakes, rows)
         self.unpacked, self.clock = (mistakes, rows), clock
-        self.steps: Ints = np.argsort(rows == 0, axis=1, kind="stable")
+        width = int(np.count_nonzero(rows, axis=1).max(initial=width))
+        self.steps: Ints = np.argsort(rows == 0, axis=1, kind="stable")[:, :width]
         self.firsts: Ints = np.pad(self.steps[:, :-1] + 1, [(0, 0), (1, 0)])
         self._has_gaps = not rows.all()
         self.mistakes, self.rows = self.pack(mistakes), self.pack(rows)
         self.present: Flags = self.rows > 0
-        earlier = np.clip(np.arange(rows.shape[1]), 1, MEMORY)
+        earlier = np.clip(np.arange(self.rows.shape[1]), 1, MEMORY)
         self.usual_rows: Floats = trailing(self.rows, MEMORY) / earlier
         self.counted: Floats = np.minimum(self.rows, _MOST_TRAFFIC * self.usual_rows)
 
@@ -47,7 +51,7 @@ class Counts:
 
     def take(self, series: Ints) -> "Counts":
         mistakes, rows = self._given
-        return Counts(mistakes[series], rows[series], self.clock)
+        return Counts(mistakes[series], rows[series], self.clock, self.rows.shape[1])
 
     def pack(self, values: Floats) -> Floats:
         return np.take_along_axis(values, self.steps, axis=1) if self._has_gaps else values
