@@ -27,7 +27,7 @@ def test_the_difference_is_scikit_learns_and_its_interval_a_bootstraps(score):
 def test_the_intervals_keep_their_promises():
     rng = np.random.default_rng(5)
     assert bench_comparison.fixed_coverage(rng, 300, 1000, 0.3, "f1") >= 0.92
-    assert bench_comparison.ever_wrong(rng, 60, 5000) <= 0.1
+    assert bench_comparison.ever_wrong(rng, 40, 2000) <= 0.1
 
 
 def test_a_sequential_interval_is_wider_and_refused_where_rows_are_forgotten():

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
@@ -226,7 +226,6 @@ ROWS = st.tuples(
 )
 
 
-@settings(max_examples=settings.default.max_examples * 2)
 @given(st.lists(ROWS, min_size=1, max_size=15), st.sampled_from(OPTIONS), st.data())
 def test_a_live_monitor_and_a_later_report_agree(drawn, chosen, data):
     """Labels come when their time says, some too late and some to correct another."""

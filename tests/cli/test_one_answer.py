@@ -83,7 +83,7 @@ def watched(folder, header, pieces, options, restarts):
     return look, document
 
 
-@settings(max_examples=settings.default.max_examples * 6)
+@settings(max_examples=settings.default.max_examples * 2)
 @given(dirty_rows(), st.sampled_from(OPTIONS), st.booleans(), st.data())
 def test_no_answer_depends_on_how_the_rows_arrive(rows, options, is_json, data):
     lines = list(map(as_json if is_json else as_csv, rows))

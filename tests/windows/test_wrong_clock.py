@@ -84,9 +84,9 @@ def test_a_join_recovers_and_keeps_what_waits():
 
 
 def test_one_fast_worker_neither_hides_nor_expires_the_fleet(tmp_path):
-    for skew in 0, 0, DAY:
+    for number, skew in enumerate([0, 0, DAY]):
         m = Confusion("1h", clock=lambda skew=skew: time.time() + skew)
         m.update(1, 1)
-        Publisher(m, tmp_path, name=f"w{len(list(tmp_path.iterdir()))}").close()
+        Publisher(m, tmp_path, name=f"w{number}").close()
     with pytest.warns(UserWarning, match="w2.json.gz.* ahead of this clock"):
         assert gather(tmp_path).n == 3
