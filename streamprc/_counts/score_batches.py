@@ -211,8 +211,8 @@ def _summed_in_one_array(
 ) -> tuple[Moment, dict[Key, Entries]] | None:
     """A short cut for rows that each count once, if their panes, labels and bins are few."""
     extent, coded = window.time.extent, encoded.columns[0].coded
-    is_timed, size = batch.t is not None, len(coded.values) * bins
-    if batch.w is not None or batch.counted() is not None or is_timed != bool(extent.step):
+    is_timed, size = bool(extent.step), len(coded.values) * bins
+    if batch.w is not None or batch.counted() is not None or (is_timed and batch.t is None):
         return None
     moment, first, panes, times = Moment(), 0, 1, None
     if batch.t is not None:
@@ -221,8 +221,9 @@ def _summed_in_one_array(
         held, moment = window.summarise(blank._replace(scores=None))
         if held.totals()[0] < batch.length:
             return None
-        first, panes = int(held.times().min()), int(np.ptp(held.times())) + 1
-        times = instant_column(batch.t) // extent.step
+        if is_timed:
+            first, panes = int(held.times().min()), int(np.ptp(held.times())) + 1
+            times = instant_column(batch.t) // extent.step
     if panes * size > 4 * batch.length:
         return None
     slots = np.multiply(coded.codes, bins, dtype=np.int64, casting="unsafe")

@@ -50,7 +50,10 @@ def dumps_with(x: Mergeable, extra: Any) -> bytes:
 
 
 def dump_state(state: State, extra: Any = None) -> bytes:
-    deflater, pieces, size = zlib.compressobj(wbits=_GZIP), [], 0
+    # The digits of scores hardly repeat: the usual level takes six times as long to save 6%.
+    has_scores = any(entries.score is not None for entries in state.parts.values())
+    level = zlib.Z_BEST_SPEED if has_scores else zlib.Z_DEFAULT_COMPRESSION
+    deflater, pieces, size = zlib.compressobj(level, wbits=_GZIP), [], 0
     for piece in write(state, extra):
         size += len(piece)
         if size > MAX_RECORD_BYTES:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -83,7 +84,8 @@ class Window:
     def summarise(self, rows: Batch) -> tuple[Entries, Moment]:
         """A batch, reduced to what this kind of window needs of it. Changes nothing."""
         if not rows.has_repeats:
-            return next(rows.chunks(rows.length), EMPTY), Moment()
+            # A time that stayed with the entries would be taken for their pane.
+            return replace(next(rows.chunks(rows.length), EMPTY), t=None), Moment()
         tally = kernel.Tally()
         for chunk in rows.chunks():
             tally.load(chunk)

@@ -13,7 +13,7 @@ from streamprc import BACKEND, InputError, ScoreCurve, Segmented, dumps, loads, 
 from streamprc._accumulators.base import core_of, like
 from streamprc._counts import coarsening, score_batches
 from streamprc._counts.transforms import curve_state
-from tests.support import batched, close, fed
+from tests.support import batched, close, fed, native_only
 
 ODD = [-math.inf, -1e308, -5e-324, -0.0, 0.0, 5e-324, 0.5, 1 - 2e-15, 1 - 1e-15, 1.0, math.inf]
 SHAPES = {
@@ -379,8 +379,16 @@ def test_a_rolling_average_precision_over_many_blocks_is_that_of_the_general_pat
 @pytest.mark.parametrize("settings", [{}, {"step": "1h"}, {"window": "3h", "step": "1h"}], ids=str)
 def test_a_large_batch_is_summed_alike_with_and_without_the_short_cut(monkeypatch, settings):
     truth, scores = model(120_000, "spread", rate=0.3)
-    t = 3600 + np.arange(len(truth)) % 10_000 if settings else None
+    t = 3600 + np.arange(len(truth)) % 10_000
     quick = batched(ScoreCurve(**settings), truth, scores, t=t)
     monkeypatch.setattr(score_batches, "_summed_in_one_array", lambda *_: None)
     assert quick == batched(ScoreCurve(**settings), truth, scores, t=t)
     assert cells(quick) < len(truth) / 2
+
+
+@native_only
+def test_rows_with_times_join_the_bins_of_a_curve_that_keeps_no_time():
+    truth, scores = model(120_000, "spread", rate=0.3)
+    timed, untimed = (batched(ScoreCurve(), truth, scores) for _ in range(2))
+    truth, scores = model(10_000, "spread", rate=0.3, seed=1)
+    assert batched(timed, truth, scores, t=1 + np.arange(10_000)) == batched(untimed, truth, scores)
