@@ -134,7 +134,7 @@ def test_a_full_disk_is_a_problem_until_a_save_works(stepped, log, state, monkey
     assert capsys.readouterr().err.count("cannot be saved") == streamprc.load(state).n == 1
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
 @pytest.mark.parametrize("joined", [False, True])
 def test_state_of_every_release_resumes_in_another_folder(stepped, version, joined):
     options = fixtures.JOINED if joined else fixtures.PLAIN
