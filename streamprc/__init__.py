@@ -31,9 +31,9 @@ if _typing.TYPE_CHECKING:
     from streamprc._monitor import Alarm, JoinStats, LabelJoin
     from streamprc._scores.curves import Curve, Point, RocCurve
     from streamprc._scores.estimates import Estimate
+    from streamprc._scores.evaluations.triples import Difference
     from streamprc._scores.findings import Explanation, Incident, Slice
     from streamprc._scores.reliability import Calibration
-    from streamprc._scores.sheets.triples import Difference
     from streamprc._storage import Publisher, dumps, gather, load, loads, save
 else:
     # These load on first use: with gzip, logging and SQLite they would triple the time to import.
@@ -48,7 +48,7 @@ else:
         "._scores.estimates": ["Estimate"],
         "._scores.findings": ["Explanation", "Incident", "Slice"],
         "._scores.reliability": ["Calibration"],
-        "._scores.sheets.triples": ["Difference"],
+        "._scores.evaluations.triples": ["Difference"],
         "._accumulators.comparison": ["Comparison"],
         "._storage": ["Publisher", "dumps", "gather", "load", "loads", "save"],
     }

@@ -97,7 +97,7 @@ def recount(rows, is_true, is_claimed):
 
 
 def assert_as_general(m, name, *average):
-    quick, general = getattr(m, name)(*average), core_of(m).sheet().value(name, *average)
+    quick, general = getattr(m, name)(*average), core_of(m).evaluation().value(name, *average)
     assert quick == general or (quick != quick and general != general), name
 
 

@@ -11,10 +11,11 @@ from streamprc._accumulators.series import Series
 from streamprc._counts.core import Core
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import State
+from streamprc._counts.views import CoreView
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries
 from streamprc._windows.extent import Length
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.subwindow import Subwindow
 
 _MOST_VIEWS = 16
 
@@ -78,10 +79,10 @@ class Accumulator(Mergeable):
             return self._views[asked]
         except (KeyError, TypeError):  # Not `suppress`, which would cost more than all the rest.
             pass
-        return self._new_view(asked, self._core.stretch().last(length, ago))
+        return self._new_view(asked, self._core.subwindow().last(length, ago))
 
-    def _new_view(self, asked: object, stretch: Stretch) -> Self:
-        view = self._holding(self._core.view(stretch))
+    def _new_view(self, asked: object, subwindow: Subwindow) -> Self:
+        view = self._holding(CoreView.of_part(self._core, subwindow))
         if len(self._views) >= _MOST_VIEWS:
             self._views.clear()
         return self._views.setdefault(asked, view)
@@ -103,7 +104,7 @@ class Accumulator(Mergeable):
             return self._views[asked]
         except (KeyError, TypeError):
             pass
-        return self._new_view(asked, self._core.stretch().faded(half_life))
+        return self._new_view(asked, self._core.subwindow().faded(half_life))
 
     def snapshot(self) -> Self:
         """The rows held at this moment, detached, in an accumulator with no window."""
@@ -126,14 +127,14 @@ class Accumulator(Mergeable):
         >>> [(str(start.date()), day.recall()) for start, day in m.series("1d")]
         [('1970-01-01', 0.5), ('1970-01-02', 1.0)]
         """
-        with self._core.guard:
+        with self._core.lock:
             steps, labels = self._core.steps(every, window, tz)
             provisional = self._core.provisional_panes()
         return Series(steps, type(self), self._core.settings, labels, provisional)
 
     def _repr_html_(self) -> str:
-        return notebook.table(self, "", [("", self._core.sheet().glance())], 1)
+        return notebook.table(self, "", [("", self._core.evaluation().glance())], 1)
 
     def __repr__(self) -> str:
-        view = " view" if self._core.is_view else ""
+        view = " view" if isinstance(self._core, CoreView) else ""
         return f"<{type(self).__name__}({self._core.settings.describe()}){view}, n={self.n:,}>"

@@ -120,9 +120,9 @@ class Mergeable:
         return b"".join(write(self._core.state()))
 
     def __setstate__(self, text: Any) -> None:
-        from streamprc._accumulators.records.reader import Reader
+        from streamprc._accumulators.records.reader import RecordReader
 
-        self._bind(Core.of(Reader().read(text, "the pickle").state))
+        self._bind(Core.of(RecordReader().read(text, "the pickle").state))
 
     def reset(self) -> None:
         """Become as new: no rows, no late ones, and no *now*."""

@@ -14,7 +14,7 @@ from streamprc._errors import WindowError
 from streamprc._input.durations import Duration
 from streamprc._kernel import kernel
 from streamprc._names import public
-from streamprc._scores.sheets.triples import Difference, TripleSheet
+from streamprc._scores.evaluations.triples import Difference, TripleEvaluation
 from streamprc._windows.extent import Length
 
 
@@ -72,10 +72,10 @@ class Comparison(Accumulator, kernel.Counter):
         row and acted on at any time. Both allow for bursts, and are refused, as in
         `Confusion.interval`.
         """
-        if sequential and self._core.stretch().forgets:
+        if sequential and self._core.subwindow().forgets:
             raise WindowError(
                 "A sequential interval keeps its promise only over all the rows since the start, "
                 "but this window forgets. Use a Comparison with no window, or a history."
             )
-        sheet: TripleSheet = self._core.sheet()
-        return sheet.difference(score, level, sequential=sequential, average=average)
+        evaluation: TripleEvaluation = self._core.evaluation()
+        return evaluation.difference(score, level, sequential=sequential, average=average)

@@ -20,10 +20,10 @@ from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.catalog import CATALOG, ROWS, SUMS, f_beta
 from streamprc._scores.counts import Counts, Sums
+from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._scores.intervals import Interval, z_score
 from streamprc._scores.matrix import dense
 from streamprc._scores.report import Report
-from streamprc._scores.sheets.pairs import PairSheet
 from streamprc._windows.extent import Length
 
 if TYPE_CHECKING:
@@ -90,9 +90,9 @@ class Confusion(Accumulator, kernel.PairCounter):
         settings = cls(pos_label=pos_label)._core.settings
         return cls._snapshot_of(settings, [None, *items], matrices.sparse(matrix, len(items)))
 
-    def _sheet(self) -> PairSheet:
-        sheet: PairSheet = self._core.sheet()
-        return sheet
+    def _evaluation(self) -> PairEvaluation:
+        evaluation: PairEvaluation = self._core.evaluation()
+        return evaluation
 
     jaccard = reader("jaccard")
     specificity = reader("specificity")
@@ -146,10 +146,12 @@ class Confusion(Accumulator, kernel.PairCounter):
         """
         if sums := self._sums(SUMS, label):
             return Sums(*sums).counts()
-        sheet = self._sheet()
+        evaluation = self._evaluation()
         if label is None:
-            return sheet.binary(None, "Pass the label to count.").counts()
-        return sheet.margins.of(sheet.rules.known(sheet.classes, label, "label")).counts()
+            return evaluation.binary(None, "Pass the label to count.").counts()
+        return evaluation.margins.of(
+            evaluation.rules.known(evaluation.classes, label, "label")
+        ).counts()
 
     def matrix(
         self, labels: Labels = None, normalize: Literal["true", "pred", "all"] | None = None
@@ -159,8 +161,8 @@ class Confusion(Accumulator, kernel.PairCounter):
         0/1 data is always 2x2. `normalize` divides by the sum of each row ("true"), of each
         column ("pred") or of all. An abstention is in no column.
         """
-        sheet = self._sheet()
-        return dense(sheet.pairs, sheet.axis(labels), normalize)
+        evaluation = self._evaluation()
+        return dense(evaluation.pairs, evaluation.axis(labels), normalize)
 
     def interval(
         self,
@@ -184,7 +186,7 @@ class Confusion(Accumulator, kernel.PairCounter):
             bounds, z = _wilson(score, average, level)
             if bounds and (rows := self._sums(ROWS, pos_label)):
                 return bounds(rows, z)
-        return self._sheet().interval(score, average, level, pos_label)
+        return self._evaluation().interval(score, average, level, pos_label)
 
     def incidents(
         self,
@@ -213,7 +215,7 @@ class Confusion(Accumulator, kernel.PairCounter):
 
     def report(self) -> Report:
         """Each class's counts and scores, and their averages, at this moment."""
-        return self._sheet().report()
+        return self._evaluation().report()
 
 
 @lru_cache(64)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from streamprc._scores.tables import Table, label_text
+from streamprc._scores.tables import TextTable, label_text
 
 MOST_LINES = 30
 
@@ -17,14 +17,14 @@ def titled(subject: object, table: str) -> str:
 def table(
     subject: object, name: str, lines: Iterable[tuple[object, Mapping[str, float]]], count: int
 ) -> str:
-    """`lines` are some of `count`, each with the columns of a sheet."""
+    """`lines` are some of `count`, each with the columns of an evaluation."""
     shown = list(lines)
     head = list(dict.fromkeys(column for _, columns in shown for column in columns))
     body = [
         [label_text(str(key)), *(_text(columns.get(x)) for x in head)] for key, columns in shown
     ]
     caption = f"{len(shown)} of {count:,}; to_pandas() has all" * (count > len(shown))
-    return titled(subject, Table([name, *head], body, [], caption).html())
+    return titled(subject, TextTable([name, *head], body, [], caption).html())
 
 
 def _text(value: float | None) -> str:

@@ -20,8 +20,8 @@ from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.catalog import CATALOG
+from streamprc._scores.evaluations.probabilities import ProbabilityEvaluation
 from streamprc._scores.reliability import Calibration
-from streamprc._scores.sheets.probabilities import ProbabilitySheet
 from streamprc._windows.extent import Length
 
 AreaAverage = Literal["auto", "binary", "macro", "weighted"]
@@ -58,17 +58,17 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         codec = ProbabilityCodec.parse(pos_label, labels, ignore, per_label)
         self._bind(Core(Settings.parse(codec, window, step, clock, max_ahead)))
 
-    def _sheet(self) -> ProbabilitySheet:
-        sheet: ProbabilitySheet = self._core.sheet()
-        return sheet
+    def _evaluation(self) -> ProbabilityEvaluation:
+        evaluation: ProbabilityEvaluation = self._core.evaluation()
+        return evaluation
 
     def brier(self) -> float:
         """The mean squared error of the probabilities: 0 to 1 for two classes, else 0 to 2."""
-        return self._sheet().brier()
+        return self._evaluation().brier()
 
     def top_k(self, k: int) -> float:
         """The share of rows whose truth is among the `k` likeliest. A tie counts in part."""
-        return self._sheet().top_k(k)
+        return self._evaluation().top_k(k)
 
     def calibration(self, label: Any = None, bins: int = 10) -> Calibration:
         """What was predicted and what was observed, in `bins` equal ranges of probability.
@@ -82,11 +82,11 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         >>> predicted.tolist(), observed.round(2).tolist(), rows.tolist()
         ([0.75, 1.0], [0.67, 1.0], [3, 1])
         """
-        return self._sheet().calibration(label, bins)
+        return self._evaluation().calibration(label, bins)
 
     def calibration_error(self, label: Any = None, bins: int = 10) -> float:
         """The expected calibration error: the mean gap in `calibration`, by the bins' weights."""
-        return self._sheet().calibration_error(label, bins)
+        return self._evaluation().calibration_error(label, bins)
 
     def confusion(self) -> Confusion:
         """A snapshot of predicting each row's likeliest class; of equals, the first."""
@@ -107,7 +107,7 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         `average` is "binary" (the positive class), "macro", "weighted", or None for a dict by
         label. "auto" is "binary" for two classes of which one is the positive, and else "macro".
         """
-        return self._sheet().area(CATALOG["roc_auc"], average)
+        return self._evaluation().area(CATALOG["roc_auc"], average)
 
     @overload
     def average_precision(self, average: AreaAverage = "auto") -> float: ...
@@ -115,4 +115,4 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
     def average_precision(self, average: None) -> dict[Label, float]: ...
     def average_precision(self, average: AreaAverage | None = "auto") -> Any:
         """The area under the precision-recall curve. `average` is as for `roc_auc`."""
-        return self._sheet().area(CATALOG["average_precision"], average)
+        return self._evaluation().area(CATALOG["average_precision"], average)

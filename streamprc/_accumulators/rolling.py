@@ -19,7 +19,7 @@ from streamprc._input.times import instant_column
 from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.averages import require_average
-from streamprc._scores.sheets.pairs import BINARY_REMEDY, PairSheet
+from streamprc._scores.evaluations.pairs import BINARY_REMEDY, PairEvaluation
 from streamprc._windows.extent import Length
 
 MAX_VALUES_BY_LABEL = 100_000_000
@@ -80,7 +80,7 @@ def rolling(
     >>> rolling([1, 1, 0, 1], [1, 0, 0, 1], window=2).recall
     array([1. , 0.5, 0. , 1. ])
     """
-    require_average(average, ("auto", *PairSheet.averages))
+    require_average(average, ("auto", *PairEvaluation.averages))
     average = "binary" if average == "auto" else average
     m = Confusion(window, step=step, pos_label=pos_label, max_ahead=max_ahead)
     codec, extent = m._core.settings.codec, m._core.settings.extent
@@ -105,7 +105,9 @@ def rolling(
     else:
         values = [np.array(names, object)[c.coded.codes].tolist() for c, names in columns]
     if batch.length:
-        m._core.stretch().source().summarise(batch)  # Refuses a bad weight or time, with its index.
+        m._core.subwindow().source().summarise(
+            batch
+        )  # Refuses a bad weight or time, with its index.
     updates = zip(*values, _weights(batch.w), _times(batch.t), strict=False)
     if average is None:
         return _by_label(m, updates, sorted(_present(columns, thorough=True)), batch.length)

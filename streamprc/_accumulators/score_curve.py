@@ -66,7 +66,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
         self._bind(Core(Settings.parse(codec, window, step, clock, max_ahead)))
 
     def _bins(self) -> Bins:
-        bins: Bins = self._core.sheet().bins
+        bins: Bins = self._core.evaluation().bins
         return bins
 
     average_precision = plain_reader("ScoreCurve", "average_precision")
@@ -78,7 +78,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
         It allows for bursts as `Confusion.interval` does. It is refused on weighted or provisional
         rows, and if a class has fewer than 5.
         """
-        bounds: tuple[float, float] = self._core.sheet().interval(score, "binary", level)
+        bounds: tuple[float, float] = self._core.evaluation().interval(score, "binary", level)
         return bounds
 
     def at(self, threshold: float) -> Confusion:
@@ -113,17 +113,17 @@ class ScoreCurve(Accumulator, kernel.Counter):
         require_number(least, score, 1)
         if level is None and (point := self._quick_point(score, least)):
             return point
-        sheet = self._core.sheet()
+        evaluation = self._core.evaluation()
         if level is None:
-            return pick(sheet.bins, least, None)
+            return pick(evaluation.bins, least, None)
         tail = tail_of(level)
-        sheet.require_intervals()
-        point = pick(sheet.bins, least, INDEPENDENT.quantile(tail))
+        evaluation.require_intervals()
+        point = pick(evaluation.bins, least, INDEPENDENT.quantile(tail))
         if math.isnan(point.threshold):
             return point
         rows = thresholded(self._core.snapshot(), point.threshold)
-        dispersion = Core.of(rows).sheet().dispersion(score, "binary")
-        return pick(sheet.bins, least, dispersion.quantile(tail))
+        dispersion = Core.of(rows).evaluation().dispersion(score, "binary")
+        return pick(evaluation.bins, least, dispersion.quantile(tail))
 
     def _quick_point(self, goal: str, least: float = 0) -> Point | None:
         if (found := self._best_cut(goal, least)) is None:

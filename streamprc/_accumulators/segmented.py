@@ -13,6 +13,7 @@ from streamprc._counts.core import Core
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts, plain_key, plain_names
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
+from streamprc._counts.views import CoreView
 from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
 from streamprc._kernel import kernel
@@ -57,7 +58,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     def __init__(
         self, template: A, max_segments: int = 10_000, *, names: Sequence[str] | None = None
     ) -> None:
-        if not isinstance(template, Accumulator) or template._core.is_view:
+        if not isinstance(template, Accumulator) or isinstance(template._core, CoreView):
             raise InputError(
                 f"template is {quote(template)}. Pass an accumulator, such as Confusion('1h')."
             )
@@ -113,7 +114,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         return {}
 
     def _view(self, key: Key) -> A:
-        return self._kind._holding(self._core.view_of_segment(key))
+        return self._kind._holding(CoreView.of_segment(self._core, key))
 
     def __getitem__(self, key: Any) -> A:
         if self._surely_shows(key) and (view := self._views.get(key)) is not None:
@@ -144,7 +145,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
     def last(self, length: Length, *, ago: Length | None = None) -> Self:
         """A live, read-only view of each segment's newest rows or time."""
-        view = self._holding(self._core.view_of_segments(length, ago))
+        view = self._holding(CoreView.of_segments(self._core, length, ago))
         view._kind = self._kind
         return view
 
@@ -169,9 +170,15 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         It leaves out undefined scores, and those computed from fewer rows than `min_support`:
         for recall the true positives and misses, for precision the positive predictions.
         """
-        blank, reading = self._core.blank_sheet(), self._core.reading()
+        blank, reading = self._core.blank_evaluation(), self._core.reading()
         return ranking.worst(
-            blank, reading.tallies, reading.sheet, score, k, min_support, single_average(average)
+            blank,
+            reading.tallies,
+            reading.evaluation,
+            score,
+            k,
+            min_support,
+            single_average(average),
         )
 
     def below(
@@ -181,9 +188,9 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
         `level` is for the whole list: the chance that it has no segment at the floor or above.
         """
-        blank, reading = self._core.blank_sheet(), self._core.reading()
+        blank, reading = self._core.blank_evaluation(), self._core.reading()
         return ranking.below(
-            blank, reading.tallies, reading.sheet, score, floor, level, single_average(average)
+            blank, reading.tallies, reading.evaluation, score, floor, level, single_average(average)
         )
 
     def incidents(
@@ -236,8 +243,11 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         """
         pandas = require_extra("pandas", "pandas")
         chosen = single_average(average)
-        rows = {key: sheet.columns(chosen, scores) for key, sheet in self._core.reading().sheets()}
-        columns = list(self._core.blank_sheet().columns(chosen, scores))
+        rows = {
+            key: evaluation.columns(chosen, scores)
+            for key, evaluation in self._core.reading().evaluations()
+        }
+        columns = list(self._core.blank_evaluation().columns(chosen, scores))
         index = pandas.Index(list(rows), dtype=object, name="key", tupleize_cols=False)
         if names := self.names if names is None else plain_names(names):
             parts = list(map(partial(key_parts, names), rows))
@@ -248,7 +258,8 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
     def _repr_html_(self) -> str:
         reading = self._core.reading()
         lines = (
-            (key, sheet.glance()) for key, sheet in islice(reading.sheets(), notebook.MOST_LINES)
+            (key, evaluation.glance())
+            for key, evaluation in islice(reading.evaluations(), notebook.MOST_LINES)
         )
         return notebook.table(self, "key", lines, len(reading.tallies))
 

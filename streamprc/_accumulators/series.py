@@ -105,14 +105,14 @@ class Series(Sequence[tuple[Any, A]]):
         chosen, starts, rows = single_average(average), [], []
         for start, snapshot in self:
             starts.append(start)
-            rows.append(core_of(snapshot).sheet().columns(chosen, scores))
-        columns = list(core_of(self._snapshot(EMPTY)).sheet().columns(chosen, scores))
+            rows.append(core_of(snapshot).evaluation().columns(chosen, scores))
+        columns = list(core_of(self._snapshot(EMPTY)).evaluation().columns(chosen, scores))
         index = pandas.Index(starts, name="start")
         return cast("pd.DataFrame", pandas.DataFrame(rows, index=index, columns=columns))
 
     def _repr_html_(self) -> str:
         newest = self._walk(slice(-notebook.MOST_LINES, None))
-        lines = ((start, core_of(snapshot).sheet().glance()) for start, snapshot in newest)
+        lines = ((start, core_of(snapshot).evaluation().glance()) for start, snapshot in newest)
         return notebook.table(self, "start", lines, len(self))
 
     def __repr__(self) -> str:

@@ -17,8 +17,8 @@ from streamprc._kernel import kernel
 from streamprc._names import public
 from streamprc._scores.catalog import CATALOG, SUMS, f_beta
 from streamprc._scores.counts import Counts, Sums
+from streamprc._scores.evaluations.sets import SetEvaluation
 from streamprc._scores.report import Report
-from streamprc._scores.sheets.sets import SetSheet
 from streamprc._windows.extent import Length
 
 
@@ -51,9 +51,9 @@ class SetConfusion(Accumulator, kernel.Counter):
         codec = SetCodec.parse(None, labels, ignore, per_label)
         self._bind(Core(Settings.parse(codec, window, step, clock, max_ahead)))
 
-    def _sheet(self) -> SetSheet:
-        sheet: SetSheet = self._core.sheet()
-        return sheet
+    def _evaluation(self) -> SetEvaluation:
+        evaluation: SetEvaluation = self._core.evaluation()
+        return evaluation
 
     precision = set_reader("precision")
     recall = set_reader("recall")
@@ -98,13 +98,15 @@ class SetConfusion(Accumulator, kernel.Counter):
         # Faded weights are rounded, and the kernel's true negatives may then wrap round.
         if (sums := self._sums(SUMS, label)) and 0 <= sums[3] < CEILING:
             return Sums(*sums).counts()
-        sheet = self._sheet()
-        sheet.require_per_label("counts")
-        return sheet.margins.of(sheet.rules.known(sheet.classes, label, "label")).counts()
+        evaluation = self._evaluation()
+        evaluation.require_per_label("counts")
+        return evaluation.margins.of(
+            evaluation.rules.known(evaluation.classes, label, "label")
+        ).counts()
 
     def _repr_html_(self) -> str:
         return notebook.titled(self, self.report()._repr_html_())
 
     def report(self) -> Report:
         """Each label's counts and scores, and their averages, "samples" included."""
-        return self._sheet().report()
+        return self._evaluation().report()

@@ -1,1 +1,1 @@
-"""The core that each accumulator holds: labels, time, windows and segments under one guard."""
+"""The core that each accumulator holds: labels, time, windows and segments under one lock."""

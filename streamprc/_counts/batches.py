@@ -6,8 +6,8 @@ import numpy as np
 
 from streamprc._counts.codecs.codec import Encoded
 from streamprc._counts.keys import OVERFLOW, Key
-from streamprc._counts.places import Places
 from streamprc._counts.segments import Segments
+from streamprc._counts.window_set import WindowSet
 from streamprc._errors import InputError
 from streamprc._input.coded import Coded
 from streamprc._input.columns import is_scalar, number_array, require_length
@@ -42,16 +42,16 @@ def count_ignored(encoded: Encoded, batch: Batch) -> int:
 
 
 def summarise(
-    places: Places, keys: Coded | None, encoded: Encoded, batch: Batch
+    windows: WindowSet, keys: Coded | None, encoded: Encoded, batch: Batch
 ) -> tuple[Moment, dict[Key, Entries]]:
     """The batch's moment, and the entries that each window is to get."""
-    window = places.window(None)
+    window = windows.window(None)
     if keys is None:
         entries, moment = window.summarise(batch)
         split: dict[Key, Entries] = {None: entries}
     else:
-        assert isinstance(places, Segments)
-        holders = _holders(places, window.time, keys, batch)
+        assert isinstance(windows, Segments)
+        holders = _holders(windows, window.time, keys, batch)
         numbers = {key: number for number, key in enumerate(dict.fromkeys(holders.values()))}
         if len(numbers) * encoded.bound >= 1 << 63:
             raise InputError("The batch has too many distinct keys and labels. Split it.")
@@ -66,14 +66,14 @@ def summarise(
         split = _split(entries.with_cells(cells), owners, list(numbers))
     parts, late = {}, moment.late
     for key, entries in split.items():
-        kept, overtaken = places.window(key).admit(entries)
+        kept, overtaken = windows.window(key).admit(entries)
         parts[key] = kept.with_cells(encoded.widen(kept.cell))
         late += overtaken
     return moment._replace(late=late), parts
 
 
 def _holders(segments: Segments, time: Timekeeper, keys: Coded, batch: Batch) -> dict[int, Key]:
-    """The segment of each key's code. Places go to keys in the order that they appear."""
+    """The segment of each key's code. Segments go to keys in the order that they appear."""
     if not segments.may_overflow(keys.values):
         return dict(enumerate(keys.values))
     counted, floor = batch.counted(), time.timeline.floor

@@ -13,7 +13,7 @@ _WINDOWS_IN_A_TURN = 64
 
 
 class Capture(Generic[T]):
-    """Start it under the guard. Whatever is to touch a window that is `waiting` must `take` it."""
+    """Start it under the lock. Whatever is to touch a window that is `waiting` must `take` it."""
 
     def __init__(
         self,
@@ -34,10 +34,10 @@ class Capture(Generic[T]):
             self._copies[key] = self._copy(window.as_of(self._then))
             del self.waiting[key]
 
-    def finish(self, guard: Any) -> dict[Key, T]:
+    def finish(self, lock: Any) -> dict[Key, T]:
         for start in range(0, len(self._keys), _WINDOWS_IN_A_TURN):
-            with guard:
+            with lock:
                 for key in self._keys[start : start + _WINDOWS_IN_A_TURN]:
                     self.take(key)
-            time.sleep(0)  # Or this thread would take the guard again first.
+            time.sleep(0)  # Or this thread would take the lock again first.
         return {key: self._copies[key] for key in self._keys}

@@ -1,11 +1,10 @@
-"""Labels, time and windows under one guard, and the only ways in which they are read or changed.
+"""Labels, time and windows under one lock, and the only ways in which they are read or changed.
 
 A change is checked in full, then planned, and then made. So a call that raises changes nothing.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -15,15 +14,14 @@ import numpy as np
 
 from streamprc._counts import batches, order
 from streamprc._counts.codecs.codec import IGNORED_ROW, ClassScores
-from streamprc._counts.forks import guard_forks
+from streamprc._counts.forks import lock_during_forks
 from streamprc._counts.keys import OVERFLOW, Key, encode_keys, key_order, named_key
 from streamprc._counts.labels import MAX_CLASSES, LabelTable, Named, too_many_classes
-from streamprc._counts.places import Places
 from streamprc._counts.reading import Reading
-from streamprc._counts.segment_views import SegmentViews
 from streamprc._counts.segments import Segments
 from streamprc._counts.settings import Settings
 from streamprc._counts.state import ALL_PANES, Provenance, State
+from streamprc._counts.window_set import WindowSet
 from streamprc._errors import InputError, MergeError, WindowError
 from streamprc._input.columns import changed_width, require_length
 from streamprc._input.labels import Label
@@ -34,12 +32,12 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Change, Entries
 from streamprc._scores.catalog import Score
 from streamprc._scores.dispersion import Blocks
-from streamprc._scores.sheets.curves import CurveSheet
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.curves import CurveEvaluation
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._windows.extent import Extent, Length
 from streamprc._windows.kinds import new_window
 from streamprc._windows.steps import Steps
-from streamprc._windows.stretch import Stretch, View
+from streamprc._windows.subwindow import Subwindow
 from streamprc._windows.timekeeper import Moment, Timekeeper, warn_of_rewinding
 from streamprc._windows.window import summed
 
@@ -47,18 +45,16 @@ if TYPE_CHECKING:  # The code of curves is imported late, since it would slow ev
     from streamprc._counts.codecs.scores import ScoreCodec
     from streamprc._counts.probabilities.backlog import Backlog
 
-Part = tuple[Length, Length | None]  # the arguments of `last`
+Tail = tuple[Length, Length | None]  # the arguments of `last`
 _ALL_TIME, _NO_PROVENANCE = Extent(), Provenance()
 
 
 class Core:
-    """Every method is safe from many threads. Hold `guard` to make several calls as one."""
+    """Every method is safe from many threads. Hold `lock` to make several calls as one."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.guard, self.is_view = settings, kernel.Guard(), False
-        self._viewed: Core | None = None
+        self.settings, self.lock = settings, kernel.Lock()
         self.is_inherited = False  # whether it has rows from before this process was forked
-        self._segment: tuple[Key] | None = None  # the key, if this is a view of one segment
         self.provenance = Provenance()
         # A join sets this. It gives the wait in microseconds while a row lacks its label, or 0.
         self.open_wait: Callable[[], int] | None = None
@@ -68,12 +64,12 @@ class Core:
         self.coder = settings.codec.coder(self._labels.index)
         self.scorer = settings.codec.scorer(self._labels.index)
         if settings.max_segments:
-            self._places: Places = Segments(time, settings.max_segments)
+            self._windows: WindowSet = Segments(time, settings.max_segments)
         else:
             window = new_window(time)
-            whole = Stretch(lambda: window, time, settings.extent.length, 0, (window.store, None))
-            self._places = Places(window, whole, window.store)
-        guard_forks(self)
+            whole = Subwindow(lambda: window, time, settings.extent.length, 0, (window.store, None))
+            self._windows = WindowSet(window, whole, window.store)
+        lock_during_forks(self)
 
     @classmethod
     def of(cls, state: State) -> "Core":
@@ -84,53 +80,34 @@ class Core:
     @property
     def store(self) -> kernel.Store | None:
         """What the compiled path fills and reads."""
-        return self._places.store
+        return self._windows.store
 
     def note_fork(self) -> None:
-        self.is_inherited = any(window.tally().rows for window in self._places.windows.values())
+        self.is_inherited = any(window.tally().rows for window in self._windows.by_key.values())
 
     def _adopt(self, settings: Settings) -> None:
         """Settings that differ only in what rows and merges can tell: names, and columns."""
         self.settings = settings
         settings.codec.inform(self.scorer)
 
-    def view(self, stretch: Stretch) -> "Core":
-        """Live and read-only. It has a snapshot's settings, since copying it takes one."""
-        window = View(stretch)
-        return self._view(self.settings.of_snapshot(), Places(window, stretch, window.part))
+    @property
+    def windows(self) -> WindowSet:
+        return self._windows
 
-    def view_of_segment(self, key: Key) -> "Core":
-        view = self.view(self.stretch(key))
-        view._segment = (key,)
-        return view
-
-    def view_of_segments(self, length: Length, ago: Length | None) -> "Core":
-        self.stretch().last(length, ago)  # Refuses now what every read would.
-        places = SegmentViews(self._places, lambda stretch: stretch.last(length, ago))
-        return self._view(replace(self.settings, extent=Extent()), places)
-
-    def _view(self, settings: Settings, places: Places) -> "Core":
-        view = copy(self)
-        view.settings, view.is_view = settings, True
-        view._viewed, view._places = self._viewed or self, places
-        return view
-
-    def stretch(self, key: Key = None) -> Stretch:
-        return self._places.stretch(key)
+    def subwindow(self, key: Key = None) -> Subwindow:
+        return self._windows.subwindow(key)
 
     def _refresh(self, *, with_scores: bool = True) -> None:
-        """Bring everything up to the present. Each use of the guard starts with it."""
+        """Bring everything up to the present. Each use of the lock starts with it."""
         if with_scores:
-            (self._viewed or self)._count_backlog()
+            self._count_backlog()
         self._catch_up()
-        self._places.sweep()
-        if self._viewed and (codec := self._viewed.settings.codec) is not self.settings.codec:
-            self.settings = replace(self.settings, codec=codec)
+        self._windows.prune()
 
     def _count_backlog(self) -> None:
         if self._backlog is not None:
             cells = self._backlog.cells(self._labels.ids(self._backlog.labels))
-            changes = self._places.window(None).plan(cells)
+            changes = self._windows.window(None).plan(cells)
             kernel.run_whole([*changes, partial(setattr, self, "_backlog", None)])
             self._make_room([None])
 
@@ -151,83 +128,83 @@ class Core:
             return FOREVER
         if not lag.has_lasted and line.latest > lag.clock + line.slack:
             return lag.clock - line.slack
-        (self._viewed or self).rewind(lag.clock)
+        self.rewind(lag.clock)
         warn_of_rewinding(now, lag.clock)
         return FOREVER
 
     def rewind(self, now: int) -> None:
-        with self.guard:
-            self._places.sweep()
+        with self.lock:
+            self._windows.prune()
             self.reset(self._fix_state()().rewound(now))
 
     # Reading
 
     def totals(self) -> tuple[int, int]:
         """The rows held, and their fixed weight."""
-        with self.guard:
+        with self.lock:
             self._refresh(with_scores=False)
-            tallies = self._places.tallies()
+            tallies = self._windows.tallies()
             return sum(tally.rows for tally in tallies), sum(tally.weight for tally in tallies)
 
     def moment(self) -> Moment:
-        with self.guard:
+        with self.lock:
             return self.time.moment()
 
     def classes(self) -> list[Label]:
-        with self.guard:
+        with self.lock:
             self._refresh()
             return sorted(map(self._labels.name, self._live_ids()))
 
     def keys(self) -> list[Key]:
         """In no order."""
-        with self.guard:
+        with self.lock:
             self._refresh()
-            return self._places.keys()
+            return self._windows.keys()
 
     @property
-    def places(self) -> int:
+    def window_count(self) -> int:
         """How many windows it holds, some of which may have emptied."""
-        return len(self._places.windows)
+        return len(self._windows.by_key)
 
     def has(self, key: Key) -> bool:
-        with self.guard:
+        with self.lock:
             self._refresh()
-            return self._places.shows(key)
+            return self._windows.shows(key)
 
     def span(self) -> tuple[datetime, datetime] | None:
-        with self.guard:
+        with self.lock:
             # Only a history's span depends on its rows: it starts with the first of any segment.
             keys = self.keys()[: 1 if self.settings.extent.length else None]
-            spans = [self.stretch(key).span() for key in keys or [None]]
+            spans = [self.subwindow(key).span() for key in keys or [None]]
             return min((span for span in spans if span), default=None)
 
-    def reading(self, parts: Sequence[Part] = ()) -> Reading:
+    def reading(self, parts: Sequence[Tail] = ()) -> Reading:
         """Of the whole window and then each of `parts`."""
         return self.later_reading(parts)()
 
-    def later_reading(self, parts: Sequence[Part] = ()) -> Callable[[], Reading]:
+    def later_reading(self, parts: Sequence[Tail] = ()) -> Callable[[], Reading]:
         """As `later_state`."""
-        whole = self.stretch()
+        whole = self.subwindow()
         cuts = [whole, *(whole.last(*part) for part in parts)]
         tails = [(x.length, x.ago - whole.ago) for x in cuts[1:]]
-        with self.guard:
+        with self.lock:
             self._refresh()
             labels, moment, unsure = (
                 self._labels.names.copy(),
                 self.time.moment(),
-                {*self._places.unsure},
+                {*self._windows.unsure},
             )
-            copies = self._places.capture(
+            copies = self._windows.capture(
                 lambda window: (window.tally().copy(), *[summed(window.tail(*x)) for x in tails])
             )
             provisional = list(map(self._is_provisional, cuts))
 
-        def inform(sheet: Sheet, key: Key, part: int) -> None:
-            sheet.is_provisional = provisional[part]
-            sheet.find_blocks = partial(self._blocks, key, cuts[part])
+        def inform(evaluation: Evaluation, key: Key, part: int) -> None:
+            evaluation.is_provisional = provisional[part]
+            evaluation.find_blocks = partial(self._blocks, key, cuts[part])
 
         def finish() -> Reading:
-            tallies = copies(self.guard)
+            tallies = copies(self.lock)
             for key in unsure:
                 for pool, tally in zip(tallies[OVERFLOW], tallies.pop(key), strict=True):
                     pool.load(tally.export())
@@ -236,85 +213,88 @@ class Core:
 
         return finish
 
-    def sheet(self) -> Any:
-        """The codec's `Sheet` of this moment, if there are no segments."""
-        with self.guard:
+    def evaluation(self) -> Any:
+        """The codec's `Evaluation` of this moment, if there are no segments."""
+        with self.lock:
             self._refresh()
-            tally, labels = self._places.window(None).tally().copy(), self._labels.names.copy()
-            is_provisional = self._is_provisional(whole := self.stretch())
-        sheet = self.settings.codec.sheet(tally, labels)
-        sheet.is_provisional, sheet.find_blocks = is_provisional, partial(self._blocks, None, whole)
-        return sheet
+            tally, labels = self._windows.window(None).tally().copy(), self._labels.names.copy()
+            is_provisional = self._is_provisional(whole := self.subwindow())
+        evaluation = self.settings.codec.evaluation(tally, labels)
+        evaluation.is_provisional, evaluation.find_blocks = (
+            is_provisional,
+            partial(self._blocks, None, whole),
+        )
+        return evaluation
 
-    def blank_sheet(self) -> Sheet:
+    def blank_evaluation(self) -> Evaluation:
         """One of no rows, on which arguments can be checked up front."""
-        return self.settings.codec.sheet(kernel.Tally(), [None])
+        return self.settings.codec.evaluation(kernel.Tally(), [None])
 
     def score(self, score: Score, *arguments: Any) -> Any:
         """The general path of the readers."""
-        sheet = self.sheet()
-        if isinstance(sheet, CurveSheet) and self.store is not None:
-            leeway = sheet.bins.leeway
-            with self.guard:
-                tally = self._places.window(None).tally()
-                if (tally.rows, tally.weight) == (sheet.n, sheet.margins.weight):
+        evaluation = self.evaluation()
+        if isinstance(evaluation, CurveEvaluation) and self.store is not None:
+            leeway = evaluation.bins.leeway
+            with self.lock:
+                tally = self._windows.window(None).tally()
+                if (tally.rows, tally.weight) == (evaluation.n, evaluation.margins.weight):
                     tally.allow_bins(leeway)
-        return sheet.read(score, *arguments)
+        return evaluation.read(score, *arguments)
 
     def state(self) -> State:
         return self.later_state()()
 
     def later_state(self) -> Callable[[], State]:
         """Fixes this moment at once, and leaves the copying to the result, to be called once."""
-        with self.guard:
+        with self.lock:
             self._refresh()
             return self._fix_state()
 
     def _fix_state(self) -> Callable[[], State]:
-        parts = self._places.capture(lambda window: window.export())
-        moment, unsure = Moment() if self.is_view else self.time.moment(), self._places.unsure
-        if self.is_view:
-            provenance = self._provenance_of(self.stretch())
-        else:
-            provenance = self.provenance._replace(provisional=self.provisional_panes())
+        parts = self._windows.capture(lambda window: window.export())
+        (moment, provenance), unsure = self._origin(), self._windows.unsure
         labels = self._labels.names.copy()
         state = State(self.settings, labels, moment, {}, frozenset(unsure), provenance)
-        return lambda: state._replace(parts=parts(self.guard))
+        return lambda: state._replace(parts=parts(self.lock))
+
+    def _origin(self) -> tuple[Moment, Provenance]:
+        """What a copy knows of when, and in what order, its rows came."""
+        return self.time.moment(), self.provenance._replace(provisional=self.provisional_panes())
 
     def snapshot(self, between: tuple[object, object] | None = None) -> State:
-        with self.guard:
+        with self.lock:
             self._refresh()
-            keys = self._places.keys()
+            keys = self._windows.keys()
             if between and not keys:
-                self.stretch().between(*between)  # Bad edges are refused all the same.
+                self.subwindow().between(*between)  # Bad edges are refused all the same.
             tallies = (
-                [summed(self.stretch(k).between(*between)) for k in keys]
+                [summed(self.subwindow(k).between(*between)) for k in keys]
                 if between
-                else self._places.tallies()
+                else self._windows.tallies()
             )
             sums = {key: tally.export() for key, tally in zip(keys, tallies, strict=True)}
-            part = self.stretch().cut(*between) if between else self.stretch()
+            part = self.subwindow().cut(*between) if between else self.subwindow()
             provenance = self._provenance_of(part) if part else Provenance()
             settings, labels = replace(self.settings, extent=Extent()), self._labels.names.copy()
             return State(settings, labels, Moment(), sums, provenance=provenance)
 
     def entries(self) -> tuple[Entries, list[Label | None]]:
         """By row or by pane, and the labels of their cells."""
-        with self.guard:
+        with self.lock:
             self._refresh()
-            return self.stretch().entries(), self._labels.names.copy()
+            return self.subwindow().entries(), self._labels.names.copy()
 
     def steps(
         self, every: Length, window: Length | None, tz: Any = None
     ) -> tuple[Steps, list[Label | None]]:
         """A series, and the labels of its cells."""
-        with self.guard:
+        with self.lock:
             self._refresh()
-            return Steps(self.stretch(), every, window, tz), self._labels.names.copy()
+            return Steps(self.subwindow(), every, window, tz), self._labels.names.copy()
 
     def _live_ids(self) -> list[int]:
-        (self._viewed or self)._count_backlog()
-        cells = [tally.export().cell for tally in self._places.tallies()]
+        self._count_backlog()
+        cells = [tally.export().cell for tally in self._windows.tallies()]
         ids = self.settings.codec.ids(np.concatenate([EMPTY.cell, *cells]))
         return [id_ for id_ in np.unique(ids).tolist() if id_]
 
@@ -334,22 +314,21 @@ class Core:
     @property
     def is_orderless(self) -> bool:
         """Whether the counts are all that an interval has to go by."""
-        if self.is_view or self.open_wait or self.provenance != _NO_PROVENANCE:
+        if self.open_wait or self.provenance != _NO_PROVENANCE:
             return False
         return self.time.extent == _ALL_TIME
 
     def provisional_panes(self) -> tuple[int, int] | None:
         """The first and last pane that may lack labels which are still to come."""
-        owner, step = self._viewed or self, self.time.extent.step
-        if owner.open_wait is None:
-            return owner.provenance.provisional
-        if not (wait := owner.open_wait()):
+        if self.open_wait is None:
+            return self.provenance.provisional
+        if not (wait := self.open_wait()):
             return None
-        if not step:
+        if not (step := self.time.extent.step):
             return ALL_PANES
         return self.time.timeline.pane + 1 + -wait // step, self.time.timeline.pane
 
-    def _is_provisional(self, part: Stretch) -> bool:
+    def _is_provisional(self, part: Subwindow) -> bool:
         if (span := self.provisional_panes()) is None:
             return False
         if not self.time.extent.step:
@@ -358,32 +337,27 @@ class Core:
         return span[0] <= last and not (part.length and last - part.length >= span[1])
 
     def _carried(self) -> Provenance:
-        """The view of a segment gets that segment's order alone."""
-        found = (self._viewed or self).provenance
-        if self._segment and found.order and found.order.settings.segmented:
-            parts: dict[Key, Entries] = {None: found.order.parts.get(self._segment[0], EMPTY)}
-            return found._replace(order=found.order._replace(settings=self.settings, parts=parts))
-        return found
+        return self.provenance
 
-    def _order(self, key: Key, part: Stretch) -> Entries:
-        return order.order_of(part._replace(source=self.stretch(key).source))
+    def _order(self, key: Key, part: Subwindow) -> Entries:
+        return order.order_of(part._replace(source=self.subwindow(key).source))
 
-    def _blocks(self, key: Key, part: Stretch) -> Blocks | None:
+    def _blocks(self, key: Key, part: Subwindow) -> Blocks | None:
         if (provenance := self._carried()).order:
             return order.carried_blocks(provenance, key, is_segment=self.settings.segmented)
         if not (self.time.extent.rows or self.time.extent.step):
             return None
-        with self.guard:
+        with self.lock:
             entries = self._order(key, part)
             meaning = State(self.settings, self._labels.names.copy(), Moment(), {})
         return order.blocks_of(meaning, entries, are_around=order.is_short(part))
 
-    def _provenance_of(self, part: Stretch) -> Provenance:
-        """For a snapshot of that part of each window. Hold the guard."""
+    def _provenance_of(self, part: Subwindow) -> Provenance:
+        """For a snapshot of that part of each window. Hold the lock."""
         found = self._carried()
         if not found.order and (self.time.extent.rows or self.time.extent.step):
-            keys = self._places.keys()
-            cells = self.stretch(keys[0]).source().tally().size if len(keys) == 1 else 0
+            keys = self._windows.keys()
+            cells = self.subwindow(keys[0]).source().tally().size if len(keys) == 1 else 0
             parts = order.compacted({key: self._order(key, part) for key in keys}, cells)
             rows = State(self.settings, self._labels.names.copy(), Moment(), parts)
             found = Provenance(rows, order.is_short(part))
@@ -392,14 +366,11 @@ class Core:
     # Changing
 
     def require_writable(self) -> None:
-        if self.is_view:
-            raise WindowError(
-                "A view is read-only. Change the accumulator that it came from, or its copy()."
-            )
+        """A view refuses."""
 
     def require_labels(self, labels: Sequence[Named]) -> None:
         """Refuse labels that a row could not bring."""
-        with self.guard:
+        with self.lock:
             if (classes := self._labels.check(labels, self._live_ids)) > MAX_CLASSES:
                 raise too_many_classes(classes, labels[0][1])
 
@@ -412,22 +383,22 @@ class Core:
         self.require_writable()
         key = named_key(key, self.settings.names)
         row, weight = self.settings.codec.row(y_true, y_pred), fixed(w)
-        with self.guard:
+        with self.lock:
             if row is IGNORED_ROW:
                 self.time.accept(Moment(ignored=1))
                 return
             self._catch_up()
-            self._places.sweep(thorough=False)
+            self._windows.prune(thorough=False)
             when, moment = self.time.stamp(t)
             if when is not None and self._is_suspect(when, t) and when >= self._mend_time():
                 when = self.time.timeline.now
-            self._places.window(key).require_room(1, weight)
+            self._windows.window(key).require_room(1, weight)
             self.require_labels(row.labels)
             if row.width:
                 self._require_width({row.width})
             cells = row.cells(self._labels.ids(item for _, item in row.labels))
             self.time.accept(moment._replace(ignored=row.ignored) if row.ignored else moment)
-            self._places.add(key, cells, weight, when)
+            self._windows.add(key, cells, weight, when)
             self._make_room([key])
 
     @property
@@ -436,7 +407,7 @@ class Core:
         return cast("ScoreCodec", codec) if codec.holds_scores else None
 
     def _make_room(self, keys: Iterable[Key]) -> None:
-        windows = map(self._places.window, keys)
+        windows = map(self._windows.window, keys)
         if (curve := self._curve_codec) and not curve.digits:
             from streamprc._counts import coarsening
 
@@ -449,7 +420,7 @@ class Core:
     def _require_width(self, widths: set[int]) -> None:
         """The coder remembers the last width that passed, so the rows are seldom looked at."""
         if widths - {self.coder.width}:
-            held = self.settings.codec.widths(tally.export() for tally in self._places.tallies())
+            held = self.settings.codec.widths(tally.export() for tally in self._windows.tallies())
             if len(found := [*held, *widths - held]) > 1:
                 raise changed_width("y_pred", found[1], found[0])
             self.coder.width = found[0]
@@ -464,7 +435,7 @@ class Core:
         self.require_writable()
         key = named_key(key, self.settings.names)
         row, weight = self.settings.codec.row(y_true, y_pred), fixed(w)
-        with self.guard:
+        with self.lock:
             self._refresh()
             if row is IGNORED_ROW:
                 self._unignore(1)
@@ -478,7 +449,7 @@ class Core:
             # An unknown label gets an id that no cell has, so the window finds nothing held.
             known, unknown = self._labels.index.ids, len(self._labels.names)
             cells = row.cells([0 if x is None else known.get(x, unknown) for _, x in row.labels])
-            codec, window = self.settings.codec, self._places.window(key)
+            codec, window = self.settings.codec, self._windows.window(key)
             codec.check_revert(cells, weight, partial(window.held_with, when))
             if (curve := self._curve_codec) and not self.settings.extent.rows:
                 from streamprc._counts import coarsening
@@ -487,7 +458,7 @@ class Core:
                 cells = [coarsening.cell_to_revert(window, curve, cells[0], value, weight, when)]
             elif not self.settings.extent.rows:
                 cells = codec.cells_to_revert(window, cells, weight, when)
-            self._places.remove(key, cells, weight, when)
+            self._windows.remove(key, cells, weight, when)
             self._unignore(row.ignored)
 
     def _unignore(self, count: int) -> None:
@@ -517,12 +488,12 @@ class Core:
         if not batch.length:
             self.accept(Moment(ignored=ignored))
         else:
-            with self.guard:
+            with self.lock:
                 self._refresh(with_scores=False)
                 if self.settings.extent.step and (first := self._mend_time()) != FOREVER:
                     batch = batch.moved(first, self.time.timeline.now)
                 labels = self._labels.read_columns(encoded.columns, self._live_ids)
-                rows = self._places, coded, encoded, batch
+                rows = self._windows, coded, encoded, batch
                 if (curve := self._curve_codec) and not curve.digits:
                     from streamprc._counts import score_batches
 
@@ -531,7 +502,7 @@ class Core:
                     moment, parts = (encoded.summarise or batches.summarise)(*rows)
                 self._commit(
                     State(self.settings, labels, moment._replace(ignored=ignored), parts),
-                    placed=True,
+                    assigned=True,
                     waiting=waiting,
                 )
                 if encoded.matrix_labels:
@@ -544,11 +515,11 @@ class Core:
         columns = None if settings.extent.rows else settings.codec.integer_pairs(y_true, y_pred)
         if columns is None:
             return False
-        with self.guard, suppress(InputError):
+        with self.lock, suppress(InputError):
             self._refresh()
             if settings.extent.step and self._mend_time() != FOREVER:
                 return False
-            if found := self._places.window(None).summarise_pairs(columns[0], columns[1], t):
+            if found := self._windows.window(None).summarise_pairs(columns[0], columns[1], t):
                 labels = [None, *range(SMALL_LABELS)]
                 self._commit(State(settings, labels, found[1], {None: found[0]}))
                 return True
@@ -559,20 +530,20 @@ class Core:
         when = instant(t)
         extent = self.settings.extent
         if extent.step and (self.time.timeline.timed or not extent.by_row):
-            with self.guard:
+            with self.lock:
                 self.time.require_plausible(when, "t is", t)
                 self.accept(Moment(when))
 
     def accept(self, moment: Moment) -> None:
         """Move in time, unchecked."""
-        with self.guard:
+        with self.lock:
             self.time.accept(moment)
             self._refresh()
 
     def merge(self, state: State) -> None:
-        """It takes a state, so two guards are never held together and cannot deadlock."""
+        """It takes a state, so two locks are never held together and cannot deadlock."""
         self.require_writable()
-        with self.guard:
+        with self.lock:
             self.settings.require_same(state.settings)
             self._refresh()
             timed = self.time.timeline.timed, state.moment.timed
@@ -584,7 +555,7 @@ class Core:
             try:
                 if (now := state.moment.now) != NEVER:
                     self.time.require_plausible(now, "the other's now is", to_datetime(now))
-                unnamed = state.parts if self.settings.names else self._places.windows
+                unnamed = state.parts if self.settings.names else self._windows.by_key
                 settings = self.settings.joined(state.settings, unnamed)
                 self._commit(state.adopted_by(settings))
                 self._adopt(settings)
@@ -595,7 +566,7 @@ class Core:
     def reset(self, to: State | None = None) -> None:
         """Become as new, or as a state whose settings fit."""
         self.require_writable()
-        with self.guard:
+        with self.lock:
             blank = self.settings.without_columns()
             self._adopt(blank if to is None else blank.joined(to.settings, to.parts))
             self._clear(Moment())
@@ -604,7 +575,7 @@ class Core:
 
     def drain(self) -> State:
         self.require_writable()
-        with self.guard:
+        with self.lock:
             state = self.later_state()
             self._clear(self.time.moment()._replace(late=0, timed=None, ignored=0))
         return state()
@@ -612,11 +583,11 @@ class Core:
     def _clear(self, moment: Moment) -> None:
         line = self.time.timeline
         emptying: list[Change] = [
-            *self._places.clearing(),
+            *self._windows.clearing(),
             partial(setattr, self, "_backlog", None),
         ]
         kernel.run_whole([*emptying, line.clear, partial(line.absorb, *moment)])
-        self._labels.sweep(())
+        self._labels.prune(())
         self.is_inherited = False
         self.provenance = Provenance()
 
@@ -625,12 +596,12 @@ class Core:
         state: State,
         *,
         seen: bool = True,
-        placed: bool = False,
+        assigned: bool = False,
         waiting: ClassScores | None = None,
     ) -> None:
-        """Add a state whose times have been checked. Hold the guard, if anybody has `seen` this.
+        """Add a state whose times have been checked. Hold the lock, if anybody has `seen` this.
 
-        A batch's rows have been `placed` in this core's own segments already, and its scores may
+        A batch's rows have been `assigned` to this core's own segments already, and its scores may
         be `waiting`.
         """
         floor = self.time.floor_after(state.moment)
@@ -648,13 +619,13 @@ class Core:
             self._rehearse(state, old)
         try:
             also = self._putting_off(waiting) if waiting else []
-            self._apply(state, old, also, seen=seen, placed=placed)
+            self._apply(state, old, also, seen=seen, assigned=assigned)
         finally:
             if crowded:
-                self._labels.sweep(self._live_ids())
+                self._labels.prune(self._live_ids())
         if any(state.provenance):
             self.provenance |= state.provenance
-        self._places.sweep()
+        self._windows.prune()
 
     def _putting_off(self, scores: ClassScores) -> list[Change]:
         from streamprc._counts.probabilities.backlog import Backlog
@@ -672,11 +643,11 @@ class Core:
         also: Sequence[Change] = (),
         *,
         seen: bool,
-        placed: bool = False,
+        assigned: bool = False,
     ) -> None:
         parts = state.renumbered(old, self._labels.ids(state.labels[id_] for id_ in old))
-        unsure = None if placed else state.unsure
-        changes = self._places.plan(parts, unsure, self.time.floor_after(state.moment))
+        unsure = None if assigned else state.unsure
+        changes = self._windows.plan(parts, unsure, self.time.floor_after(state.moment))
         changes.insert(0, partial(self.time.timeline.absorb, *state.moment))
         changes += also
         if seen:

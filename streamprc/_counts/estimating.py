@@ -11,7 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._kernel.entries import Ints
 from streamprc._kernel.score_keys import scores_of
 from streamprc._scores import calibration
-from streamprc._scores.calibration import Blocks, Rows
+from streamprc._scores.calibration import Blocks, ScoreCounts
 from streamprc._scores.curves import Bins, require_exact, run_starts
 from streamprc._scores.estimates import Estimate, Side, shift
 from streamprc._scores.formulas import require_number
@@ -31,7 +31,7 @@ class Reference:
 
     own: ScoreCodec
     bins: Bins
-    history: tuple[Any, Any, Any, Any] | None  # each entry's least key, stretch, rows and positives
+    history: tuple[Any, Any, Any, Any] | None  # each entry's least key, period, rows and positives
 
     @classmethod
     def of(cls, core: Core, codec: ScoreCodec) -> "Reference":
@@ -42,16 +42,16 @@ class Reference:
                 f"The reference has pos_label={quote(theirs)}, but this curve has {quote(mine)}. "
                 "Build both with the same."
             )
-        with core.guard:
-            bins, (entries, labels) = core.sheet().bins, core.entries()
+        with core.lock:
+            bins, (entries, labels) = core.evaluation().bins, core.entries()
         if bins.is_weighted:
             raise weights_refusal("A reference")
         history = None
         if core.time.extent.rows or core.time.extent.step:
             sides = own.sides(entries, labels)
             entries, sides = entries.take(sides < 2), sides[sides < 2]
-            stretches = _stretches(entries.counts(), entries.t if core.time.extent.step else None)
-            history = own.ranges(entries)[0], stretches, entries.counts(), entries.counts() * sides
+            periods = _periods(entries.counts(), entries.t if core.time.extent.step else None)
+            history = own.ranges(entries)[0], periods, entries.counts(), entries.counts() * sides
         return cls(own, bins, history)
 
     def shift(self, window: Bins) -> float:
@@ -85,7 +85,7 @@ def _runs(edges: Ints, keys: Ints) -> Ints:
     return edges.searchsorted(keys, "right") - 1
 
 
-def _stretches(counts: Any, panes: Any) -> Any:
+def _periods(counts: Any, panes: Any) -> Any:
     """About a dozen of equal rows, in order. A pane is not cut."""
     if panes is None:
         before = counts.cumsum() - counts
@@ -93,7 +93,7 @@ def _stretches(counts: Any, panes: Any) -> Any:
         _, inverse = np.unique(panes, return_inverse=True)
         in_pane = np.bincount(inverse, counts)
         before = (in_pane.cumsum() - in_pane)[inverse]
-    return (before * calibration.STRETCHES // max(counts.sum(), 1)).astype(np.int64)
+    return (before * calibration.PERIODS // max(counts.sum(), 1)).astype(np.int64)
 
 
 class Estimator:
@@ -126,7 +126,7 @@ class Estimator:
         self._blocks = list(map(Blocks.of, sides))
         self._drift = self._measured_drift(reference) if drift is None else drift
 
-    def _sides(self, bins: Bins, edges: Ints | None = None) -> list[Rows]:
+    def _sides(self, bins: Bins, edges: Ints | None = None) -> list[ScoreCounts]:
         """With `edges`, the rows are put in those coarser bins."""
         require_exact(self._cut, bins.lows, bins.highs)
         lows, sums = bins.lows[::-1], bins.sums[:, ::-1].astype(np.float64)
@@ -135,9 +135,12 @@ class Estimator:
             sums = np.add.reduceat(sums, starts, axis=1)
         negative, positive, unlabelled = sums
         columns = scores_of(lows), negative + positive, positive, unlabelled
-        return [Rows(*(x[mask] for x in columns)) for mask in (lows >= self._cut, lows < self._cut)]
+        return [
+            ScoreCounts(*(x[mask] for x in columns))
+            for mask in (lows >= self._cut, lows < self._cut)
+        ]
 
-    def _require_support(self, sides: list[Rows]) -> None:
+    def _require_support(self, sides: list[ScoreCounts]) -> None:
         rows, positives = (int(sum(side[column].sum() for side in sides)) for column in (1, 2))
         if rows < FEWEST_ROWS:
             raise InputError(
@@ -159,9 +162,9 @@ class Estimator:
         if reference.history is None:
             return calibration.LEAST_DRIFT
         lows, *columns = reference.history
-        places = scores_of(lows)
+        positions = scores_of(lows)
         drifts = (
-            blocks.drift(places[mask], *(column[mask] for column in columns))
+            blocks.drift(positions[mask], *(column[mask] for column in columns))
             for blocks, mask in zip(
                 self._blocks, (lows >= self._cut, lows < self._cut), strict=True
             )
@@ -185,10 +188,10 @@ class Estimator:
         edges = _common_edges(window, bins := self._reference.bins)
         return list(map(Blocks.of, self._sides(bins, edges)))
 
-    def _side(self, index: int, rows: Rows, blocks: list[Blocks]) -> Side:
+    def _side(self, index: int, rows: ScoreCounts, blocks: list[Blocks]) -> Side:
         if not self._sampled:  # Quick labels are rarely a fair sample.
-            none = np.zeros(len(rows.place))
-            rows = Rows(rows.place, none, none, rows.labelled + rows.unlabelled)
+            none = np.zeros(len(rows.position))
+            rows = ScoreCounts(rows.position, none, none, rows.labelled + rows.unlabelled)
         labelled, known, unlabelled = (float(column.sum()) for column in rows[1:])
         side = Side(labelled + unlabelled, known, unlabelled)
         if not unlabelled:

@@ -10,6 +10,7 @@ from streamprc._counts.core import Core
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome, positive_class
 from streamprc._counts.state import State
+from streamprc._counts.views import CoreView
 from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.labels import Label, require_same_kind
 from streamprc._kernel.entries import Entries, Ints, concatenate
@@ -67,9 +68,9 @@ def explain_cores(core: Core, against: Core, score: str, pos_label: object) -> E
     require_score(score, EXPLAINED)
     if core.time is not against.time:
         return explain_states(_ordered(core), _ordered(against), score, pos_label)
-    with core.guard:  # Two views of one window are read at one moment.
+    with core.lock:  # Two views of one window are read at one moment.
         after, before = _ordered(core), _ordered(against)
-        mine, theirs = core.stretch(), against.stretch()
+        mine, theirs = core.subwindow(), against.subwindow()
         newest = (
             core.time.timeline.pane - mine.ago if core.time.extent.step else theirs.ago - mine.ago
         )
@@ -80,7 +81,7 @@ def explain_cores(core: Core, against: Core, score: str, pos_label: object) -> E
 def _is_provisional(core: Core) -> bool:
     span, panes = (
         core.provisional_panes(),
-        core.stretch().panes() if core.time.extent.step else None,
+        core.subwindow().panes() if core.time.extent.step else None,
     )
     return span is not None and (panes is None or span[0] <= panes[1])
 
@@ -93,10 +94,10 @@ def _ordered(core: Core) -> State:
             "first may not be typical. Explain the join's settled accumulator, or a view of rows "
             "whose wait is over: last(..., ago=wait)."
         )
-    if not core.is_view:
+    if not isinstance(core, CoreView):
         return core.state()
-    with core.guard:
-        parts = {key: core.stretch(key).entries() for key in core.keys()}  # noqa: SIM118
+    with core.lock:
+        parts = {key: core.subwindow(key).entries() for key in core.keys()}  # noqa: SIM118
         labels = core.entries()[1]
     return State(replace(core.settings, extent=core.time.extent), labels, Moment(), parts)
 

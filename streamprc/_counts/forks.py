@@ -1,4 +1,4 @@
-"""A fork waits for every guard, so that no child finds one held by a thread that it lacks."""
+"""A fork waits for every lock, so that no child finds one held by a thread that it lacks."""
 
 import os
 import threading
@@ -6,32 +6,32 @@ import weakref
 from typing import Any, Protocol
 
 
-class Guarded(Protocol):
-    guard: Any
+class Lockable(Protocol):
+    lock: Any
 
     def note_fork(self) -> None: ...
 
 
-_guarded: set[weakref.ref[Guarded]] = set()
+_cores: set[weakref.ref[Lockable]] = set()
 _forking = threading.Lock()
-_held: list[Guarded] = []
+_held: list[Lockable] = []
 
 
-def guard_forks(core: Guarded) -> None:
-    _guarded.add(weakref.ref(core, _guarded.discard))
+def lock_during_forks(core: Lockable) -> None:
+    _cores.add(weakref.ref(core, _cores.discard))
 
 
 def _before() -> None:
     _forking.acquire()
-    for reference in _guarded.copy():
+    for reference in _cores.copy():
         if (core := reference()) is not None:
-            core.guard.__enter__()
+            core.lock.__enter__()
             _held.append(core)
 
 
 def _after() -> None:
     while _held:
-        _held.pop().guard.__exit__(None, None, None)
+        _held.pop().lock.__exit__(None, None, None)
     _forking.release()
 
 

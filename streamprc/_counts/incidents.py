@@ -24,7 +24,7 @@ from streamprc._scores.incidents.telling import incident_of, with_total
 from streamprc._scores.mistakes import WATCHED, require_score
 from streamprc._windows.extent import Length
 from streamprc._windows.steps import Steps
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.subwindow import Subwindow
 from streamprc._windows.timekeeper import Moment
 
 MAX_CELLS = 20_000_000
@@ -44,7 +44,7 @@ def incidents(
     core: Core, score: str, every: Length | None, pos_label: object, tz: object
 ) -> list[Incident]:
     require_score(score, WATCHED)
-    with core.guard:
+    with core.lock:
         positive = positive_class(core.settings, score, core.classes(), pos_label)
         labels = core.entries()[1]
         histories = [_settled(x, core.provisional_panes()) for x in _histories(core, every, tz)]
@@ -83,7 +83,7 @@ def incidents_in_steps(
 
 
 def _histories(core: Core, every: Length | None, tz: object) -> list[_History]:
-    extent, whole = core.time.extent, core.stretch()
+    extent, whole = core.time.extent, core.subwindow()
     if not extent.step and not extent.rows:
         raise WindowError(
             "Incidents need the order of the rows, which this accumulator does not keep. Use a "
@@ -92,26 +92,28 @@ def _histories(core: Core, every: Length | None, tz: object) -> list[_History]:
     if every is None:
         every = extent.text(1) if extent.step else max(whole.length // _STEPS_IN_A_ROW_WINDOW, 1)
     keys = sorted(core.keys(), key=key_order) if core.settings.segmented else [None]
-    parts = {key: core.stretch(key).entries().heads() for key in keys}
+    parts = {key: core.subwindow(key).entries().heads() for key in keys}
     if extent.step:
         oldest = min(keys, key=lambda key: parts[key].times().min(initial=2**62), default=None)
-        return [_history(parts, core.stretch(oldest), every, tz)]
+        return [_history(parts, core.subwindow(oldest), every, tz)]
     # Each row window numbers its own rows, so no two segments have the same steps.
     Steps(whole, every, None, tz)
     return [
-        _history({key: replace(e, t=e.passed + np.arange(len(e)))}, core.stretch(key), every, tz)
+        _history({key: replace(e, t=e.passed + np.arange(len(e)))}, core.subwindow(key), every, tz)
         for key, e in parts.items()
     ]
 
 
-def _history(parts: dict[Key, Entries], stretch: Stretch, every: Length, tz: object) -> _History:
-    steps = Steps(stretch, every, None, tz)
+def _history(
+    parts: dict[Key, Entries], subwindow: Subwindow, every: Length, tz: object
+) -> _History:
+    steps = Steps(subwindow, every, None, tz)
     if len(steps) * len(parts) > MAX_CELLS:
         raise WindowError(
             f"{len(parts):,} segments of {len(steps):,} steps are past the limit of "
             f"{MAX_CELLS:,} in all. Pass a longer `every`, or take the incidents of last(...)."
         )
-    return _History(parts, _edges(steps), steps.starts(), not stretch.ago)
+    return _History(parts, _edges(steps), steps.starts(), not subwindow.ago)
 
 
 def _edges(steps: Steps) -> Ints:

@@ -9,16 +9,16 @@ from streamprc._input.labels import Label, label, optional_label, require_same_k
 from streamprc._kernel import kernel
 
 MAX_CLASSES = 100_000
-_SWEEP_SLACK = 1024
+_PRUNE_SLACK = 1024
 
 Named = tuple[str, Label | None]  # a label, and the argument that it came from
 
 
 class LabelTable:
-    """A label that has left the window stays until a *sweep*, so updates need not track it.
+    """A label that has left the window stays until it is pruned, so updates need not track it.
 
-    There is a sweep before anything is refused, so leftovers never change what is accepted.
-    Methods that may sweep take `live`, which gives the ids in use.
+    Labels are pruned before anything is refused, so leftovers never change what is accepted.
+    Methods that may prune take `live`, which gives the ids in use.
     """
 
     def __init__(self, codec: Codec) -> None:
@@ -26,7 +26,7 @@ class LabelTable:
         self.index = kernel.LabelIndex(codec.ignore)
         self.names: list[Label | None] = [None]  # by id; id 0 is the missing label
         self._free: list[int] = []
-        self._sweep_at = _SWEEP_SLACK
+        self._prune_at = _PRUNE_SLACK
 
     def __len__(self) -> int:
         return len(self.index.ids)
@@ -36,14 +36,14 @@ class LabelTable:
         assert name is not None
         return name
 
-    def sweep(self, live: Iterable[int]) -> None:
+    def prune(self, live: Iterable[int]) -> None:
         kept = set(live)
         for item, id_ in list(self.index.ids.items()):
             if id_ not in kept:
                 self.index.discard(item)
                 self.names[id_] = None
                 self._free.append(id_)
-        self._sweep_at = 2 * len(self) + _SWEEP_SLACK
+        self._prune_at = 2 * len(self) + _PRUNE_SLACK
 
     def check(self, labels: Sequence[Named], live: Callable[[], Iterable[int]]) -> int:
         """Refuse labels that cannot join the present ones. Returns how many there would be."""
@@ -52,11 +52,11 @@ class LabelTable:
             return len(known)
         try:
             size = self._check(labels)
-            if size <= min(self._sweep_at, MAX_CLASSES):
+            if size <= min(self._prune_at, MAX_CLASSES):
                 return size
         except InputError:
             pass
-        self.sweep(live())
+        self.prune(live())
         return self._check(labels)
 
     def _check(self, labels: Iterable[Named]) -> int:
@@ -93,7 +93,7 @@ class LabelTable:
             if not self.index.ids.keys() >= set(labels):
                 self._check(("", item) for item in labels)
         except InputError:
-            self.sweep(live())
+            self.prune(live())
             labels = self._read_used(columns)
         return [None, *labels]
 

@@ -15,7 +15,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, Entries, Ints, concatenate
 from streamprc._scores.dispersion import MOST_BLOCKS, Blocks
 from streamprc._windows.steps import Steps
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.subwindow import Subwindow
 from streamprc._windows.window import summed
 
 # A part of a window that is shorter than this is judged by the panes or rows around it.
@@ -25,7 +25,7 @@ _FEW_ROWS = 500
 _MANY_ENTRIES = 2000
 
 
-def is_short(part: Stretch) -> bool:
+def is_short(part: Subwindow) -> bool:
     extent = part.time.extent
     if extent.rows:
         return _are_few_rows(part.length, extent.rows)
@@ -36,8 +36,8 @@ def _are_few_rows(rows: int, of: int) -> bool:
     return 0 < rows < _FEW_ROWS and 4 * rows <= of
 
 
-def order_of(part: Stretch) -> Entries:
-    """Empty if the window keeps no order. Hold the guard."""
+def order_of(part: Subwindow) -> Entries:
+    """Empty if the window keeps no order. Hold the lock."""
     extent, length, ago = part.time.extent, part.length, part.ago
     if not (extent.rows or extent.step):
         return EMPTY

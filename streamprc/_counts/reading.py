@@ -8,7 +8,7 @@ from streamprc._counts.settings import Settings
 from streamprc._counts.state import State
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._windows.timekeeper import Moment
 
 
@@ -19,12 +19,14 @@ class Reading(NamedTuple):
     labels: Sequence[Label | None]
     moment: Moment
     tallies: dict[Key, tuple[kernel.Tally, ...]]
-    inform: Callable[[Sheet, Key, int], None]  # tells a sheet what its intervals must allow for
+    inform: Callable[
+        [Evaluation, Key, int], None
+    ]  # tells an evaluation what its intervals must allow for
 
-    def sheet(self, key: Key, part: int = 0) -> Sheet:
-        sheet = self.settings.codec.sheet(self.tallies[key][part], self.labels)
-        self.inform(sheet, key, part)
-        return sheet
+    def evaluation(self, key: Key, part: int = 0) -> Evaluation:
+        evaluation = self.settings.codec.evaluation(self.tallies[key][part], self.labels)
+        self.inform(evaluation, key, part)
+        return evaluation
 
     def positive(self) -> Label | None:
         """The class that a binary score of all the rows would be about, if there is one."""
@@ -36,5 +38,5 @@ class Reading(NamedTuple):
             return codec.positive(State(self.settings, self.labels, self.moment, sums).classes())
         return found
 
-    def sheets(self) -> Iterator[tuple[Key, Sheet]]:
-        return ((key, self.sheet(key)) for key in self.tallies)
+    def evaluations(self) -> Iterator[tuple[Key, Evaluation]]:
+        return ((key, self.evaluation(key)) for key in self.tallies)

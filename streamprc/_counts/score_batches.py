@@ -20,7 +20,7 @@ from streamprc._counts.codecs.codec import LOW_BITS, Encoded
 from streamprc._counts.codecs.pairs import pair, unpair
 from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.keys import Key
-from streamprc._counts.places import Places
+from streamprc._counts.window_set import WindowSet
 from streamprc._input.coded import Coded
 from streamprc._input.labels import Label
 from streamprc._input.times import instant_column
@@ -39,7 +39,7 @@ _TOP = 0.03  # the share of a class, the highest, that is not sampled
 _GOLDEN = 0.6180339887498949
 _PROBES = 100_000  # rows whose bins are listed; the few that fall in no such bin stay exact
 
-Rows = slice | NDArray[Any]
+Selection = slice | NDArray[Any]
 
 
 class _Choice(NamedTuple):
@@ -47,30 +47,30 @@ class _Choice(NamedTuple):
 
     shapes: Ints
     lows: Ints
-    rows: Rows
+    rows: Selection
     numbers: NDArray[np.int32]
 
 
 def summarise(
     codec: ScoreCodec,
     labels: Sequence[Label | None],
-    places: Places,
+    windows: WindowSet,
     keys: Coded | None,
     encoded: Encoded,
     batch: Batch,
 ) -> tuple[Moment, dict[Key, Entries]]:
     """As `batches.summarise`."""
-    window = places.window(None)
+    window = windows.window(None)
     is_open = window.store.bins is not None and not window.time.extent.step and keys is None
     if batch.length < (_HUGE if is_open else _LARGE):
-        return batches.summarise(places, keys, encoded, batch._replace(has_repeats=False))
+        return batches.summarise(windows, keys, encoded, batch._replace(has_repeats=False))
     if not window.time.extent.rows:
         assert batch.scores is not None
         sides, scores = codec.sides_by_id(labels), batch.scores(slice(0, batch.length))
         row_sides = _row_sides(sides[1:], encoded.columns[0].coded.codes)
         numbers = np.zeros(batch.length, np.int32)  # of each row's bin, from 1; 0 keeps it exact
         shapes = lows = np.zeros(1, np.int64)
-        for window, rows in _large_groups(places, keys, batch):
+        for window, rows in _large_groups(windows, keys, batch):
             if chosen := _choose_bins(codec, window, rows, batch, scores, row_sides):
                 numbers[chosen.rows] = chosen.numbers
                 if len(lows) > 1:  # Those of earlier segments come first.
@@ -80,13 +80,13 @@ def summarise(
         if len(lows) > 1:
             moment, parts = (
                 keys is None and _summed_in_one_array(window, encoded, batch, numbers, len(lows))
-            ) or batches.summarise(places, keys, encoded, _in_bins(batch, numbers))
+            ) or batches.summarise(windows, keys, encoded, _in_bins(batch, numbers))
             are_sums = len(set(sides[1:].tolist())) == len(sides) - 1
             parts = {key: _shaped(cells, shapes, lows) for key, cells in parts.items()}
             timed = (x for x in parts.values() if x.t is not None and x.t.size and np.ptp(x.t))
             if not any(len(crowded_panes(cells, sides, are_sums=are_sums)) for cells in timed):
                 return moment, parts
-    return batches.summarise(places, keys, encoded, batch)
+    return batches.summarise(windows, keys, encoded, batch)
 
 
 def _row_sides(sides: Ints, codes: NDArray[Any]) -> NDArray[Any]:
@@ -96,12 +96,12 @@ def _row_sides(sides: Ints, codes: NDArray[Any]) -> NDArray[Any]:
 
 
 def _large_groups(
-    places: Places, keys: Coded | None, batch: Batch
-) -> Iterator[tuple[Window, Rows]]:
+    windows: WindowSet, keys: Coded | None, batch: Batch
+) -> Iterator[tuple[Window, Selection]]:
     """The windows that get many rows, and which rows those are."""
     counted = batch.counted()
     if keys is None:
-        yield places.window(None), slice(None) if counted is None else np.flatnonzero(counted)
+        yield windows.window(None), slice(None) if counted is None else np.flatnonzero(counted)
         return
     codes = keys.codes.astype(np.min_scalar_type(len(keys.values)))
     sizes = np.bincount(codes.astype(np.intp, copy=False))
@@ -109,11 +109,14 @@ def _large_groups(
         order, ends = codes.argsort(kind="stable"), sizes.cumsum()
         for code in np.flatnonzero(sizes >= _LARGE).tolist():
             rows = order[ends[code] - sizes[code] : ends[code]]
-            yield places.window(keys.values[code]), rows if counted is None else rows[counted[rows]]
+            yield (
+                windows.window(keys.values[code]),
+                rows if counted is None else rows[counted[rows]],
+            )
 
 
 def _choose_bins(
-    codec: ScoreCodec, window: Window, rows: Rows, batch: Batch, scores: Ints, sides: Any
+    codec: ScoreCodec, window: Window, rows: Selection, batch: Batch, scores: Ints, sides: Any
 ) -> _Choice | None:
     """None unless the window is sure to have too many distinct scores."""
     time, newest = window.time, None

@@ -1,30 +1,30 @@
-"""The places of a view of every segment. It has a key while that has rows in the view."""
+"""The windows of a view of every segment. It has a key while that has rows in the view."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from streamprc._counts.keys import Key
-from streamprc._counts.places import Places
+from streamprc._counts.window_set import WindowSet
 from streamprc._kernel import kernel
-from streamprc._windows.stretch import Stretch, View
+from streamprc._windows.subwindow import Subwindow, View
 from streamprc._windows.window import Window
 
 T = TypeVar("T")
 
 
-class SegmentViews(Places):
-    """`cut` gives the part of a stretch that is in view."""
+class SegmentViews(WindowSet):
+    """`cut` gives the part of a subwindow that is in view."""
 
-    def __init__(self, source: Places, cut: Callable[[Stretch], Stretch]) -> None:
+    def __init__(self, source: WindowSet, cut: Callable[[Subwindow], Subwindow]) -> None:
         self._source, self._cut = source, cut
         self.store, self.unsure = None, set()
-        self.windows = {}
+        self.by_key = {}
 
     def _view(self, key: Key) -> View:
-        return View(self.stretch(key)._replace(home=None))  # It is read only once.
+        return View(self.subwindow(key)._replace(home=None))  # It is read only once.
 
-    def stretch(self, key: Key) -> Stretch:
-        return self._cut(self._source.stretch(key))
+    def subwindow(self, key: Key) -> Subwindow:
+        return self._cut(self._source.subwindow(key))
 
     def shows(self, key: Key) -> bool:
         return bool(self._view(key).tally().rows)
@@ -37,7 +37,7 @@ class SegmentViews(Places):
 
     def capture(self, copy: Callable[[Window], T]) -> Callable[[Any], dict[Key, T]]:
         copies = {key: copy(self._view(key)) for key in self.keys()}
-        return lambda guard: copies
+        return lambda lock: copies
 
-    def sweep(self, *, thorough: bool = True) -> None:
-        self._source.sweep()
+    def prune(self, *, thorough: bool = True) -> None:
+        self._source.prune()

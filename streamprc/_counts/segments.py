@@ -1,4 +1,4 @@
-"""Which keys have a segment of their own, and when a segment gives up its place."""
+"""Which keys have a segment of their own, and when a segment is dropped."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from functools import partial
@@ -8,26 +8,26 @@ from typing import Any, TypeVar
 
 from streamprc._counts.capture import Capture
 from streamprc._counts.keys import OVERFLOW, Key, key_order
-from streamprc._counts.places import Places
+from streamprc._counts.window_set import WindowSet
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, Change, Entries, concatenate
 from streamprc._windows.kinds import new_window
 from streamprc._windows.pane_window import PaneWindow
-from streamprc._windows.stretch import Pool, Stretch
+from streamprc._windows.subwindow import Pool, Subwindow
 from streamprc._windows.timekeeper import Timekeeper
 from streamprc._windows.window import Window
 
 T = TypeVar("T")
-_SWEEP_SLACK = 1024
+_PRUNE_SLACK = 1024
 _FEW = 64
 
 
-class Segments(Places):
+class Segments(WindowSet):
     """A segment that is shown has all its key's rows.
 
-    The overflow does not know whose rows it holds. So a key that gets a place meanwhile is
+    The overflow does not know whose rows it holds. So a key that gets a segment meanwhile is
     `unsure`, and is shown as a part of the overflow until that has emptied. Only a sliding window
-    does so of itself; in any other, no key gets a place while there is an overflow.
+    does so of itself; in any other, no key gets a segment while there is an overflow.
     """
 
     store: kernel.Directory
@@ -36,7 +36,7 @@ class Segments(Places):
         self._time = time
         self._capacity = capacity
         self._blank = new_window(time)
-        self.windows, self.store = {}, kernel.Directory()
+        self.by_key, self.store = {}, kernel.Directory()
         self.unsure, self.store.pool_key = self.store.unsure, OVERFLOW
         self._captures: list[Capture[Any]] = []
         self._slides = bool(time.timeline.reach)
@@ -45,15 +45,15 @@ class Segments(Places):
         self._queue: list[tuple[int, int, Key]] = []
         self._tiebreak = count()
         self._unreviewed: list[Key] = []
-        self._sweep_at = min(capacity, _SWEEP_SLACK)
+        self._prune_at = min(capacity, _PRUNE_SLACK)
 
     def holder(self, key: Key) -> Key:
-        """The segment that a row of this key goes to, once `sweep` has run."""
-        return key if key in self.windows or self._has_room(self.windows) else OVERFLOW
+        """The segment that a row of this key goes to, once `prune` has run."""
+        return key if key in self.by_key or self._has_room(self.by_key) else OVERFLOW
 
-    def _has_room(self, placed: Collection[Key]) -> bool:
-        pooling = OVERFLOW in placed
-        return (self._slides or not pooling) and len(placed) - pooling < self._capacity
+    def _has_room(self, admitted: Collection[Key]) -> bool:
+        pooling = OVERFLOW in admitted
+        return (self._slides or not pooling) and len(admitted) - pooling < self._capacity
 
     def window(self, key: Key) -> Window:
         return self._touch(self.holder(key)) or self._blank
@@ -62,70 +62,68 @@ class Segments(Places):
         """Every use of a window goes through here, since even a read may expire its panes."""
         for capture in self._captures:
             capture.take(key)
-        return self.windows.get(key)
+        return self.by_key.get(key)
 
     def tallies(self) -> list[kernel.Tally]:
         return (
-            [self._own(key).tally() for key in self.windows]
-            if self._captures
-            else super().tallies()
+            [self._own(key).tally() for key in self.by_key] if self._captures else super().tallies()
         )
 
     def _own(self, key: Key) -> Window:
         return self._touch(key) or self._blank
 
     def capture(self, copy: Callable[[Window], T]) -> Callable[[Any], dict[Key, T]]:
-        if len(self.windows) <= _FEW and not self._captures:
+        if len(self.by_key) <= _FEW and not self._captures:
             return super().capture(copy)
-        capture = Capture(self.windows, self._time, copy, self._captures)
+        capture = Capture(self.by_key, self._time, copy, self._captures)
         self._captures.append(capture)
         self.store.uncopied.append(capture.waiting)
 
-        def finish(guard: Any) -> dict[Key, T]:
+        def finish(lock: Any) -> dict[Key, T]:
             try:
-                return capture.finish(guard)
+                return capture.finish(lock)
             finally:
-                with guard:
+                with lock:
                     index = self._captures.index(capture)
                     del self._captures[index], self.store.uncopied[index]
 
         return finish
 
-    def stretch(self, key: Key) -> Stretch:
+    def subwindow(self, key: Key) -> Subwindow:
         home = None if key is OVERFLOW else (self.store, key)
-        return Stretch(partial(self.shown, key), self._time, self._time.extent.length, 0, home)
+        return Subwindow(partial(self.shown, key), self._time, self._time.extent.length, 0, home)
 
     def shown(self, key: Key) -> Window:
-        self.sweep()
+        self.prune()
         if key is OVERFLOW and self.unsure:
             return Pool(self._time, [self._own(each) for each in (key, *self.unsure)])
         return self._own(key) if self.shows(key) else self._blank
 
     def add(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
-        self.sweep(thorough=False)
+        self.prune(thorough=False)
         holder = self.holder(key)
         window = self._touch(holder) or new_window(self._time)
         window.add(cells, weight, when)
-        if holder not in self.windows:
-            doubted = [holder] if OVERFLOW in self.windows else []
+        if holder not in self.by_key:
+            doubted = [holder] if OVERFLOW in self.by_key else []
             kernel.run_whole([*self._seating(holder, window), partial(self.unsure.update, doubted)])
-            self.sweep(thorough=False)
+            self.prune(thorough=False)
 
     def remove(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         super().remove(key, cells, weight, when)
         self._review(self.holder(key))
 
     def _seating(self, key: Key, window: Window) -> list[Change]:
-        """What gives a window its place. The next sweep takes it back if it is empty."""
+        """What admits a window. The next pruning takes it back if it is empty."""
         return [
-            partial(self.windows.__setitem__, key, window),
+            partial(self.by_key.__setitem__, key, window),
             partial(self.store.stores.__setitem__, key, window.store),
             partial(self._unreviewed.append, key),
         ]
 
     def clearing(self) -> list[Change]:
         held = (
-            self.windows,
+            self.by_key,
             self.unsure,
             self.store.stores,
             self._due,
@@ -135,12 +133,12 @@ class Segments(Places):
         return [self._stop_pooling(), *(collection.clear for collection in held)]
 
     def _stop_pooling(self) -> Change:
-        """The next sweep works out anew where the compiled path may put new keys."""
+        """The next pruning works out anew where the compiled path may put new keys."""
         return partial(setattr, self.store, "pool", None)
 
-    def sweep(self, *, thorough: bool = True) -> None:
-        """If it is interrupted, the next sweep carries on."""
-        if not thorough and len(self.windows) < self._sweep_at and OVERFLOW not in self.windows:
+    def prune(self, *, thorough: bool = True) -> None:
+        """If it is interrupted, the next pruning carries on."""
+        if not thorough and len(self.by_key) < self._prune_at and OVERFLOW not in self.by_key:
             return  # An emptied segment stays for now, so that its key's next row is a quick one.
         while self._queue and self._queue[0][0] < self._time.timeline.floor:
             pane, _, key = self._queue[0]
@@ -151,10 +149,10 @@ class Segments(Places):
         while self._unreviewed:
             self._review(self._unreviewed[-1])
             self._unreviewed.pop()
-        self._sweep_at = min(self._capacity, 2 * len(self.windows) + _SWEEP_SLACK)
-        pooling = OVERFLOW in self.windows and self._time.timeline.reach
+        self._prune_at = min(self._capacity, 2 * len(self.by_key) + _PRUNE_SLACK)
+        pooling = OVERFLOW in self.by_key and self._time.timeline.reach
         self.store.checked_pane = self._time.timeline.pane if pooling else None
-        self.store.pool = None if self._has_room(self.windows) else self.store.stores.get(OVERFLOW)
+        self.store.pool = None if self._has_room(self.by_key) else self.store.stores.get(OVERFLOW)
 
     def _review(self, key: Key) -> None:
         window = self._touch(key)
@@ -164,7 +162,7 @@ class Segments(Places):
             self.store.pool = None
             self.store.stores.pop(key, None)
             self.unsure.difference_update(list(self.unsure) if key is OVERFLOW else [key])
-            del self.windows[key]
+            del self.by_key[key]
         elif self._time.timeline.reach and isinstance(window, PaneWindow):
             pane = window.store.oldest
             if pane < self._due.get(key, FOREVER):
@@ -172,29 +170,29 @@ class Segments(Places):
                 self._due[key] = pane
 
     def may_overflow(self, keys: Iterable[Key]) -> bool:
-        new = {key for key in keys if key not in self.windows} - {OVERFLOW}
-        return OVERFLOW in self.windows or len(self.windows) + len(new) > self._capacity
+        new = {key for key in keys if key not in self.by_key} - {OVERFLOW}
+        return OVERFLOW in self.by_key or len(self.by_key) + len(new) > self._capacity
 
     def holders(self, keys: Iterable[Key], floor: int) -> dict[Key, Key]:
         """`holder` of each key in turn, after the panes under `floor` have expired."""
-        placed = self._staying(floor)
+        admitted = self._staying(floor)
         holders: dict[Key, Key] = {}
         for key in keys:
-            if key is not OVERFLOW and self._has_room(placed):
-                placed.add(key)
-            holders[key] = key if key in placed else OVERFLOW
+            if key is not OVERFLOW and self._has_room(admitted):
+                admitted.add(key)
+            holders[key] = key if key in admitted else OVERFLOW
         return holders
 
     def _staying(self, floor: int) -> set[Key]:
         due = self._queue and self._queue[0][0] < floor
         return (
-            {key for key in self.windows if not self._empties(key, floor)}
+            {key for key in self.by_key if not self._empties(key, floor)}
             if due
-            else set(self.windows)
+            else set(self.by_key)
         )
 
     def _empties(self, key: Key, floor: int) -> bool:
-        window = self.windows[key]
+        window = self.by_key[key]
         if self._due.get(key, FOREVER) >= floor or not isinstance(window, PaneWindow):
             return False
         return not len(window.store.export(floor, FOREVER))
@@ -206,7 +204,7 @@ class Segments(Places):
         changes: list[Change] = []
         if OVERFLOW in parts or self.may_overflow(parts):
             doubted, evicted = self._sort_out(parts.keys(), unsure, floor)
-            mine = evicted & self.windows.keys()
+            mine = evicted & self.by_key.keys()
             pieces = [self._own(key).export() for key in sorted(mine, key=key_order)]
             pieces += [
                 parts.pop(key)
@@ -220,7 +218,7 @@ class Segments(Places):
                 partial(self.unsure.update, doubted - evicted),
             ]
             for key in mine:
-                changes += [partial(held.pop, key) for held in (self.windows, self.store.stores)]
+                changes += [partial(held.pop, key) for held in (self.by_key, self.store.stores)]
                 changes.append(partial(self._due.pop, key, None))
         for key, entries in parts.items():
             window = (held_window := self._touch(key)) or new_window(self._time)
@@ -234,7 +232,7 @@ class Segments(Places):
     def _sort_out(
         self, theirs: Set[Key], unsure: Set[Key] | None, floor: int
     ) -> tuple[set[Key], set[Key]]:
-        """The keys that an overflow may hold rows of, and those that get no place.
+        """The keys that an overflow may hold rows of, and those that get no segment.
 
         Neither depends on which side of a merge is which.
         """

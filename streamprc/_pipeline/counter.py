@@ -54,7 +54,7 @@ class Counter:
         """A curve of an older release leaves its grid, unless it would have no areas without."""
         adopted = state.adopted_by(self.core.settings)
         has_no_areas = adopted is not state and any(
-            map(Core.of(pooled(adopted)).sheet().bins.refuses, AREAS)
+            map(Core.of(pooled(adopted)).evaluation().bins.refuses, AREAS)
         )
         self.core = Core.of(state if has_no_areas else adopted)
 

@@ -69,10 +69,10 @@ def _of_log(address: str, spec: Spec) -> ReferenceRows:
             if len(rows := rows.take(~np.isnan(rows.score))):
                 for curve in total, segments:
                     curve.add_columns(rows.keys, rows.truth, rows.score, None, None)
-    name, sheet = title([address]), total.sheet()
-    unlabelled = sheet.bins.unlabelled_rows
-    if not spec.sampled and unlabelled > (1 - ENOUGH_LABELS) * sheet.n:
-        lack = f"{unlabelled:,} of the {sheet.n:,} rows of {name} have no truth"
+    name, evaluation = title([address]), total.evaluation()
+    unlabelled = evaluation.bins.unlabelled_rows
+    if not spec.sampled and unlabelled > (1 - ENOUGH_LABELS) * evaluation.n:
+        lack = f"{unlabelled:,} of the {evaluation.n:,} rows of {name} have no truth"
         problem = f"{lack}, and the rest may not be typical. Pass --default."
         return ReferenceRows(name, problem=problem)
     return ReferenceRows(name, total.state(), typed_keys(segments.state()) if spec.by else None)

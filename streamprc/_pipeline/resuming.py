@@ -19,7 +19,7 @@ from streamprc._sources.opening import STDIN
 from streamprc._sources.positions import moved
 from streamprc._spec import Spec, as_flags
 from streamprc._storage import save_with
-from streamprc._storage.locks import Lock
+from streamprc._storage.locks import FileLock
 from streamprc._summary.snapshot import Accumulators, Totals
 
 
@@ -32,7 +32,7 @@ class StateFile:
     def __init__(self, path: str | None, spec: Spec) -> None:
         self.path, self._home = path, os.path.dirname(os.path.abspath(path or ""))
         self._join: StoredJoin | None = None
-        self._lock: Lock | None = None
+        self._lock: FileLock | None = None
         if lock := self._locked():
             lock.close()  # Reading a join's file takes the same lock.
         self._stored = self._read()
@@ -42,9 +42,9 @@ class StateFile:
             self._require_fit(note)
             self._follow_move(note)
 
-    def _locked(self) -> Lock | None:
+    def _locked(self) -> FileLock | None:
         try:
-            return Lock(self.path) if self.path else None
+            return FileLock(self.path) if self.path else None
         except BlockingIOError:
             raise StateError(
                 f"{self.path} is in use by another monitor. Stop that one, or pass another --state."

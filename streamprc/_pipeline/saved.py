@@ -147,7 +147,7 @@ def _totals_of(stored: Stored, spec: Spec) -> Totals:
     rows = sum(entries.totals()[0] for entries in counts.parts.values())
     unlabelled = 0
     if counts.settings.codec.takes_unlabelled:
-        unlabelled = Core.of(pooled(counts)).sheet().bins.unlabelled_rows
+        unlabelled = Core.of(pooled(counts)).evaluation().bins.unlabelled_rows
     return Totals(rows, rows - unlabelled)
 
 

@@ -16,16 +16,16 @@ from streamprc._kernel.entries import Ints
 from streamprc._scores.curves import Floats
 
 LEAST_DRIFT = 0.2
-STRETCHES = 12
+PERIODS = 12
 _SEVERE_DRIFT, _SEVERE_CHANCE = 2.0, 0.2
 _SMOOTHNESS = 4  # the distance in log-odds over which drift is alike
 _NEWTON_STEPS = 50
 
 
-class Rows(NamedTuple):
-    """Of one side, by rising score. A bin's `place` only has to be in the same order."""
+class ScoreCounts(NamedTuple):
+    """Of one side, by rising score. A bin's `position` only has to be in the same order."""
 
-    place: Floats
+    position: Floats
     labelled: Floats
     positive: Floats
     unlabelled: Floats
@@ -61,7 +61,7 @@ class Blocks:
     rates: Floats
 
     @classmethod
-    def of(cls, reference: Rows) -> "Blocks":
+    def of(cls, reference: ScoreCounts) -> "Blocks":
         """By isotonic regression: neighbours are pooled until the rates rise."""
         used = reference.labelled > 0
         starts, rows, hits = (x[used] for x in reference[:3])
@@ -77,11 +77,11 @@ class Blocks:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def holding(self, places: Floats) -> Ints:
-        return np.maximum(self.starts.searchsorted(places, "right") - 1, 0)
+    def holding(self, positions: Floats) -> Ints:
+        return np.maximum(self.starts.searchsorted(positions, "right") - 1, 0)
 
-    def unknown(self, window: Rows, drift: float, *, sampled: bool) -> Unknown:
-        blocks = self.holding(window.place)
+    def unknown(self, window: ScoreCounts, drift: float, *, sampled: bool) -> Unknown:
+        blocks = self.holding(window.position)
         counts = [summed(blocks, column, len(self.rows)) for column in window[1:]]
         usual = self._posterior(*counts, drift=drift)
         if not sampled:
@@ -141,16 +141,16 @@ class Blocks:
         parts = reliance @ drifting @ reliance, noise @ reliance**2
         return _Posterior(*map(float, (unlabelled @ chances, variance, *parts, evidence)))
 
-    def drift(self, places: Floats, stretch: Ints, rows: Floats, positive: Floats) -> float:
-        """How far the rates varied between stretches of the reference, beyond chance."""
-        rates = self.rates[self.holding(places)]
-        excess = np.bincount(stretch, positive - rows * rates)
-        spread = np.bincount(stretch, rows * rates * (1 - rates))
+    def drift(self, positions: Floats, period: Ints, rows: Floats, positive: Floats) -> float:
+        """How far the rates varied between periods of the reference, beyond chance."""
+        rates = self.rates[self.holding(positions)]
+        excess = np.bincount(period, positive - rows * rates)
+        spread = np.bincount(period, rows * rates * (1 - rates))
         return math.sqrt(max(float((excess @ excess - spread.sum()) / (spread @ spread)), 0))
 
 
-def summed(places: Ints, amounts: Floats, length: int) -> Floats:
-    return np.bincount(places, amounts, length).astype(np.float64)
+def summed(positions: Ints, amounts: Floats, length: int) -> Floats:
+    return np.bincount(positions, amounts, length).astype(np.float64)
 
 
 def add_unknowns(parts: Sequence[tuple[float, Unknown]]) -> Unknown:
@@ -174,7 +174,7 @@ def add_unknowns(parts: Sequence[tuple[float, Unknown]]) -> Unknown:
     return Unknown(estimate, centre, worth)
 
 
-def from_sample(window: Rows) -> Unknown:
+def from_sample(window: ScoreCounts) -> Unknown:
     """With no reference, a side is one block."""
     labelled, positive, unlabelled = (float(column.sum()) for column in window[1:])
     mean = unlabelled * positive / labelled

@@ -18,7 +18,7 @@ from streamprc._scores.intervals import Method
 class Score:
     """Its formula takes a class's `Sums`, the `Margins` of a matrix, or the `Bins` of a curve.
 
-    One of probabilities is a method of their sheet.
+    One of probabilities is a method of their evaluation.
     """
 
     name: str  # of its method

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamprc._scores.calibration import Blocks, Rows, Unknown, summed
+from streamprc._scores.calibration import Blocks, ScoreCounts, Unknown, summed
 from streamprc._scores.curves import Floats
 
 _Z_OF_A_CHANGE = 1.96
@@ -36,10 +36,15 @@ def is_beyond_chance(changes: Sequence[Change]) -> bool:
     return abs(excess) > _Z_OF_A_CHANGE * math.sqrt(variance)
 
 
-def read_change(reference: Sequence[Blocks], window: Sequence[Rows], drift: float) -> Change | None:
+def read_change(
+    reference: Sequence[Blocks], window: Sequence[ScoreCounts], drift: float
+) -> Change | None:
     """Both arguments hold the two sides. None if prevalence cannot be what moved the scores."""
     sides = [
-        (blocks, summed(blocks.holding(rows.place), rows.labelled + rows.unlabelled, len(blocks)))
+        (
+            blocks,
+            summed(blocks.holding(rows.position), rows.labelled + rows.unlabelled, len(blocks)),
+        )
         for blocks, rows in zip(reference, window, strict=True)
     ]
     rates = np.concatenate([blocks.rates for blocks in reference])

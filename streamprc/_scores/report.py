@@ -57,8 +57,8 @@ class Report:
         frame = pandas.DataFrame(list(self._classes), columns=_CLASS_KEYS).set_index("label")
         return cast("pd.DataFrame", frame.astype(dict.fromkeys(MAIN, float)))
 
-    def _table(self) -> tables.Table:
-        return tables.Table(
+    def _table(self) -> tables.TextTable:
+        return tables.TextTable(
             head=["class", *MAIN, "support"],
             body=[
                 [tables.label_text(row[0]), *map(_decimals, row[5:8]), _amount(row[8])]

@@ -19,7 +19,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first column holds names, and the others numbers."""
 
     head: list[str]

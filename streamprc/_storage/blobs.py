@@ -7,7 +7,7 @@ from typing import Any
 
 from streamprc._accumulators.base import Mergeable, core_of
 from streamprc._accumulators.building import build
-from streamprc._accumulators.records.reader import Reader
+from streamprc._accumulators.records.reader import RecordReader
 from streamprc._accumulators.records.writer import write
 from streamprc._counts.state import State
 from streamprc._errors import InputError, StateError, quote
@@ -68,7 +68,7 @@ def dump_state(state: State, extra: Any = None) -> bytes:
 def loads_with(data: bytes | bytearray | memoryview, source: str = "the bytes") -> tuple[Any, Any]:
     if not isinstance(data, bytes | bytearray | memoryview):
         raise InputError(f"loads takes bytes, not {quote(data)}. To read a file, use load.")
-    record = Reader().read(inflate(BytesIO(data).read, source), source)
+    record = RecordReader().read(inflate(BytesIO(data).read, source), source)
     return build(record.state), record.extra
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from streamprc._accumulators.base import Mergeable
 from streamprc._accumulators.building import build
-from streamprc._accumulators.records.reader import Reader, Record
+from streamprc._accumulators.records.reader import Record, RecordReader
 from streamprc._errors import InputError, quote
 from streamprc._storage.blobs import dumps_with, inflate
 
@@ -61,11 +61,11 @@ def save_with(x: Mergeable, path: StrPath, extra: Any) -> None:
 
 
 def load_with(path: StrPath) -> tuple[Any, Any]:
-    record = read_record(path_text(path, "path"), Reader())
+    record = read_record(path_text(path, "path"), RecordReader())
     return build(record.state), record.extra
 
 
-def read_record(path: str, reader: Reader) -> Record:
+def read_record(path: str, reader: RecordReader) -> Record:
     with _patiently(lambda: open(path, "rb", buffering=0)) as file:
         text = inflate(file.read, repr(path))
     return reader.read(text, repr(path))

@@ -8,10 +8,10 @@ import os
 import sys
 from typing import IO, Self
 
-_held: set["Lock"] = set()
+_held: set["FileLock"] = set()
 
 
-class Lock:
+class FileLock:
     """Raises `BlockingIOError` if another holds it, unless told to `wait`."""
 
     def __init__(self, path: str, *, wait: bool = False) -> None:

@@ -8,7 +8,7 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import side
 from streamprc._errors import InputError
 from streamprc._scores.catalog import AREAS
-from streamprc._scores.sheets.triples import COMPARED
+from streamprc._scores.evaluations.triples import COMPARED
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure
 
 
@@ -28,8 +28,8 @@ class Challenge(NamedTuple):
         cls, state: State, curves: tuple[State | None, State | None], average: str, *, is_fair: bool
     ) -> "Challenge":
         """`curves` are of each model's scores, if it has any."""
-        both = Core.of(state).sheet()
-        champion, challenger = (Core.of(side(state, model)).sheet() for model in (0, 1))
+        both = Core.of(state).evaluation()
+        champion, challenger = (Core.of(side(state, model)).evaluation() for model in (0, 1))
         scores = []
         for name in COMPARED:
             interval = None
@@ -43,7 +43,7 @@ class Challenge(NamedTuple):
         else:
             verdict = _verdict({x.difference.name: x.difference for x in scores}, average)
         if curves[0] and curves[1]:
-            first, second = (Core.of(curve).sheet().glance() for curve in curves if curve)
+            first, second = (Core.of(curve).evaluation().glance() for curve in curves if curve)
             for name in AREAS:
                 gap = Figure(name, second[name] - first[name], None)
                 scores.append(ScoreOfBoth(first[name], second[name], gap))

@@ -10,7 +10,7 @@ from streamprc._counts.keys import Key, key_order
 from streamprc._errors import quote
 from streamprc._logs.values.labels import GAPS, integer, is_fraction
 from streamprc._scores.curves import Bins
-from streamprc._scores.sheets.pairs import PairSheet
+from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._summary.scored import Scored
 from streamprc._summary.snapshot import Snapshot
 from streamprc._summary.thresholds import Tradeoff
@@ -26,7 +26,7 @@ _LIST = re.compile(r"""(?s)(?=.(?:.$|[-0-9'"]|.*,))(?:\[.*\]|\(.*\)|\{.*\})""")
 
 def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
     tradeoff, keys = scored.tradeoff, scored.segmented.keys() if scored.segmented else []
-    labels = scored.classes or list(scored.sheet.classes)
+    labels = scored.classes or list(scored.evaluation.classes)
     texts = [x for x in labels if isinstance(x, str)]
     yield from _of_spellings("labels", texts)
     yield from _of_spellings("segments", sorted(keys, key=key_order))
@@ -59,7 +59,7 @@ def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
     if scored.probabilities and scored.probabilities.problem:
         yield scored.probabilities.problem
     if tradeoff is not None:
-        yield from _of_bins(tradeoff.sheet.bins)
+        yield from _of_bins(tradeoff.evaluation.bins)
         if _is_inverted(tradeoff):
             area = tradeoff.areas["roc_auc"]
             yield (
@@ -70,8 +70,8 @@ def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
 
 def _is_inverted(tradeoff: Tradeoff) -> bool:
     """By three standard errors of the area of scores that tell nothing."""
-    negatives, positives = (float(x.sum()) for x in tradeoff.sheet.bins.sums[:2])
-    rarer = tradeoff.sheet.n * min(negatives, positives) / (negatives + positives or 1)
+    negatives, positives = (float(x.sum()) for x in tradeoff.evaluation.bins.sums[:2])
+    rarer = tradeoff.evaluation.n * min(negatives, positives) / (negatives + positives or 1)
     return rarer > 0 and tradeoff.areas["roc_auc"] < 0.5 - 3 / math.sqrt(6 * rarer)
 
 
@@ -95,14 +95,14 @@ def _of_sets(texts: list[str], are_sets: bool) -> Iterator[str]:
             return
 
 
-def _of_strays(sheet: PairSheet, texts: list[str]) -> Iterator[str]:
-    predicted = {label for _, label in sheet.pairs}
-    for label in sheet.classes:
-        is_padding = str(label).casefold() in _PADDING or (label == -1 and 0 in sheet.classes)
+def _of_strays(evaluation: PairEvaluation, texts: list[str]) -> Iterator[str]:
+    predicted = {label for _, label in evaluation.pairs}
+    for label in evaluation.classes:
+        is_padding = str(label).casefold() in _PADDING or (label == -1 and 0 in evaluation.classes)
         if is_padding and label not in predicted:
             yield f"{quote(label)} is counted as a class. If it is padding, pass --ignore {label}."
-    words = [text for text in texts if integer(text) is None and text in sheet.classes]
-    if words and len(texts) - len(words) == 2 and integer(str(sheet.rules.pos_label)) == 1:
+    words = [text for text in texts if integer(text) is None and text in evaluation.classes]
+    if words and len(texts) - len(words) == 2 and integer(str(evaluation.rules.pos_label)) == 1:
         yield (
             f"Among labels of 0 and 1, {quote(words[0])} is counted as not 1. If it means no "
             "value, pass --na; if it is a class of its own, pass --average macro."
@@ -138,18 +138,18 @@ def _gist(value: object) -> object:
     return text if (number := integer(text)) is None else number
 
 
-def _of_pairs(sheet: PairSheet, ignored: Sequence[str], *, scored: bool) -> Iterator[str]:
-    pairs = sheet.pairs
+def _of_pairs(evaluation: PairEvaluation, ignored: Sequence[str], *, scored: bool) -> Iterator[str]:
+    pairs = evaluation.pairs
     truths = {truth for truth, _ in pairs}
     predictions = {predicted for _, predicted in pairs} - {None}
-    if abstained := sheet.abstentions:
+    if abstained := evaluation.abstentions:
         lacked = "score" if scored else "prediction" + ", or an ignored one" * bool(ignored)
         areas = ", but is left out of average precision and ROC AUC" * scored
         yield (
             f"{counted(abstained, 'row')} had no {lacked}: "
             f"each is a miss for its true class{areas}."
         )
-    positive = sheet.rules.pos_label
+    positive = evaluation.rules.pos_label
     if positive is not None and positive not in truths and len(truths) > 1:
         yield f"No row's truth is {quote(positive)}. Those present are {quote(sorted(truths))}."
     elif len(truths) > 1 and len(predictions) > 1 and truths.isdisjoint(predictions):

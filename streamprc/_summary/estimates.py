@@ -18,8 +18,8 @@ from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries
 from streamprc._scores.catalog import MAIN
 from streamprc._scores.estimates import Estimate, add_estimates
-from streamprc._scores.sheets.curves import CurveSheet
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.curves import CurveEvaluation
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst_first
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.snapshot import ReferenceRows, Snapshot
@@ -40,10 +40,10 @@ class _Method(NamedTuple):
     estimator: Estimator
     reference: Reference | None
 
-    def of(self, name: Key | Start, sheet: Sheet) -> Estimated:
-        bins = cast("CurveSheet", sheet).bins
+    def of(self, name: Key | Start, evaluation: Evaluation) -> Estimated:
+        bins = cast("CurveEvaluation", evaluation).bins
         shift = self.reference.shift(bins) if self.reference else math.nan
-        return _estimated(name, sheet.n, self.estimator.estimate(bins), shift)
+        return _estimated(name, evaluation.n, self.estimator.estimate(bins), shift)
 
 
 def _estimated(name: Key | Start, rows: int, estimate: Estimate, shift: float) -> Estimated:
@@ -67,11 +67,11 @@ class Estimates:
         return self._states.scores
 
     def _estimate_pooled(self) -> Estimated | None:
-        sheet, given = Core.of(pooled(self.scores)).sheet(), self._reference
+        evaluation, given = Core.of(pooled(self.scores)).evaluation(), self._reference
         # A sample can stand in for a reference that is too small.
         for reference in [given.total, None] if self.sampled else [given.total]:
             try:
-                estimated = (method := self._method_from(reference)).of(None, sheet)
+                estimated = (method := self._method_from(reference)).of(None, evaluation)
             except InputError as error:
                 self.problem = str(error).replace("The reference", f"The reference, {given.name},")
             else:
@@ -121,9 +121,9 @@ class Estimates:
         if self._method is None or not self.scores.settings.segmented:
             return []
         found = []
-        for key, sheet in Core.of(self.scores).reading().sheets():
+        for key, evaluation in Core.of(self.scores).reading().evaluations():
             with suppress(InputError):  # A sample may have missed it.
-                found.append((self._own_method(key) or self._method).of(key, sheet))
+                found.append((self._own_method(key) or self._method).of(key, evaluation))
         return found
 
     @property
@@ -141,13 +141,13 @@ class Estimates:
     ) -> tuple[float, float, float]:
         """The hits, false alarms and misses of some rows. All are 0 if there is no estimate."""
         assert self._method is not None
-        sheet = self.scores.settings.codec.sheet(summed(rows), labels)
+        evaluation = self.scores.settings.codec.evaluation(summed(rows), labels)
         with suppress(InputError):
-            if sheet.n:
-                estimate = self._method.estimator.estimate(cast("CurveSheet", sheet).bins)
-                flagged = sheet.n * estimate.flag_rate()
+            if evaluation.n:
+                estimate = self._method.estimator.estimate(cast("CurveEvaluation", evaluation).bins)
+                flagged = evaluation.n * estimate.flag_rate()
                 hits = flagged and flagged * estimate.precision()
-                mistakes = sheet.n * (1 - estimate.accuracy())
+                mistakes = evaluation.n * (1 - estimate.accuracy())
                 return hits, flagged - hits, max(mistakes - (flagged - hits), 0)
         return 0, 0, 0
 
@@ -157,12 +157,12 @@ class Estimates:
         if self._method is None or size is None or series is None:
             return []
         found = []
-        for start, sheet in size.walk(series):
+        for start, evaluation in size.walk(series):
             try:
-                found.append(self._method.of(start, sheet))
+                found.append(self._method.of(start, evaluation))
             except InputError:
                 unknown = {x: Figure(x, math.nan, None) for x in _SCORES}
-                found.append(Estimated(Line(start, sheet.n, unknown), math.nan, math.nan))
+                found.append(Estimated(Line(start, evaluation.n, unknown), math.nan, math.nan))
         return found
 
 

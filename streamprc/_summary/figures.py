@@ -1,4 +1,4 @@
-"""A sheet's scores with their intervals."""
+"""An evaluation's scores with their intervals."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from streamprc._errors import InputError
 from streamprc._scores.catalog import CATALOG, MAIN
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._scores.intervals import Interval
-from streamprc._scores.sheets.sheet import Sheet
 
 LEVEL = 0.95
 ENOUGH_LABELS = 0.98  # With fewer, the rows that have one may well be unlike the others.
@@ -41,16 +41,22 @@ class Line(NamedTuple):
 
     @classmethod
     def of(
-        cls, name: Any, sheet: Sheet, average: str, *, bounded: bool, scores: Sequence[str] = MAIN
+        cls,
+        name: Any,
+        evaluation: Evaluation,
+        average: str,
+        *,
+        bounded: bool,
+        scores: Sequence[str] = MAIN,
     ) -> "Line":
         figures = {}
         for score in scores:
             interval = None
             if bounded:
                 with suppress(InputError):  # Weighted rows have none, nor have some averages.
-                    interval = sheet.interval(score, average, LEVEL)
-            figures[score] = Figure(score, sheet.value(score, average), interval)
-        return cls(name, sheet.n, figures)
+                    interval = evaluation.interval(score, average, LEVEL)
+            figures[score] = Figure(score, evaluation.value(score, average), interval)
+        return cls(name, evaluation.n, figures)
 
     def value(self, score: str) -> float:
         return self.figures[score].value

@@ -50,8 +50,8 @@ def _judged(summary: Summary, name: str) -> tuple[str, float]:
         value = scored.probabilities.figures[name].value
     elif name in AREAS:
         raise InputError(f"--fail-under {name} needs scores: pass --score or --probs.")
-    elif scored.sheet.offers(score):
-        value = scored.sheet.value(name, scored.average)
+    elif scored.evaluation.offers(score):
+        value = scored.evaluation.value(name, scored.average)
     else:
         raise InputError(f"--fail-under {name} needs one label a row.")
     if summary.spec.sampled:  # A sample's own scores are those of no real rows.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from streamprc._input.labels import Label
 from streamprc._input.weights import readable
+from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._scores.matrix import dense
-from streamprc._scores.sheets.pairs import PairSheet
 
 
 @dataclass(frozen=True)
@@ -22,22 +22,24 @@ class Grid:
     counts: NDArray[Any]
 
     @classmethod
-    def of_labels(cls, sheet: PairSheet, labels: Iterable[Any] | None) -> "Grid":
-        axis = sheet.axis(labels)
-        return cls(axis, 0, dense(sheet.pairs, axis, None))
+    def of_labels(cls, evaluation: PairEvaluation, labels: Iterable[Any] | None) -> "Grid":
+        axis = evaluation.axis(labels)
+        return cls(axis, 0, dense(evaluation.pairs, axis, None))
 
     @classmethod
-    def of_most_confused(cls, sheet: PairSheet, most: int) -> "Grid":
+    def of_most_confused(cls, evaluation: PairEvaluation, most: int) -> "Grid":
         """Every class if there are at most `most`; else those of the commonest mistakes."""
-        classes = list(sheet.classes)
+        classes = list(evaluation.classes)
         if len(classes) <= most:
-            return cls.of_labels(sheet, None)
-        confused = [item for truth, predicted, _ in mistakes(sheet) for item in (truth, predicted)]
-        by_support = sorted(classes, key=lambda item: -sheet.classes[item].support)
+            return cls.of_labels(evaluation, None)
+        confused = [
+            item for truth, predicted, _ in mistakes(evaluation) for item in (truth, predicted)
+        ]
+        by_support = sorted(classes, key=lambda item: -evaluation.classes[item].support)
         labels = sorted(list(dict.fromkeys(confused + by_support))[: most - 1])
         places = {item: place for place, item in enumerate(labels)}
         counts = np.zeros((most, most))
-        for (truth, predicted), (_, weight) in sheet.pairs.items():
+        for (truth, predicted), (_, weight) in evaluation.pairs.items():
             if predicted is not None:
                 counts[places.get(truth, -1), places.get(predicted, -1)] += readable(weight)
         return cls(labels, len(classes) - len(labels), counts)
@@ -52,11 +54,11 @@ class Grid:
         return [f"({self.pooled:,} others)"] if self.pooled else []
 
 
-def mistakes(sheet: PairSheet) -> list[tuple[Label, Label, float]]:
+def mistakes(evaluation: PairEvaluation) -> list[tuple[Label, Label, float]]:
     """(truth, prediction, weight) of each wrong pair, the heaviest first."""
     wrong = [
         (truth, predicted, readable(weight))
-        for (truth, predicted), (_, weight) in sheet.pairs.items()
+        for (truth, predicted), (_, weight) in evaluation.pairs.items()
         if predicted is not None and predicted != truth and weight
     ]
     return sorted(wrong, key=lambda pair: (-pair[2], pair))

@@ -9,8 +9,8 @@ from streamprc._counts.core import Core
 from streamprc._counts.keys import Key
 from streamprc._input.labels import Label
 from streamprc._input.weights import readable
-from streamprc._scores.sheets.pairs import PairSheet
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.evaluation import Evaluation
+from streamprc._scores.evaluations.pairs import PairEvaluation
 
 
 class Shares(NamedTuple):
@@ -30,12 +30,12 @@ class Predictions:
         return self.core.settings.segmented
 
     @cached_property
-    def _sheets(self) -> dict[Key, Sheet]:
-        return dict(self.core.reading().sheets())
+    def _evaluations(self) -> dict[Key, Evaluation]:
+        return dict(self.core.reading().evaluations())
 
     @cached_property
     def rows(self) -> dict[Key, int]:
-        return {key: sheet.n for key, sheet in self._sheets.items()}
+        return {key: evaluation.n for key, evaluation in self._evaluations.items()}
 
     @property
     def n(self) -> int:
@@ -48,16 +48,16 @@ class Predictions:
     @cached_property
     def by_segment(self) -> dict[Key, Counter[Label]]:
         """Each has the positive class, so that a model that flags nothing shows."""
-        return {key: self._of(sheet) for key, sheet in self._sheets.items()}
+        return {key: self._of(evaluation) for key, evaluation in self._evaluations.items()}
 
-    def _of(self, sheet: Sheet) -> Counter[Label]:
+    def _of(self, evaluation: Evaluation) -> Counter[Label]:
         counts: Counter[Label] = Counter({} if self.positive is None else {self.positive: 0})
-        if isinstance(sheet, PairSheet):
-            for (_, predicted), (n, _) in sheet.pairs.items():
+        if isinstance(evaluation, PairEvaluation):
+            for (_, predicted), (n, _) in evaluation.pairs.items():
                 counts.update({} if predicted is None else {predicted: n})
         else:
             counts.update(
-                {x: int(readable(sums.tp + sums.fp)) for x, sums in sheet.classes.items()}
+                {x: int(readable(sums.tp + sums.fp)) for x, sums in evaluation.classes.items()}
             )
         return counts
 

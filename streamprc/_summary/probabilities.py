@@ -47,9 +47,9 @@ class ProbabilityScores(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> "ProbabilityScores":
-        sheet = Core.of(state).sheet()
-        figures = {name: Figure(name, sheet.shown(name), None) for name in (*LOSSES, *AREAS)}
+        evaluation = Core.of(state).evaluation()
+        figures = {name: Figure(name, evaluation.shown(name), None) for name in (*LOSSES, *AREAS)}
         try:
-            return cls(figures, sheet.positive, sheet.calibration(None, _BINS), None)
+            return cls(figures, evaluation.positive, evaluation.calibration(None, _BINS), None)
         except InputError as error:
-            return cls(figures, sheet.positive, None, str(error))
+            return cls(figures, evaluation.positive, None, str(error))

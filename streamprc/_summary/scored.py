@@ -17,9 +17,9 @@ from streamprc._input.times import instant, to_datetime
 from streamprc._input.weights import readable
 from streamprc._logs.values.labels import integer
 from streamprc._scores.catalog import MAIN
+from streamprc._scores.evaluations.evaluation import Evaluation
+from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._scores.intervals import wilson
-from streamprc._scores.sheets.pairs import PairSheet
-from streamprc._scores.sheets.sheet import Sheet
 from streamprc._spec import Spec
 from streamprc._summary.challenger import Challenge
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst_first
@@ -85,21 +85,21 @@ class Scored:
         return Core.of(champion(counts)) if counts.settings.segmented else None
 
     @cached_property
-    def sheet(self) -> Any:
-        return self.total.sheet()
+    def evaluation(self) -> Any:
+        return self.total.evaluation()
 
     @cached_property
-    def pairs(self) -> PairSheet | None:
-        """The sheet, if it has a confusion matrix."""
-        return self.sheet if isinstance(self.sheet, PairSheet) else None
+    def pairs(self) -> PairEvaluation | None:
+        """The evaluation, if it has a confusion matrix."""
+        return self.evaluation if isinstance(self.evaluation, PairEvaluation) else None
 
     @property
     def n(self) -> int:
-        return int(self.sheet.n)
+        return int(self.evaluation.n)
 
     @property
     def weight(self) -> float:
-        return float(self.sheet.weight)
+        return float(self.evaluation.weight)
 
     @property
     def abstentions(self) -> int:
@@ -122,11 +122,11 @@ class Scored:
 
     @cached_property
     def positive(self) -> Label | None:
-        return self.total.settings.codec.positive({*self.classes, *self.sheet.classes})
+        return self.total.settings.codec.positive({*self.classes, *self.evaluation.classes})
 
     @cached_property
     def average(self) -> str:
-        usual: str = self.sheet.averages[0]
+        usual: str = self.evaluation.averages[0]
         asked = self.spec.average
         if usual != "binary" or self.positive is not None:
             return asked or usual
@@ -138,23 +138,25 @@ class Scored:
         if self.spec.average in (None, self.average):
             return None
         return (
-            f"The labels are {quote(list(self.classes or self.sheet.classes))}, so it is not "
+            f"The labels are {quote(list(self.classes or self.evaluation.classes))}, so it is not "
             "clear which is the positive one. Pass --pos-label, or another --average."
         )
 
     def _line(
-        self, name: Any, sheet: Sheet, *, bounded: bool, scores: Sequence[str] = MAIN
+        self, name: Any, evaluation: Evaluation, *, bounded: bool, scores: Sequence[str] = MAIN
     ) -> Line:
-        return Line.of(name, sheet, self.average, bounded=bounded and self.is_fair, scores=scores)
+        return Line.of(
+            name, evaluation, self.average, bounded=bounded and self.is_fair, scores=scores
+        )
 
     @cached_property
     def headline(self) -> list[Figure]:
-        line = self._line(None, self.sheet, bounded=True, scores=(*MAIN, "accuracy"))
+        line = self._line(None, self.evaluation, bounded=True, scores=(*MAIN, "accuracy"))
         return list(line.figures.values())
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        report: dict[str, Any] = self.sheet.report().to_dict()
+        report: dict[str, Any] = self.evaluation.report().to_dict()
         return report
 
     def class_rows(self, in_view: int) -> list[dict[str, Any]]:
@@ -169,19 +171,21 @@ class Scored:
 
     def commonest_mistakes(self, most: int) -> list[tuple[Label, Label, float]]:
         """With two classes the matrix shows them already."""
-        return mistakes(self.pairs)[:most] if self.pairs and len(self.sheet.classes) > 2 else []
+        return (
+            mistakes(self.pairs)[:most] if self.pairs and len(self.evaluation.classes) > 2 else []
+        )
 
     @cached_property
     def tradeoff(self) -> Tradeoff | None:
         if self.states.curve is None:
             return None
-        sheet, threshold = Core.of(self.states.curve).sheet(), self.spec.threshold_in_use
-        if self.spec.probs and not sheet.n:  # They are of more than two classes.
+        evaluation, threshold = Core.of(self.states.curve).evaluation(), self.spec.threshold_in_use
+        if self.spec.probs and not evaluation.n:  # They are of more than two classes.
             return None
         unscored = 0
         if self.pairs and self.positive is not None:
             _, unscored = self.pairs.pairs.get((self.positive, None), (0, 0))
-        return Tradeoff(sheet, threshold, self.is_fair, readable(unscored), self._dispersion())
+        return Tradeoff(evaluation, threshold, self.is_fair, readable(unscored), self._dispersion())
 
     def _dispersion(self) -> float:
         """By what factor bursts raise the variance of recall, as its interval shows."""
@@ -233,40 +237,48 @@ class Scored:
             return []
         most = _MOST_BOUNDED_STEPS if self.average == "binary" else 0
         steps = enumerate(self.step_size.walk(self.states.series, self.states.last_step))
-        return [self._line(start, sheet, bounded=index < most) for index, (start, sheet) in steps]
+        return [
+            self._line(start, evaluation, bounded=index < most)
+            for index, (start, evaluation) in steps
+        ]
 
     @cached_property
-    def _segment_sheets(self) -> dict[Key, Sheet]:
-        return dict(self.segmented.reading().sheets()) if self.segmented else {}
+    def _segment_evaluations(self) -> dict[Key, Evaluation]:
+        return dict(self.segmented.reading().evaluations()) if self.segmented else {}
 
     @cached_property
     def segments(self) -> list[Line]:
         """The lowest F1 first."""
-        lines = [self._line(*x, bounded=False) for x in self._segment_sheets.items()]
+        lines = [self._line(*x, bounded=False) for x in self._segment_evaluations.items()]
         return sorted(lines, key=lambda line: worst_first(line.value("f1"), line.n))
 
     @cached_property
     def segments_by_mistakes(self) -> list[SegmentMistakes]:
         """Those that add most mistakes come first. Only those in view have intervals."""
-        sheets = self._segment_sheets
-        wrong = {key: _mistakes(sheet) for key, sheet in sheets.items()}
-        weight, rows = sum(x.weight for x in sheets.values()), sum(x.n for x in sheets.values())
+        evaluations = self._segment_evaluations
+        wrong = {key: _mistakes(evaluation) for key, evaluation in evaluations.items()}
+        weight, rows = (
+            sum(x.weight for x in evaluations.values()),
+            sum(x.n for x in evaluations.values()),
+        )
         rate, one_row = sum(wrong.values()) / (weight or 1), weight / (rows or 1)
         found = [
-            SegmentMistakes(x, wrong[x.name], wrong[x.name] - rate * sheets[x.name].weight)
+            SegmentMistakes(x, wrong[x.name], wrong[x.name] - rate * evaluations[x.name].weight)
             for x in self.segments
         ]
         # Less than one row's worth is no evidence, and must not hide a segment of many mistakes.
         found.sort(key=lambda x: (x.is_overflow, -x.excess * (x.excess >= one_row), -x.mistakes))
         in_view = [
-            x._replace(line=self._line(x.line.name, sheets[x.line.name], bounded=True))
+            x._replace(line=self._line(x.line.name, evaluations[x.line.name], bounded=True))
             for x in found[:LISTED_SEGMENTS]
         ]
         return in_view + found[LISTED_SEGMENTS:]
 
 
-def _mistakes(sheet: Sheet) -> float:
-    return round(sheet.weight * (1 - sheet.value("accuracy")), 6) if sheet.weight else 0
+def _mistakes(evaluation: Evaluation) -> float:
+    return (
+        round(evaluation.weight * (1 - evaluation.value("accuracy")), 6) if evaluation.weight else 0
+    )
 
 
 def spelt_as_in(state: State, label: Label | None) -> Label | None:

@@ -15,7 +15,7 @@ from streamprc._input.calendar import LONGEST, calendar_unit, zone
 from streamprc._input.durations import duration
 from streamprc._input.times import instant
 from streamprc._kernel.entries import Ints
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._spec import Spec
 from streamprc._summary.wording import length_text
 
@@ -24,7 +24,7 @@ _DAY = 86_400_000_000
 _TICK = timedelta(microseconds=1)
 
 Start = datetime | int  # of a step: a time, or the index of a row
-Steps = Iterator[tuple[Start, Sheet]]
+Steps = Iterator[tuple[Start, Evaluation]]
 
 
 def require_steps(steps: int, over: str) -> None:
@@ -106,16 +106,18 @@ class StepSize:
             yield from self._steps(core, self.every, self.window)
             return
         every, window = self._ticks()
-        for start, sheet in self._steps(core, every * _TICK, window * _TICK):
+        for start, evaluation in self._steps(core, every * _TICK, window * _TICK):
             number = instant(start) // every
             if last_step and number == series.moment.now // every:
-                sheet = Core.of(last_step).sheet()
-            yield number * self.every if self.by_row else start, sheet
+                evaluation = Core.of(last_step).evaluation()
+            yield number * self.every if self.by_row else start, evaluation
 
     def _steps(self, core: Core, every: int | timedelta, window: int | timedelta) -> Steps:
         tz = self.tz if self.unit else None
         steps, labels = core.steps(self.unit or every, window if self.rolls else None, tz)
         require_steps(len(steps), "in these counts")
-        sheet = core.settings.codec.sheet
-        sheets = ((start, sheet(tally, labels)) for start, tally in steps.walk(slice(None)))
-        return dropwhile(lambda step: not step[1].n, sheets)
+        evaluation = core.settings.codec.evaluation
+        evaluations = (
+            (start, evaluation(tally, labels)) for start, tally in steps.walk(slice(None))
+        )
+        return dropwhile(lambda step: not step[1].n, evaluations)

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamprc._input.weights import readable
 from streamprc._scores.curves import Curve, Floats, Point
-from streamprc._scores.sheets.curves import CurveSheet
+from streamprc._scores.evaluations.curves import CurveEvaluation
 
 _ROUND = [0.01, *(n / 20 for n in range(1, 20)), 0.99]
 _WIDEST_GAP = 0.2  # in recall
@@ -42,7 +42,7 @@ class Advice(NamedTuple):
 class Tradeoff:
     """Only rows that are `fair` can show what another threshold would give."""
 
-    sheet: CurveSheet
+    evaluation: CurveEvaluation
     in_use: float | None
     is_fair: bool
     unscored: float = 0  # the weight of the positives with no score, which every threshold misses
@@ -51,11 +51,11 @@ class Tradeoff:
     @cached_property
     def areas(self) -> dict[str, float]:
         """One that bins may have moved too far is NaN."""
-        shown = self.sheet.glance()
-        return {name: shown[name] for name in self.sheet.main}
+        shown = self.evaluation.glance()
+        return {name: shown[name] for name in self.evaluation.main}
 
     def _weight(self, side: int) -> float:
-        return readable(int(self.sheet.bins.sums[side].sum()) * self.sheet.bins.unit)
+        return readable(int(self.evaluation.bins.sums[side].sum()) * self.evaluation.bins.unit)
 
     @cached_property
     def _positives(self) -> float:
@@ -63,13 +63,15 @@ class Tradeoff:
 
     @cached_property
     def curve(self) -> Curve:
-        curve = self.sheet.bins.curve()
+        curve = self.evaluation.bins.curve()
         return curve._replace(recall=curve.recall * (self._weight(1) / (self._positives or 1)))
 
     @cached_property
     def _flagged(self) -> tuple[Floats, Floats]:
         """The hits and false alarms at each threshold of the curve, and then above them all."""
-        alarms = np.nan_to_num(self.sheet.bins.roc_curve().false_positive_rate) * self._weight(0)
+        alarms = np.nan_to_num(self.evaluation.bins.roc_curve().false_positive_rate) * self._weight(
+            0
+        )
         hits = np.nan_to_num(self.curve.recall) * self._positives
         return np.append(hits, 0).round(6), np.append(alarms, 0).round(6)
 
@@ -84,7 +86,7 @@ class Tradeoff:
         f1 = _f1(*self._flagged, self._positives)[:-1]
         index = len(f1) - 1 - int(f1[::-1].argmax())
         threshold, precision, recall = (float(column[index]) for column in self.curve)
-        return Point(self.sheet.bins.shortest(threshold), precision, recall)
+        return Point(self.evaluation.bins.shortest(threshold), precision, recall)
 
     @cached_property
     def advice(self) -> Advice | None:
@@ -95,7 +97,7 @@ class Tradeoff:
             text = f"The threshold in use, {self.in_use}, has the best F1 on these rows."
             return Advice(math.nan, False, text)
         text = f"F1 is best at the threshold {best.threshold}, where it is {f1:.3f} on these rows."
-        if self.sheet.bins.is_weighted:
+        if self.evaluation.bins.is_weighted:
             doubt = "That flatters it, and weighted rows cannot show by how much."
             return Advice(math.nan, False, f"{text} {doubt}")
         if self._weight(1) < _FEWEST_POSITIVES * self.dispersion:
@@ -150,11 +152,13 @@ class Tradeoff:
         """Round ones if the scores are chances; where those leave gaps, ones for round recalls."""
         if self.best is None:
             return []
-        edges, _, recall = self.sheet.bins.curve()
+        edges, _, recall = self.evaluation.bins.curve()
         wanted = [x for x in _ROUND if edges[0] >= 0 and x <= edges[-1] <= 1]
         reached = np.sort(np.append(recall[edges.searchsorted(wanted)], [0, 1]))
         if np.diff(reached).max() > _WIDEST_GAP:
-            wanted += [self.sheet.bins.shortest(float(edges[recall >= x][-1])) for x in _RECALLS]
+            wanted += [
+                self.evaluation.bins.shortest(float(edges[recall >= x][-1])) for x in _RECALLS
+            ]
         # Of those that flag the same rows, the first will do.
         by_index = {self._index(x): (x, "") for x in reversed(wanted) if math.isfinite(x)}
         by_index[best := self._index(self.best.threshold)] = self.best.threshold, "best F1"

@@ -1,4 +1,4 @@
-"""Rows by stretch of time: a sliding window, or a history."""
+"""Rows by period of time: a sliding window, or a history."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -16,41 +16,41 @@ from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries
 from streamprc._windows.extent import Extent, Length
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.subwindow import Subwindow
 from streamprc._windows.timekeeper import Moment
 
 MAX_STEPS = 1_000_000
 
 
 class Steps:
-    """A copy of the stretch, in which each entry has a *place*: its pane, or its row's index."""
+    """A copy of the subwindow, in which each entry has a *place*: its pane, or its row's index."""
 
     def __init__(
-        self, stretch: Stretch, every: Length, window: Length | None, tz: object = None
+        self, subwindow: Subwindow, every: Length, window: Length | None, tz: object = None
     ) -> None:
-        extent = stretch.time.extent
+        extent = subwindow.time.extent
         self._pane, self._by_row, self._zone = extent.step, extent.by_row, calendar.zone(tz)
         self._every = self._limit = 0  # of even steps
         self._edges: list[int] | None = None  # of calendar steps, in panes
         if unit := calendar.calendar_unit(every):
-            self._follow_calendar(stretch, unit, window)
+            self._follow_calendar(subwindow, unit, window)
         else:
-            self._step_evenly(stretch, every, window)
+            self._step_evenly(subwindow, every, window)
         if len(self._numbers) > MAX_STEPS:
             raise WindowError(
                 f"A series every {quote(every)} would have {len(self._numbers):,} steps, past "
                 f"the limit of {MAX_STEPS:,}. Use longer steps, or take the series of last(...)."
             )
 
-    def _follow_calendar(self, stretch: Stretch, unit: str, window: Length | None) -> None:
-        extent, pane = stretch.time.extent, self._pane
+    def _follow_calendar(self, subwindow: Subwindow, unit: str, window: Length | None) -> None:
+        extent, pane = subwindow.time.extent, self._pane
         if not pane or extent.by_row:
             raise WindowError(f"A series by {unit} needs panes of time. Use a history: step='1h'.")
         self._window = 0 if window is None else extent.measure(window, "window")
-        stretch.require_reach(self._window, "Each step")
-        self._hold(stretch.entries())
+        subwindow.require_reach(self._window, "Each step")
+        self._hold(subwindow.entries())
         self._edges, self._numbers = [], range(0)
-        if (held := stretch.panes()) is None:
+        if (held := subwindow.panes()) is None:
             return
         edges = list(
             islice(calendar.edges(unit, held[0] * pane, held[1] * pane, self._zone), MAX_STEPS + 2)
@@ -61,25 +61,25 @@ class Steps:
                 f"so it cannot be exact. Use step={duration_text(fitting)!r}."
             )
         self._edges = [edge // pane for edge in edges]
-        numbers = range(len(edges) - 1 - bool(stretch.ago and self._edges[-1] > held[1] + 1))
-        whole = (n for n in numbers if not stretch.length or self._bounds(n)[0] >= held[0])
+        numbers = range(len(edges) - 1 - bool(subwindow.ago and self._edges[-1] > held[1] + 1))
+        whole = (n for n in numbers if not subwindow.length or self._bounds(n)[0] >= held[0])
         self._numbers = numbers[next(whole, len(numbers)) :]
 
-    def _step_evenly(self, stretch: Stretch, every: Length, window: Length | None) -> None:
-        extent = stretch.time.extent
+    def _step_evenly(self, subwindow: Subwindow, every: Length, window: Length | None) -> None:
+        extent = subwindow.time.extent
         self._every = extent.measure(every, "every")
         self._window = self._every if window is None else extent.measure(window, "window")
-        stretch.require_reach(self._window, "Each step")
-        self._hold(entries := stretch.entries())
+        subwindow.require_reach(self._window, "Each step")
+        self._hold(entries := subwindow.entries())
         if extent.step:
-            first, last = stretch.panes() or (0, -1)
-            complete = not stretch.length
+            first, last = subwindow.panes() or (0, -1)
+            complete = not subwindow.length
         else:
             first, last = entries.passed, entries.passed + len(entries.heads()) - 1
             complete = not first
         # A row window ends with its last row; a pane's step may run on into the future.
         self._limit = last + 1 if extent.rows else last + self._every
-        stop = (last + 1) // self._every if stretch.ago else last // self._every + 1
+        stop = (last + 1) // self._every if subwindow.ago else last // self._every + 1
         start = first // self._every
         if not complete:  # Leave out the steps that reach rows which are gone.
             start = -(-(first + self._window) // self._every) - 1

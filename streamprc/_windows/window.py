@@ -17,7 +17,7 @@ from streamprc._windows.timekeeper import Moment, Timekeeper
 
 
 class Window:
-    """The caller holds the accumulator's guard, and has let the timekeeper check the time."""
+    """The caller holds the accumulator's lock, and has let the timekeeper check the time."""
 
     __slots__ = "store", "time"  # There may be one for each of a million segments.
 
@@ -26,7 +26,7 @@ class Window:
         self.store = kernel.Store()
 
     def tally(self) -> kernel.Tally:
-        """The sum of all that is held. It is live: read it before releasing the guard."""
+        """The sum of all that is held. It is live: read it before releasing the lock."""
         return self.store.tally
 
     def as_of(self, time: Timekeeper) -> Self:

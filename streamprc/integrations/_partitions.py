@@ -12,6 +12,7 @@ import numpy as np
 
 from streamprc._accumulators.base import Mergeable, core_of, like, merge
 from streamprc._counts.state import State
+from streamprc._counts.views import CoreView
 from streamprc._errors import InputError, MergeError, quote
 from streamprc._input.times import MICROS
 from streamprc._windows.timekeeper import Moment
@@ -131,7 +132,7 @@ def _require_usable(template: object, t: object, by: object) -> None:
         raise InputError(
             f"template is {quote(template)}. Pass an empty accumulator, such as Confusion('1d')."
         )
-    if (core := core_of(template)).is_view:
+    if isinstance(core := core_of(template), CoreView):
         raise InputError(
             "template is a view, whose copies have no window. Pass an empty accumulator, and take "
             "the view of the result."

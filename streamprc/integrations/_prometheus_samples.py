@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from streamprc._counts.core import Core, Part
+from streamprc._counts.core import Core, Tail
 from streamprc._counts.keys import Key, key_order
 from streamprc._extras import require_extra
 from streamprc._input.labels import Label
@@ -15,7 +15,7 @@ from streamprc._input.times import MICROS
 from streamprc._kernel.entries import NEVER
 from streamprc._monitor.join.stats import JoinStats
 from streamprc._scores.catalog import AREAS, CATALOG, LOSSES, MAIN
-from streamprc._scores.sheets.triples import COMPARED
+from streamprc._scores.evaluations.triples import COMPARED
 from streamprc.integrations._prometheus_labels import key_labels
 
 SETTLED = "settled_"
@@ -134,10 +134,10 @@ def join_samples(stats: JoinStats) -> Iterator[Sample]:
     yield Sample("join_coverage_ratio", {}, stats.coverage)
 
 
-def named_parts(core: Core, parts: Sequence[Part]) -> list[tuple[dict[str, str], Part | None]]:
+def named_parts(core: Core, parts: Sequence[Tail]) -> list[tuple[dict[str, str], Tail | None]]:
     """The labels of the whole window, then of each distinct part of it that was asked for."""
-    whole, text = core.stretch(), core.time.extent.text
-    found: dict[tuple[int, int], tuple[dict[str, str], Part | None]] = {}
+    whole, text = core.subwindow(), core.time.extent.text
+    found: dict[tuple[int, int], tuple[dict[str, str], Tail | None]] = {}
     for part in [None, *parts]:
         _, _, length, ago, *_ = whole if part is None else whole.last(*part)
         labels = {"window": str(text(length)) if length else "all"}
@@ -174,11 +174,11 @@ class Scrape:
     Only the parts that ended `wait` ago or more have all their labels, and so an interval.
     """
 
-    def __init__(self, core: Core, parts: Sequence[Part] = (), wait: int = 0) -> None:
+    def __init__(self, core: Core, parts: Sequence[Tail] = (), wait: int = 0) -> None:
         self._parts = named_parts(core, parts)
         self._clock = core.time.read_clock()
         self._reading = core.later_reading([part for _, part in self._parts if part])
-        agos = (core.stretch().last(*part).ago if part else 0 for _, part in self._parts)
+        agos = (core.subwindow().last(*part).ago if part else 0 for _, part in self._parts)
         self._are_fair = [ago * core.time.extent.step >= wait for ago in agos]
 
     def samples(self, key_names: Sequence[str], start: str = "") -> Iterator[Sample]:
@@ -193,11 +193,13 @@ class Scrape:
         for key, segment in key_labels(reading.tallies, key_names or ["segment"]).items():
             for index, (window, _) in enumerate(self._parts):
                 labels = segment | window if reading.settings.segmented else window
-                sheet = reading.sheet(key, index)
-                yield Sample(f"{start}rows", labels, sheet.n)
-                classes = class_labels(tuple(sheet.classes if positive is None else [positive]))
-                evidence = sheet.evidence(positive, is_fair=self._are_fair[index])
+                evaluation = reading.evaluation(key, index)
+                yield Sample(f"{start}rows", labels, evaluation.n)
+                classes = class_labels(
+                    tuple(evaluation.classes if positive is None else [positive])
+                )
+                evidence = evaluation.evidence(positive, is_fair=self._are_fair[index])
                 of_class = {label: labels | own for label, own in classes.items()}
-                for name, value, label, average in chain(sheet.entries(positive), evidence):
+                for name, value, label, average in chain(evaluation.entries(positive), evidence):
                     own = labels | {"average": average} if average else of_class.get(label, labels)
                     yield Sample(start + _COUNTS.get(name, name), own, value)

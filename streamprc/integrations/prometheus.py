@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import core_of
 from streamprc._accumulators.segmented import Segmented
-from streamprc._counts.core import Core, Part
+from streamprc._counts.core import Core, Tail
 from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
 from streamprc._input.durations import duration
@@ -128,7 +128,7 @@ class Collector(registry.Collector):
         )
 
 
-def _checked_windows(windows: Any) -> list[Part]:
+def _checked_windows(windows: Any) -> list[Tail]:
     if isinstance(windows, str) or not isinstance(windows, Iterable):
         raise InputError(f"windows is {quote(windows)}. Pass a list, such as ['5m', '1h'].")
     checked: list[Any] = []

@@ -22,9 +22,9 @@ from streamprc._errors import InputError, WindowError
 from streamprc._extras import require_extra
 from streamprc._input.durations import Duration
 from streamprc._scores.averages import require_average
+from streamprc._scores.evaluations.pairs import BINARY_REMEDY, PairEvaluation
+from streamprc._scores.evaluations.sets import SetEvaluation
 from streamprc._scores.formulas import f_beta
-from streamprc._scores.sheets.pairs import BINARY_REMEDY, PairSheet
-from streamprc._scores.sheets.sets import SetSheet
 from streamprc._windows.extent import Length
 from streamprc.integrations._river_classes import (
     give_name,
@@ -159,7 +159,7 @@ class _Averaged(_OnLabels):
         pos_label: Any = None,
         pos_val: Any = None,
     ) -> None:
-        require_average(average, ("auto", *PairSheet.averages[:-1]))
+        require_average(average, ("auto", *PairEvaluation.averages[:-1]))
         super().__init__(window, step=step, pos_label=_positive(pos_label, pos_val))
         self.average = average
 
@@ -354,7 +354,7 @@ class SetF1(_Metric):
         step: Duration | None = None,
         average: SetAverage = "micro",
     ) -> None:
-        require_average(average, ("auto", *SetSheet.averages[:-1]))
+        require_average(average, ("auto", *SetEvaluation.averages[:-1]))
         self.window, self.step, self.average = window, step, average
         self.accumulator = SetConfusion(window, step=step)
 

@@ -13,7 +13,7 @@ from streamprc._extras import require_extra
 from streamprc._input.times import MICROS
 from streamprc._storage import dumps, load_with, loads, save_with
 from streamprc._storage.files import StrPath, path_text, remove_unfinished
-from streamprc._storage.locks import Lock
+from streamprc._storage.locks import FileLock
 from streamprc.integrations._partitions import Job, M
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ def _add_batch(
     # A replay is read too, since a stateful query commits its own state only then.
     batch = count(frame, empty)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with Lock(path, wait=True):  # Queries may share a file, each in a process of its own.
+    with FileLock(path, wait=True):  # Queries may share a file, each in a process of its own.
         remove_unfinished(path)
         total, done = _resume(path, template)
         if batch_id > done.get(query, -1):

@@ -35,8 +35,8 @@ def calibration(
     """
     if not isinstance(accumulator, Probabilities):
         raise InputError(f"{quote(accumulator)} holds no probabilities. Pass a Probabilities.")
-    sheet = core_of(accumulator).sheet()
-    points, about = sheet.calibration(of, bins), sheet.positive if of is None else of
+    evaluation = core_of(accumulator).evaluation()
+    points, about = evaluation.calibration(of, bins), evaluation.positive if of is None else of
     subject = "the likeliest class" if about is None else f"class {short_label(str(about), 30)}"
     ax = axes(ax, 4.8, 4.6)
     is_first = not ax.lines
@@ -49,7 +49,7 @@ def calibration(
         say_empty(ax, "no rows")
         return ax
 
-    summary = f"calibration error {score_text(sheet.calibration_error(of, bins))}"
+    summary = f"calibration error {score_text(evaluation.calibration_error(of, bins))}"
     name = summary if label is None else f"{label}: {summary}"
     (line,) = ax.plot(points.predicted, points.observed, linewidth=1, alpha=0.6, label=name)
     areas = np.maximum(points.rows / points.rows.max() * _DOT_AREAS[1], _DOT_AREAS[0])

@@ -26,7 +26,7 @@ def curve(accumulator: ScoreCurve, *, label: str | None = None, ax: Axes | None 
     """
     if not isinstance(accumulator, ScoreCurve):
         raise InputError(f"{quote(accumulator)} holds no scores. Pass a ScoreCurve.")
-    bins = (sheet := core_of(accumulator).sheet()).bins
+    bins = (evaluation := core_of(accumulator).evaluation()).bins
     points, best = bins.curve(), bins.best_f1()
     ax = axes(ax, 4.8, 4.6)
     ax.set(xlabel="recall", ylabel="precision", xlim=SCORE_LIMITS, ylim=SCORE_LIMITS)
@@ -35,7 +35,7 @@ def curve(accumulator: ScoreCurve, *, label: str | None = None, ax: Axes | None 
         say_empty(ax, "no positive rows")
         return ax
 
-    area = sheet.glance()["average_precision"]
+    area = evaluation.glance()["average_precision"]
     summary = f"AP {score_text(area)}, best F1 at {bins.shortest(best.threshold)!r}"
     (line,) = ax.plot(
         np.append(points.recall, 0),

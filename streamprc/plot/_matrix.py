@@ -44,11 +44,11 @@ def matrix(
         )
     if normalize not in (None, "true", "pred", "all"):
         raise InputError(f"normalize is {quote(normalize)}. Pass 'true', 'pred', 'all' or None.")
-    sheet = core_of(accumulator).sheet()
+    evaluation = core_of(accumulator).evaluation()
     if labels is None:
-        grid = Grid.of_most_confused(sheet, MOST_CLASSES)
+        grid = Grid.of_most_confused(evaluation, MOST_CLASSES)
     else:
-        grid = Grid.of_labels(sheet, labels)
+        grid = Grid.of_labels(evaluation, labels)
     names = [*told_apart(grid.labels, _LONGEST_LABEL).values(), *grid.pool_names()]
     longest = max(map(len, names), default=0)
     side = 2.6 + 0.32 * min(len(names), MOST_CLASSES) + 0.07 * longest

@@ -185,18 +185,18 @@ def _lines(
             raise InputError(
                 f"steps is {quote(steps)}. Pass (start, snapshot) pairs, such as m.series('1d')."
             )
-        sheet, figures = core_of(step[1]).sheet(), {}
-        for name in scores or sheet.main:
-            value = sheet.value(name, average)
+        evaluation, figures = core_of(step[1]).evaluation(), {}
+        for name in scores or evaluation.main:
+            value = evaluation.value(name, average)
             try:
                 interval = (
-                    None if level is None else sheet.interval(name, average or "binary", level)
+                    None if level is None else evaluation.interval(name, average or "binary", level)
                 )
                 has_any = True
             except NoIntervalError as error:
                 interval, refusal = (math.nan, math.nan), error
             figures[name] = Figure(name, value, interval)
-        yield Line(step[0], sheet.n, figures)
+        yield Line(step[0], evaluation.n, figures)
     if refusal and not has_any:
         raise refusal
 

@@ -44,7 +44,7 @@ def true_areas(truth, scores, w=None):
 
 
 def assert_near(curve, truth, scores, w=None):
-    bins = core_of(curve).sheet().bins
+    bins = core_of(curve).evaluation().bins
     names, exact = ("roc_auc", "average_precision"), true_areas(truth, scores, w)
     for name, got, right in zip(names, areas(curve), exact, strict=True):
         assert abs(got - right) <= bins.binning_error(name) + 1e-12
@@ -94,7 +94,7 @@ def test_a_rolling_area_is_that_of_the_general_path_after_each_row(weights, plac
         if BACKEND == "native":  # From the first read on, it keeps the scores in order.
             c.roc_auc()
         if index % 100 == 99:
-            bins = core_of(c).sheet().bins
+            bins = core_of(c).evaluation().bins
             assert areas(c) == (bins.roc_auc(), bins.average_precision())
     assert areas(c) == close(true_areas(truth[-700:], scores[-700:], w[-700:]))
 
@@ -103,7 +103,7 @@ def test_a_rolling_area_is_that_of_the_general_path_after_each_row(weights, plac
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([*ODD, 0.26]), st.integers(0, 3))))
 def test_the_kernel_picks_the_threshold_that_the_general_path_picks(settings, rows):
     c = fed(ScoreCurve(20, **settings), *rows)
-    bins = core_of(c).sheet().bins
+    bins = core_of(c).evaluation().bins
     np.testing.assert_equal(c.best_f1(), bins.best_f1())
     for least in 0, 0.5, 2 / 3, 1:
         np.testing.assert_equal(c.precision_at_recall(least), bins.precision_at_recall(least))
@@ -162,7 +162,7 @@ def test_scores_that_keep_rising_are_not_refused():
     scores += np.linspace(0, 5e-4, len(scores))
     c = in_batches(ScoreCurve(), 5000, truth, scores)
     assert_near(c, truth, scores)
-    assert core_of(c).sheet().bins.binning_error("average_precision") < 0.003
+    assert core_of(c).evaluation().bins.binning_error("average_precision") < 0.003
 
 
 @pytest.fixture
@@ -293,7 +293,7 @@ def test_an_area_that_bins_may_have_moved_is_refused_unless_they_were_asked_for(
     for area in total.roc_auc, total.average_precision:
         with pytest.raises(InputError, match="share bins"):
             area()
-    assert math.isnan(core_of(total).sheet().glance()["roc_auc"])
+    assert math.isnan(core_of(total).evaluation().glance()["roc_auc"])
     assert total.binning_error() == binned.binning_error() > 0.1
     assert ScoreCurve(digits=3) + total == binned
     assert 0.5 < binned.roc_auc() < 0.9
@@ -373,7 +373,7 @@ def test_a_rolling_average_precision_over_many_blocks_is_that_of_the_general_pat
     for at in range(2000, 2300):
         curve.update(bool(truth[at]), float(scores[at]))
         if at % 3:
-            assert curve.average_precision() == core_of(curve).sheet().bins.average_precision()
+            assert curve.average_precision() == core_of(curve).evaluation().bins.average_precision()
 
 
 @pytest.mark.parametrize("settings", [{}, {"step": "1h"}, {"window": "3h", "step": "1h"}], ids=str)

@@ -157,8 +157,8 @@ def test_logits_give_ranks_and_areas_but_no_loss_while_they_are_held():
     ],
 )
 def test_a_sum_may_miss_1_by_0_02(y_pred, has_loss):
-    sheet = core_of(fed(Probabilities(), (1, y_pred), (1, y_pred))).sheet()
-    assert math.isnan(sheet.shown("log_loss")) != has_loss
+    evaluation = core_of(fed(Probabilities(), (1, y_pred), (1, y_pred))).evaluation()
+    assert math.isnan(evaluation.shown("log_loss")) != has_loss
 
 
 def test_no_rows_give_nan():

@@ -121,7 +121,7 @@ FORK_DURING_A_READ = """
 import os, signal, threading, time
 from streamprc import Confusion
 inside = threading.Event()
-def clock():  # It is called under the guard.
+def clock():  # It is called under the lock.
     if threading.current_thread() is not threading.main_thread():
         inside.set()
         time.sleep(0.3)

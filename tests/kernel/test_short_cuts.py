@@ -95,11 +95,11 @@ def test_faded_panes_of_a_segment_follow_late_and_reverted_rows():
 
 
 @pytest.mark.parametrize("score", ["precision", "recall", "f1", "jaccard", "specificity", "npv"])
-def test_an_all_time_interval_is_that_of_its_sheet(score):
+def test_an_all_time_interval_is_that_of_its_evaluation(score):
     for counts in (80, 7, 20, 900), (0, 0, 0, 5), (3, 0, 0, 0):
         m = Confusion.from_counts(**dict(zip(["tp", "fp", "fn", "tn"], counts, strict=True)))
         np.testing.assert_array_equal(
-            m.interval(score, level=0.9), core_of(m).sheet().interval(score, "binary", 0.9)
+            m.interval(score, level=0.9), core_of(m).evaluation().interval(score, "binary", 0.9)
         )
     m.update(1, 1, 0.5)
     m.update(1, 0, 1.5)
@@ -113,7 +113,7 @@ def test_an_all_time_interval_is_that_of_its_sheet(score):
 def test_a_long_row_window_is_cut_into_the_blocks_that_its_rows_are(rows, length, ago):
     m = Confusion(5003)
     m.update_many(*np.random.default_rng(4).integers(2, size=(2, rows)))
-    part = core_of(m).stretch().last(length, ago)
+    part = core_of(m).subwindow().last(length, ago)
 
     def sums(entries):
         return np.bincount(entries.t * 256 + entries.cell % 251, entries.counts()).tolist()

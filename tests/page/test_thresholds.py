@@ -22,7 +22,7 @@ def calibrated(rows, seed=0):
 def tradeoff(frame, in_use, **options):
     curve = ScoreCurve()
     curve.update_many(frame.y_true, frame.p)
-    return Tradeoff(core_of(curve).sheet(), in_use, True, **options)
+    return Tradeoff(core_of(curve).evaluation(), in_use, True, **options)
 
 
 def true_f1(threshold):

@@ -335,8 +335,10 @@ class Site:
         floor, expected = self.machine.time() // STEP - WINDOW // STEP, Counter()
         for row in self.rows[first:]:
             expected[row.key] += row.w * (row.t // STEP > floor)
-        sheets = self.monitor.summary().labelled.segmented.reading().sheets()
-        assert {key: sheet.weight for key, sheet in sheets} == +expected, "progress: segments"
+        evaluations = self.monitor.summary().labelled.segmented.reading().evaluations()
+        assert {key: evaluation.weight for key, evaluation in evaluations} == +expected, (
+            "progress: segments"
+        )
 
     def require_settling(self):
         """Whatever the monitor went through, each pair that it counted settles once."""
@@ -345,7 +347,7 @@ class Site:
         self.serve(5)  # A few rows alone would be taken for wrong times.
         self.monitor.settle()
         summary = self.monitor.summary()
-        settled, join = summary.settled.sheet, summary.join
+        settled, join = summary.settled.evaluation, summary.join
         assert (settled.n, settled.weight) == (before.rows, before.weight), "safety: settled rows"
         assert join.matched < summary.predictions.n <= join.matched + join.expired + 5, "safety"
 

@@ -132,9 +132,9 @@ def test_child_keeps_rows_whose_publisher_is_closed_but_cannot_publish_them_agai
 
 def test_fork_never_inherits_a_held_lock(run):
     script = """
-        def hold_the_guard():
+        def hold_the_lock():
             while True:
-                with m._core.guard:
+                with m._core.lock:
                     time.sleep(0.002)
                 time.sleep(0.0005)
 
@@ -146,7 +146,7 @@ def test_fork_never_inherits_a_held_lock(run):
             os._exit(0)
 
         publisher = Publisher(m, fleet, every="1ms").start()
-        threading.Thread(target=hold_the_guard, daemon=True).start()
+        threading.Thread(target=hold_the_lock, daemon=True).start()
         for _ in range(20):
             in_child(child)
     """

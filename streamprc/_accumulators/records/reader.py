@@ -18,7 +18,7 @@ class Record(NamedTuple):
     extra: Any
 
 
-class Reader:
+class RecordReader:
     """It remembers the last settings that it read, since a fleet's records all have the same."""
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""What each class counts. Nothing but a codec and its sheet knows one kind from another."""
+"""What each class counts. Nothing but a codec and its evaluation knows one kind from another."""

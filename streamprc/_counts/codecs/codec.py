@@ -13,7 +13,7 @@ from streamprc._input.rules import LabelRules, label_settings
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._scores.catalog import MAIN_FORMULAS
-from streamprc._scores.sheets.sheet import Sheet
+from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._windows.window import Window
 
 LOW_BITS = (1 << 32) - 1
@@ -200,7 +200,7 @@ class Codec(LabelRules):
         """As columns, of which the first is the truth's id."""
         return self.stored_cells(0).unpack(cells.cell)
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Label | None]) -> Sheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Label | None]) -> Evaluation:
         """The counts by label. It may go on reading both, so neither may change."""
         raise NotImplementedError
 

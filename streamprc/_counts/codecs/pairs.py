@@ -23,7 +23,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import Ints
 from streamprc._scores.catalog import MAIN_FORMULAS
 from streamprc._scores.counts import Margins, Pairs, Sums
-from streamprc._scores.sheets.pairs import PairSheet
+from streamprc._scores.evaluations.pairs import PairEvaluation
 
 # Under this many rows, setting up the single pass costs more than it saves.
 _LONG = 4096
@@ -101,7 +101,7 @@ class PairCodec(Codec):
         relabelled: Ints = pair(new_ids[first], new_ids[second])
         return relabelled
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> PairSheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> PairEvaluation:
         weight = tally.weight
         classes = {
             names[id_]: Sums(tp, claimed - tp, true - tp, weight - true - claimed + tp)
@@ -114,7 +114,7 @@ class PairCodec(Codec):
             return {(names[truth], names[predicted]): (n, w) for truth, predicted, n, w in cells}
 
         margins = Margins(tally.rows, weight, dict(sorted(classes.items())))
-        return PairSheet(self, margins, pairs, tally.is_unweighted)
+        return PairEvaluation(self, margins, pairs, tally.is_unweighted)
 
     def stored_cells(self, labels: int) -> StoredColumns:
         return StoredColumns({"true": (1, labels), "predicted": (0, labels)}, pair, unpair)

@@ -40,7 +40,7 @@ from streamprc._kernel.entries import Entries, Ints
 from streamprc._kernel.score_keys import key_of, keys_of, scores_of
 from streamprc._scores.catalog import MAIN_FORMULAS
 from streamprc._scores.curves import Bins, Floats, inside_a_bin
-from streamprc._scores.sheets.curves import CurveSheet
+from streamprc._scores.evaluations.curves import CurveEvaluation
 
 NEGATIVE, POSITIVE, UNLABELLED = range(3)
 MAX_THRESHOLDS = 100_000
@@ -226,12 +226,12 @@ class ScoreCodec(Codec):
     def spelled_out(self, cells: Entries) -> Sequence[Ints]:
         return self.ids(cells.cell), self.ranges(cells)[0]
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> CurveSheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> CurveEvaluation:
         cells = tally.export()
         bins = Bins.of(
             *self.ranges(cells), self.sides(cells, names), cells, fixed=bool(self.digits)
         )
-        return CurveSheet(self, tally.rows, bins)
+        return CurveEvaluation(self, tally.rows, bins)
 
     def sides(self, cells: Entries, names: Sequence[Any]) -> Ints:
         """For each cell: 0 if its truth is negative, 1 if positive, and 2 if it has none."""

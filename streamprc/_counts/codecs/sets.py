@@ -22,7 +22,7 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._scores.catalog import MAIN_FORMULAS
 from streamprc._scores.counts import Deferred, Margins, Sums
-from streamprc._scores.sheets.sets import SetSheet
+from streamprc._scores.evaluations.sets import SetEvaluation
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class SetCodec(Codec):
         relabelled[details] = new_ids[cells[details] >> 32] << 32 | cells[details] & LOW_BITS
         return relabelled
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> SetSheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> SetEvaluation:
         total, cells = tally.weight, tally.export()
         heads = cells.heads()
         weights = zip(heads.cell.tolist(), from_limbs(heads.limbs()), strict=True)
@@ -152,7 +152,9 @@ class SetCodec(Codec):
                 for x, (tp, fp, fn) in sorted(outcomes.items(), key=lambda x: _label_order(x[0]))
             }
 
-        return SetSheet(self, Margins(tally.rows, total, Deferred(classes)), sizes, self.per_label)
+        return SetEvaluation(
+            self, Margins(tally.rows, total, Deferred(classes)), sizes, self.per_label
+        )
 
     def stored_cells(self, labels: int) -> StoredColumns:
         return StoredColumns(dict.fromkeys(("tp", "fp", "fn"), (0, sets.MAX_ITEMS)), head, unhead)

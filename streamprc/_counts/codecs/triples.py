@@ -21,7 +21,7 @@ from streamprc._input.columns import python_values, require_length, table_column
 from streamprc._input.labels import label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Ints
-from streamprc._scores.sheets.triples import TripleSheet
+from streamprc._scores.evaluations.triples import TripleEvaluation
 
 triple, untriple = head, unhead  # Three numbers of 20 bits are packed in one way.
 _NAMES = "y_pred[0]", "y_pred[1]"
@@ -74,9 +74,9 @@ class TripleCodec(Codec):
         relabelled: Ints = triple(*(new_ids[ids] for ids in untriple(cells)))
         return relabelled
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> TripleSheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> TripleEvaluation:
         rows = [(*(names[id_] for id_ in untriple(cell)), n, w) for cell, n, w in tally.items()]
-        return TripleSheet(self, rows)
+        return TripleEvaluation(self, rows)
 
     def stored_cells(self, labels: int) -> StoredColumns:
         ranges = {"true": (1, labels), "champion": (0, labels), "challenger": (0, labels)}

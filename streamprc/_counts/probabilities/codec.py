@@ -32,8 +32,8 @@ from streamprc._kernel import kernel
 from streamprc._kernel import probability_cells as layout
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._scores.catalog import CATALOG, MAIN_FORMULAS
+from streamprc._scores.evaluations.probabilities import ProbabilityEvaluation
 from streamprc._scores.losses import Details
-from streamprc._scores.sheets.probabilities import ProbabilitySheet
 from streamprc._windows.window import Window, summed
 
 
@@ -180,14 +180,14 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         relabelled[is_head] = super().relabel(cells[is_head], new_ids)
         return relabelled
 
-    def sheet(self, tally: kernel.Tally, names: Sequence[Any]) -> ProbabilitySheet:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> ProbabilityEvaluation:
         cells = tally.export()
         heads, details = cells.heads(), Details(cells, tally.weight)
         if details.rows_with(layout.UNNAMED_NEGATIVE):
             heads = self.with_negative_named(heads, heads.cell >> 32, names)
-        labelled = super().sheet(summed(heads), names)
+        labelled = super().evaluation(summed(heads), names)
         curves = ClassCurves(details, heads, names) if self.per_label else None
-        return ProbabilitySheet(self, labelled, details, names, curves)
+        return ProbabilityEvaluation(self, labelled, details, names, curves)
 
     def with_negative_named(self, heads: Entries, truths: Ints, names: Sequence[Any]) -> Entries:
         """A missed positive was taken for the other class, if `truths` have just one other."""

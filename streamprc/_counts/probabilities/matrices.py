@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from streamprc._counts import batches
 from streamprc._counts.codecs.codec import ClassScores, Encoded, LabelColumn
 from streamprc._counts.keys import Key
-from streamprc._counts.places import Places
 from streamprc._counts.probabilities import backlog
 from streamprc._counts.probabilities.bins import Resolution, each_column, listed
 from streamprc._counts.probabilities.columns import Columns, are_logits, lone_logit
+from streamprc._counts.window_set import WindowSet
 from streamprc._errors import InputError
 from streamprc._input.coded import Coded
 from streamprc._input.labels import label
@@ -142,14 +142,14 @@ class MatrixEncoder:
         return self._last[1]
 
     def _summarise(
-        self, places: Places, keys: Coded | None, encoded: Encoded, batch: Batch
+        self, windows: WindowSet, keys: Coded | None, encoded: Encoded, batch: Batch
     ) -> tuple[Moment, dict[Key, Entries]]:
         """Many rows are summed a class at a time, so that few exact scores are held at once."""
         resolution = Resolution(len(self._ids))
-        if batch.length <= resolution.most_exact or places.window(None).time.extent.rows:
-            return batches.summarise(places, keys, encoded, batch)
+        if batch.length <= resolution.most_exact or windows.window(None).time.extent.rows:
+            return batches.summarise(windows, keys, encoded, batch)
         unscored = batch._replace(cells=self._cells, scores=None)
-        moment, parts = batches.summarise(places, keys, encoded, unscored)
+        moment, parts = batches.summarise(windows, keys, encoded, unscored)
         pieces = {key: [cells] for key, cells in parts.items()}
         is_one_sum = batch.w is None and batch.n is None and self._are_together(parts)
         kept = slice(None) if self.kept is None else self.kept
@@ -166,7 +166,7 @@ class MatrixEncoder:
             details = detail(SCORE, id_, is_truth.astype(np.int64))
             scored = np.where(scores == 0, 0, keys_of(widen(scores)))
             column = batch._replace(cells=details.__getitem__, scores=scored.__getitem__)
-            for key, sums in batches.summarise(places, keys, encoded, column)[1].items():
+            for key, sums in batches.summarise(windows, keys, encoded, column)[1].items():
                 cells = listed(sums)
                 binned = resolution.coarsened(cells) if len(cells) > resolution.most_exact else None
                 pieces.setdefault(key, []).append(binned or cells)

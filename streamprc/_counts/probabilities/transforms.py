@@ -48,9 +48,9 @@ def against_rest(snapshot: State, label: object) -> State:
     """A curve's snapshot, of one class or else the positive one. It has no segments."""
     codec, provenance = snapshot.settings.codec, snapshot.provenance
     assert isinstance(codec, ProbabilityCodec)
-    sheet = codec.sheet(summed(snapshot.parts[None]), snapshot.labels)
-    curves = sheet.require_curves("A curve")
-    item = sheet.require_positive() if label is None else sheet.require_class(label)
+    evaluation = codec.evaluation(summed(snapshot.parts[None]), snapshot.labels)
+    curves = evaluation.require_curves("A curve")
+    item = evaluation.require_positive() if label is None else evaluation.require_class(label)
     settings = replace(snapshot.settings, codec=ScoreCodec.parse())
     order = provenance.order and _order_as_scores(provenance.order, item, settings)
     state = State.of_sums(settings, [None, 0, 1], curves.cells(item))

@@ -4,7 +4,7 @@
 """The compiled kernel: one module, so that the C compiler inlines across its parts.
 
 Each public name has a twin in `streamprc._kernel.pure`, which documents what it must do. Methods
-that Python can call expect the caller to hold the guard, unless they are inherited by an
+that Python can call expect the caller to hold the lock, unless they are inherited by an
 accumulator.
 """
 
@@ -24,7 +24,7 @@ from streamprc._kernel.entries import Entries
 
 include "memory.pxi"
 include "weight.pxi"
-include "guard.pxi"
+include "lock.pxi"
 include "timeline.pxi"
 include "table.pxi"
 include "columns.pxi"

@@ -1,14 +1,14 @@
 # `update`, as accumulators inherit it. Whatever is declined goes to the core's `add_row`.
 
 cdef inline int count_row(
-    Guard guard, uint64_t turn, Coder coder, Store store, Timeline timeline, y_true, y_pred, Row* row
+    Lock lock, uint64_t turn, Coder coder, Store store, Timeline timeline, y_true, y_pred, Row* row
 ) except -1:
-    """Call inside the guard's critical section, with its turn from before any lookup."""
+    """Call inside the lock's critical section, with its turn from before any lookup."""
     row.scored = 0
     return (
-        not guard.holders
+        not lock.holders
         and encode(coder, y_true, y_pred, row)
-        and guard.turn == turn
+        and lock.turn == turn
         and store.tally.total.whole < ROOMY - row.weight.whole
         and store.has_room(row, 1)
         and put(store, timeline, row)
@@ -17,7 +17,7 @@ cdef inline int count_row(
 
 cdef class Bound:
     cdef readonly object _core
-    cdef Guard guard
+    cdef Lock lock
     cdef Timeline timeline
     cdef Coder coder
     cdef Scorer scorer
@@ -27,7 +27,7 @@ cdef class Bound:
         # A compiled call in another thread may be using the old parts.
         if self._core is not None:
             raise TypeError("an accumulator cannot be initialised twice; use reset()")
-        self.guard, self.timeline, self.coder = core.guard, core.time.timeline, core.coder
+        self.lock, self.timeline, self.coder = core.lock, core.time.timeline, core.coder
         self.scorer, self.store, self._core = core.scorer, core.store, core
 
     def _add_short(self, keys, y_true, y_pred, w, t):
@@ -41,10 +41,10 @@ cdef class Bound:
                     return True
         cdef ShortBatch batch = ShortBatch.__new__(ShortBatch)
         if batch.take(keys, y_true, y_pred, w, t) and batch.stamp(self.timeline):
-            with cython.critical_section(self.guard):
-                turn = self.guard.turn
-                if not self.guard.holders and batch.plan(self.coder, self.store, self.timeline):
-                    if self.guard.turn == turn and batch.is_still_in_order():
+            with cython.critical_section(self.lock):
+                turn = self.lock.turn
+                if not self.lock.holders and batch.plan(self.coder, self.store, self.timeline):
+                    if self.lock.turn == turn and batch.is_still_in_order():
                         batch.count(self.timeline)
                         return True
         return False
@@ -56,8 +56,8 @@ cdef class Bound:
         row.weight, row.scored = whole(1), 0
         if not (batch.take(y_true, y_pred) and self.timeline.stamp(None, &row)):
             return False
-        with cython.critical_section(self.guard):
-            if self.guard.holders or self.store.tally.total.whole >= ROOMY // 2:
+        with cython.critical_section(self.lock):
+            if self.lock.holders or self.store.tally.total.whole >= ROOMY // 2:
                 return False
             if not (self.store.takes(&row) and batch.sum(index)):
                 return False
@@ -97,9 +97,9 @@ cdef class Counter(Bound):
         """Count one row, of weight `w`, at time `t`."""
         cdef Row row
         if self.store is not None and read_weight(w, &row.weight) and self.timeline.stamp(t, &row):
-            with cython.critical_section(self.guard):
+            with cython.critical_section(self.lock):
                 if count_row(
-                    self.guard, self.guard.turn, self.coder, self.store, self.timeline, y_true, y_pred, &row
+                    self.lock, self.lock.turn, self.coder, self.store, self.timeline, y_true, y_pred, &row
                 ):
                     return
         self._core.add_row(None, y_true, y_pred, w, t)
@@ -113,8 +113,8 @@ cdef class Counter(Bound):
             return None
         if kind == UNUSUAL or not (label is None or is_plain_part(label)) or not self.read_clock(&now):
             return None
-        with cython.critical_section(self.guard):
-            if self.guard.holders:
+        with cython.critical_section(self.lock):
+            if self.lock.holders:
                 return None
             if type(self.store) is Ring:
                 tally = self.store.tally
@@ -146,8 +146,8 @@ cdef class Counter(Bound):
         cdef Tally tally
         cdef Ranks ranks
         if self.read_clock(&now):
-            with cython.critical_section(self.guard):
-                tally = None if self.guard.holders else self.store.present(now)
+            with cython.critical_section(self.lock):
+                tally = None if self.lock.holders else self.store.present(now)
                 if tally is not None and is_modest(tally):
                     ranks = (<CurveScorer?>self.scorer).ranks_of(tally)
                     if not (ranks is None or ranks.has_bins or ranks.has_fractions):
@@ -157,8 +157,8 @@ cdef class Counter(Bound):
         cdef int64_t now
         cdef Tally tally
         if self.read_clock(&now):
-            with cython.critical_section(self.guard):
-                tally = None if self.guard.holders else self.store.present(now)
+            with cython.critical_section(self.lock):
+                tally = None if self.lock.holders else self.store.present(now)
                 if tally is not None:
                     return tally.rows
 
@@ -174,8 +174,8 @@ cdef class PairCounter(Counter):
         cdef double value = UNSET
         if average is DEFAULT_AVERAGE and pos_label is None and labels is None and zero_division is None:
             if type(self.store) is Ring or type(self.store) is Store:
-                with cython.critical_section(self.guard):
-                    if not self.guard.holders:
+                with cython.critical_section(self.lock):
+                    if not self.lock.holders:
                         value = (<PairScorer>self.scorer).read_again(self.store.tally, formula)
         return self.score(formula, average, pos_label, labels, zero_division) if value == UNSET else value
 
@@ -213,21 +213,21 @@ cdef class PairCounter(Counter):
 cdef class Router(Bound):
     cdef int route(self, key, y_true, y_pred, Row* row) except -1:
         cdef Directory directory = <Directory?>self.store
-        cdef uint64_t turn = self.guard.turn
-        if self.guard.holders or not is_plain_key(key):
+        cdef uint64_t turn = self.lock.turn
+        if self.lock.holders or not is_plain_key(key):
             return False
         if not directory.is_current(self.timeline, max(row.t, row.clock)):
             return False
         store = directory.holder(key)
         return store is not None and count_row(
-            self.guard, turn, self.coder, store, self.timeline, y_true, y_pred, row
+            self.lock, turn, self.coder, store, self.timeline, y_true, y_pred, row
         )
 
     def update(self, key, y_true, y_pred, w=1, *, t=None):
         """Count one row, of weight `w`, at time `t`, in the segment `key`."""
         cdef Row row
         if self.store is not None and read_weight(w, &row.weight) and self.timeline.stamp(t, &row):
-            with cython.critical_section(self.guard):
+            with cython.critical_section(self.lock):
                 if self.route(key, y_true, y_pred, &row):
                     return
         self._core.add_row(key, y_true, y_pred, w, t)
@@ -235,7 +235,7 @@ cdef class Router(Bound):
     def _surely_shows(self, key):
         cdef int64_t now
         if is_plain_key(key) and self.read_clock(&now):
-            with cython.critical_section(self.guard):
-                store = None if self.guard.holders else (<Directory?>self.store).shown(key)
+            with cython.critical_section(self.lock):
+                store = None if self.lock.holders else (<Directory?>self.store).shown(key)
                 return store is not None and (<Store>store).present(now).rows > 0
         return False

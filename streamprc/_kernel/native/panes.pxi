@@ -1,4 +1,4 @@
-# Cells by stretch of time. Each pane in use has a header slot, which starts the list of its cells.
+# Cells by period of time. Each pane in use has a header slot, which starts the list of its cells.
 
 cdef Cell HEADER = Cell(-1, 0)
 

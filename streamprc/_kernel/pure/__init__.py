@@ -1,6 +1,6 @@
 """The Python twin of the native kernel: its documentation, and the fallback without a compiler.
 
-Nothing here checks its input or takes a lock unless it says so: the floors above do both.
+Nothing here checks its input or takes a lock unless it says so: the layers above do both.
 """
 
 import threading
@@ -39,8 +39,8 @@ from streamprc._kernel.pure.tally import Store, Tally
 from streamprc._kernel.pure.timeline import Timeline
 from streamprc._kernel.signals import run_whole
 
-# Whoever holds an accumulator's guard sees one moment of it. Use it only in a `with`.
-Guard = threading.RLock
+# Whoever holds an accumulator's lock sees one moment of it. Use it only in a `with`.
+Lock = threading.RLock
 
 __all__ = [
     "BinFinder",
@@ -50,8 +50,8 @@ __all__ = [
     "Directory",
     "Fading",
     "Formula",
-    "Guard",
     "LabelIndex",
+    "Lock",
     "PairCoder",
     "PairCounter",
     "PairScorer",

@@ -15,7 +15,7 @@ class Bound:
     def _bind(self, core: Any) -> None:
         """If its core has no store, all its calls take the general path."""
         self._core = core
-        self._guard, self._coder, self._store = core.guard, core.coder, core.store
+        self._lock, self._coder, self._store = core.lock, core.coder, core.store
         self._scorer = core.scorer
 
     def _add_short(self, keys: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> bool:
@@ -28,7 +28,7 @@ class Counter(Bound):
         """Count one row, of weight `w`, at time `t`."""
         store = self._store
         if t is None and type(w) is int and w == 1 and store is not None:
-            with self._guard:
+            with self._lock:
                 cell = self._coder.cell(y_true, y_pred)
                 if cell is not None and store.put(cell):
                     return

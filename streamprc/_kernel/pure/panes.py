@@ -1,4 +1,4 @@
-"""Cells by stretch of time. A pane that holds nothing costs nothing."""
+"""Cells by period of time. A pane that holds nothing costs nothing."""
 
 from heapq import heappop, heappush
 

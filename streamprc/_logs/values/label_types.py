@@ -64,9 +64,9 @@ def evident_positive(counts: State, average: str | None) -> Callable[[State], St
     one = next((x for x, number in numbers.items() if number == 1), None)
     is_open = average in (None, "binary") and codec.pos_label is None and codec.positive(()) == 1
     if is_open and one and sorted(numbers.values()) in ([0, 1], [-1, 1]):
-        sheet = Core.of(pooled(champion(counts))).sheet()
-        strays = sum(sums.support for x, sums in sheet.classes.items() if x not in numbers)
-        if strays <= _MOST_STRAYS * sheet.margins.weight:
+        evaluation = Core.of(pooled(champion(counts))).evaluation()
+        strays = sum(sums.support for x, sums in evaluation.classes.items() if x not in numbers)
+        if strays <= _MOST_STRAYS * evaluation.margins.weight:
             return lambda state: relabelled(state, {}, one)
     return lambda state: state
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from streamprc._errors import InputError, StateError, quote
-from streamprc._storage.locks import Lock
+from streamprc._storage.locks import FileLock
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = int.from_bytes(b"sPRC")
@@ -103,7 +103,7 @@ class Database:
         stack = ExitStack()
         try:
             if self._path:
-                stack.enter_context(Lock(self._path))
+                stack.enter_context(FileLock(self._path))
         except OSError as error:
             raise self.failure(error) from None
         return stack

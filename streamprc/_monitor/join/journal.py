@@ -176,7 +176,7 @@ class Journal:
             if facts["commits"] != self._commits:  # Stopped just after a commit went through.
                 self._changes.clear()
             stored = stored_targets(self._database)
-            with self._targets.cores[TARGET].guard:
+            with self._targets.cores[TARGET].lock:
                 self._restore(facts, stored)
                 for change, arguments in zip(self._changes[::2], self._changes[1::2], strict=True):
                     change(*arguments)

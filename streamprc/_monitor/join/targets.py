@@ -93,7 +93,7 @@ class Targets:
 
     @property
     def are_large(self) -> bool:
-        many = any(core.places > _MANY_SEGMENTS for core in self.cores)
+        many = any(core.window_count > _MANY_SEGMENTS for core in self.cores)
         return many or self._seconds > _SLOW_SECONDS
 
     def records(self) -> list[bytes]:
@@ -111,7 +111,7 @@ class Targets:
 
 
 def correct(m: Any, keys: list[Any], old: Any, new: Any, rest: tuple[Any, Any], t: Any) -> None:
-    with core_of(m).guard:
+    with core_of(m).lock:
         # In this order a segment is never empty, so it cannot be dropped.
         m.update(*keys, new, *rest, t=t)
         try:

@@ -27,7 +27,7 @@ class Track(NamedTuple):
     lines: Sequence[Line]
 
 
-class Column(NamedTuple):
+class StepColumn(NamedTuple):
     """A step; or, if there are too many, the one of lowest F1 among a few."""
 
     name: str
@@ -101,7 +101,7 @@ def over_time(
     ]
     rows = [max(line.n for _, line in lines) for lines in in_columns]
     columns = [
-        Column(
+        StepColumn(
             name_of(lines[0][1].name),
             lines,
             100 * n / (max(rows) or 1),

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from streamprc._accumulators.base import Mergeable, core_of
 from streamprc._errors import InputError, quote
-from streamprc._storage.locks import Lock
+from streamprc._storage.locks import FileLock
 
 _SUFFIX = ".json.gz"
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.@+=-]{0,199}")
@@ -24,7 +24,7 @@ class Claim:
     pid: int = field(default_factory=os.getpid)
     # Held from reading the state until it is in place, so an older one never replaces a newer.
     writing: threading.RLock = field(default_factory=threading.RLock)
-    lock: Lock | None = None  # on a name that the user chose, while it is published under
+    lock: FileLock | None = None  # on a name that the user chose, while it is published under
 
     @property
     def path(self) -> str:
@@ -35,7 +35,7 @@ class Claim:
         with suppress(OSError):
             os.makedirs(self.directory, exist_ok=True)
             try:
-                self.lock = self.lock or Lock(self.path)
+                self.lock = self.lock or FileLock(self.path)
             except BlockingIOError:
                 return False
         return True

@@ -6,7 +6,7 @@ from typing import Any
 
 from streamprc._accumulators.base import core_of
 from streamprc._accumulators.building import build
-from streamprc._accumulators.records.reader import Reader, Record
+from streamprc._accumulators.records.reader import Record, RecordReader
 from streamprc._counts.state import State
 from streamprc._counts.sums import Sum
 from streamprc._errors import MergeError, StateError, warn
@@ -60,7 +60,7 @@ def _in_time(state: State, path: str) -> State:
 
 
 def _records(directory: str) -> Iterator[tuple[str, Record]]:
-    reader = Reader()
+    reader = RecordReader()
     for path, entry in sorted(_entries(directory).items()):
         try:
             if entry.is_file():

@@ -61,11 +61,11 @@ def _finish_all() -> None:
 
 
 def _hold() -> None:
-    """The forking thread takes each guard, so no thread that the child lacks can be holding one."""
+    """The forking thread takes each lock, so no thread that the child lacks can be holding one."""
     stack = _held.stack = ExitStack()
     stack.enter_context(lock)
     for member in list(_members):
-        stack.enter_context(member.core.guard)
+        stack.enter_context(member.core.lock)
 
 
 def _release() -> None:

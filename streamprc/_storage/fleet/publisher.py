@@ -6,6 +6,7 @@ import threading
 from typing import Self
 
 from streamprc._accumulators.base import Mergeable, core_of
+from streamprc._counts.views import CoreView
 from streamprc._errors import InputError, WindowError
 from streamprc._input.durations import Duration, duration
 from streamprc._input.times import MICROS
@@ -42,7 +43,7 @@ class Publisher:
         name: str | None = None,
     ) -> None:
         require_accumulator(accumulator)
-        if core_of(accumulator).is_view:
+        if isinstance(core_of(accumulator), CoreView):
             raise WindowError(
                 "A view cannot be published. Publish the accumulator that it came from, "
                 "and take the view of what gather returns."

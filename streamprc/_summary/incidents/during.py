@@ -15,7 +15,7 @@ from streamprc._counts.state import State
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
 from streamprc._scores.mistakes import score_of
-from streamprc._summary.incidents.timeline import Timeline
+from streamprc._summary.incidents.grid import StepGrid
 
 LISTED_SEGMENTS = 8
 
@@ -41,7 +41,7 @@ class During:
     """Nothing is worked out until it is shown. `history` has the finest keys."""
 
     history: State
-    timeline: Timeline
+    grid: StepGrid
     outcome: Outcome
     steps: Ints
     earlier_steps: Ints
@@ -95,7 +95,7 @@ class During:
         return values
 
     def _steps_of(self, entries: Entries) -> Ints:
-        return self.timeline.panes(self.history).searchsorted(entries.times(), "right") - 1
+        return self.grid.panes(self.history).searchsorted(entries.times(), "right") - 1
 
     def _scores(self, entries: Entries, bins: Ints, size: int) -> tuple[Floats, Floats]:
         """The score of each bin, and the weight that it counts."""

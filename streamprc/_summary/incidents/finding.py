@@ -30,8 +30,8 @@ from streamprc._summary.feeds import Silence
 from streamprc._summary.incidents import watching
 from streamprc._summary.incidents.during import During
 from streamprc._summary.incidents.floors import under_floor
+from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import KINDS, Course, Reported, order_of
-from streamprc._summary.incidents.timeline import Timeline
 from streamprc._summary.incidents.watching import Family, Teller, wall_time
 from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.scored import Scored, spelt_as_in
@@ -63,20 +63,20 @@ class Incidents:
         states = snapshot.states
         self._history, self._traffic = (x and champion(x) for x in (states.history, states.traffic))
         self._names = states.labelled.counts.settings.names
-        self._timeline = self._choose_timeline()
+        self._grid = self._choose_grid()
 
     def _positive_in(self, history: State) -> Label | None:
         """A history may hold a word that has left the window, and then its integers are text."""
         positive = self._final.positive if self._is_binary else None
         return spelt_as_in(history, positive)
 
-    def _choose_timeline(self) -> Timeline | None:
+    def _choose_grid(self) -> StepGrid | None:
         if (history := self._history) is None:
             return None
         rows = self._traffic or history
         # Steps must be whole panes of both.
         pane = max(x.settings.extent.step for x in (history, rows))
-        return Timeline.of(self._spec, in_panes_of(rows, pane), self._counted(history) or math.inf)
+        return StepGrid.of(self._spec, in_panes_of(rows, pane), self._counted(history) or math.inf)
 
     def _counted(self, history: State) -> float:
         """The rows that the first score counts."""
@@ -102,10 +102,10 @@ class Incidents:
             return False
         if known.kind == "labels" or (new.is_open and not known.is_open):
             return False
-        assert self._timeline is not None
+        assert self._grid is not None
         first, second = (
-            self._timeline.starts[0],
-            self._timeline.starts[min(1, len(self._timeline) - 1)],
+            self._grid.starts[0],
+            self._grid.starts[min(1, len(self._grid) - 1)],
         )
         reach = watching.STEPS_APART * (order_of(second) - order_of(first))
         is_together = abs(order_of(known.facts.start) - order_of(new.facts.start)) <= reach
@@ -115,46 +115,46 @@ class Incidents:
     # Scores
 
     @cached_property
-    def _settled_timeline(self) -> Timeline | None:
+    def _settled_grid(self) -> StepGrid | None:
         cutoff = self._snapshot.totals.cutoff
         has_wait = self._spec.wait and cutoff != NEVER
-        return self._timeline.until(cutoff) if self._timeline and has_wait else self._timeline
+        return self._grid.until(cutoff) if self._grid and has_wait else self._grid
 
     @cached_property
     def _families(self) -> list[Family]:
-        if not (self._history and (timeline := self._settled_timeline)):
+        if not (self._history and (grid := self._settled_grid)):
             return []
         history = watching.by_segment(self._history, self._names or ())
         if self._final.pairs is None:
-            families = watching.of_sets(history, timeline)
+            families = watching.of_sets(history, grid)
         elif self._is_binary:
             scores, positive = ("recall", "precision"), self._positive_in(history)
-            families = [watching.of_segments(history, timeline, x, positive) for x in scores]
+            families = [watching.of_segments(history, grid, x, positive) for x in scores]
         else:
-            families = [watching.of_classes(history, timeline)]
+            families = [watching.of_classes(history, grid)]
             if history.settings.segmented:
-                families.append(watching.of_segments(history, timeline, "accuracy", None))
-        lacking = self._lacks_labels(timeline)
+                families.append(watching.of_segments(history, grid, "accuracy", None))
+        lacking = self._lacks_labels(grid)
         return [watching.without_steps(x, lacking) for x in families] if lacking.any() else families
 
-    def _lacks_labels(self, timeline: Timeline) -> Flags:
+    def _lacks_labels(self, grid: StepGrid) -> Flags:
         """The labels that such steps do have may not be typical."""
-        lacking = np.zeros(len(timeline), bool)
+        lacking = np.zeros(len(grid), bool)
         for silence in self._silences:
-            end = len(timeline) if silence.end is None else timeline.step_at(silence.end - 1) + 1
-            lacking[timeline.step_at(silence.start) : end] = True
+            end = len(grid) if silence.end is None else grid.step_at(silence.end - 1) + 1
+            lacking[grid.step_at(silence.start) : end] = True
         if self._history and self._traffic and not self._spec.wait:
-            labelled, rows = map(timeline.rows_by_step, (self._history, self._traffic))
+            labelled, rows = map(grid.rows_by_step, (self._history, self._traffic))
             usual = rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
             lacking |= labelled < np.minimum(_ENOUGH_OF_USUAL * usual, usual - 3 * np.sqrt(usual))
         return lacking
 
     def _of_scores(self) -> Iterator[Reported]:
-        if self._families and self._settled_timeline:
+        if self._families and self._settled_grid:
             history = self._history if self._final.pairs else None
             teller = Teller(
                 self._spec,
-                self._settled_timeline,
+                self._settled_grid,
                 self._names,
                 history,
                 history and self._positive_in(history),
@@ -172,14 +172,14 @@ class Incidents:
 
     def _course_of_floor(self, facts: Incident) -> Course | None:
         """An average over classes has none."""
-        history, timeline, score = self._history, self._settled_timeline, facts.score
+        history, grid, score = self._history, self._settled_grid, facts.score
         is_countable = score == "accuracy" or (self._is_binary and score in EXPLAINED)
-        if not (history and timeline and self._final.pairs and is_countable):
+        if not (history and grid and self._final.pairs and is_countable):
             return None
-        steps, none = range(len(timeline))[-_STEPS_SHOWN:], np.zeros(0, np.int64)
+        steps, none = range(len(grid))[-_STEPS_SHOWN:], np.zeros(0, np.int64)
         outcome = Outcome(score, self._positive_in(history))
-        values = During(history, timeline, outcome, none, none, None).values_in(facts.where, steps)
-        starts = timeline.starts[steps.start :]
+        values = During(history, grid, outcome, none, none, None).values_in(facts.where, steps)
+        starts = grid.starts[steps.start :]
         return Course(subject_text(score, None), starts, values, floor=facts.before)
 
     def quiet_text(self) -> str | None:
@@ -187,11 +187,11 @@ class Incidents:
         if self._history is None:
             return None
         score = "recall" if self._is_binary or self._final.pairs is None else "accuracy"
-        timeline, seen = self._settled_timeline, None
-        if timeline and self._families:
+        grid, seen = self._settled_grid, None
+        if grid and self._families:
             watched = [family.watched for family in self._families]
-            seen = smallest_fall(watched, timeline.clock, budget=_BUDGET["score"])
-        if timeline is None or seen is None:
+            seen = smallest_fall(watched, grid.clock, budget=_BUDGET["score"])
+        if grid is None or seen is None:
             steps = sum(np.count_nonzero(x.watched.rows[0]) for x in self._families[:1])
             if steps < _ENOUGH_STEPS:
                 may_be_finer = self._spec.time and self._spec.every and steps
@@ -202,31 +202,31 @@ class Incidents:
                 "varies so much, that even a large one could have gone unseen."
             )
         usual, least = (score_of(score, rate) for rate in seen[:2])
-        return quiet_text(score, (usual, least, timeline.length_text(seen[2])))
+        return quiet_text(score, (usual, least, grid.length_text(seen[2])))
 
     # Before labels
 
     def _before_labels(self) -> Iterator[Reported]:
         yield from self._of_estimates()
-        if self._traffic and self._timeline and self._is_binary:
+        if self._traffic and self._grid and self._is_binary:
             traffic = watching.by_segment(self._traffic, self._names or ())
             positive = self._positive_in(traffic)
-            family = watching.of_segments(traffic, self._timeline, "flag_rate", positive)
+            family = watching.of_segments(traffic, self._grid, "flag_rate", positive)
             family = family._replace(watched=family.watched._replace(weights=None))
-            teller = Teller(self._spec, self._timeline, self._names, self._traffic, positive)
+            teller = Teller(self._spec, self._grid, self._names, self._traffic, positive)
             found = teller.incidents("flag_rate", [family], _BUDGET["flag_rate"])
             yield from (incident for incident in found if not self._is_an_improvement(incident))
 
     def _is_an_improvement(self, flagging: Reported) -> bool:
         """Whether the labels show that a model flags more, or fewer, because it got better."""
-        history, timeline, facts = self._history, self._settled_timeline, flagging.facts
-        if not (history and timeline):
+        history, grid, facts = self._history, self._settled_grid, flagging.facts
+        if not (history and grid):
             return False
-        inside = np.flatnonzero([flagging.holds(start) for start in timeline.starts])
+        inside = np.flatnonzero([flagging.holds(start) for start in grid.starts])
         if not len(inside):
             return False
         earlier = np.arange(inside[0])[-MEMORY:]
-        before, during = (timeline.cut(history, steps) for steps in (earlier, inside))
+        before, during = (grid.cut(history, steps) for steps in (earlier, inside))
         if not (before.parts and during.parts):
             return False
         score = "recall" if facts.during > facts.before else "precision"
@@ -238,19 +238,19 @@ class Incidents:
         if not (series and estimates and estimates.total):
             return
         flagged = estimates.total.flag_rate * sum(x.totals()[0] for x in series.parts.values())
-        timeline = Timeline.of(self._spec, series, flagged, _MOST_ESTIMATED_STEPS)
-        if timeline is None:
+        grid = StepGrid.of(self._spec, series, flagged, _MOST_ESTIMATED_STEPS)
+        if grid is None:
             return
         entries = series.parts[None]
         entries = entries.take(entries.times().argsort())
-        ends = entries.times().searchsorted(timeline.panes(series))
+        ends = entries.times().searchsorted(grid.panes(series))
         steps = (entries.take(slice(*step)) for step in pairwise(ends))
         counts = [estimates.expected_counts(step, series.labels) for step in steps]
         hits, false_alarms, misses = np.array(counts).T[:, None]
         scores = ("recall", misses), ("precision", false_alarms)
         families = [Family(score, Watched(wrong, hits + wrong)) for score, wrong in scores]
         cutoff = self._snapshot.totals.cutoff if self._spec.wait else NEVER
-        teller = Teller(self._spec, timeline)
+        teller = Teller(self._spec, grid)
         for incident in teller.incidents("estimate", families, _BUDGET["estimate"]):
             end = incident.facts.end
             if end is None or order_of(end) * MICROS > cutoff:  # Otherwise the labels know better.
@@ -259,18 +259,18 @@ class Incidents:
     # Feeds
 
     def _of_feeds(self) -> Iterator[Reported]:
-        if self._timeline:
-            yield from self._of_rows(self._timeline)
-            yield from (self._of_silence(x, self._timeline) for x in self._silences)
+        if self._grid:
+            yield from self._of_rows(self._grid)
+            yield from (self._of_silence(x, self._grid) for x in self._silences)
 
-    def _of_rows(self, timeline: Timeline) -> Iterator[Reported]:
-        if timeline.clock is None or (traffic := self._traffic or self._history) is None:
+    def _of_rows(self, grid: StepGrid) -> Iterator[Reported]:
+        if grid.clock is None or (traffic := self._traffic or self._history) is None:
             return
-        rows, starts = timeline.rows_by_step(traffic), timeline.starts
-        spells = find_dry_spells(rows, timeline.clock, unfinished=True)
+        rows, starts = grid.rows_by_step(traffic), grid.starts
+        spells = find_dry_spells(rows, grid.clock, unfinished=True)
         for spell in spells:
             end = None if spell.end is None else starts[spell.end]
-            steps = watching.steps_around(spell, timeline)
+            steps = watching.steps_around(spell, grid)
             course = Course("Rows", [starts[x] for x in steps], rows[steps].tolist(), False)
             yield self._dried_up(starts[spell.start], end, spell.before, spell.during, course)
         last = self._snapshot.silent_since
@@ -283,15 +283,15 @@ class Incidents:
         self, start: Start, end: Start | None, before: float, during: float, course: Course
     ) -> Reported:
         text = dry_text("Predictions", start, end, before, during, tz=self._zone, now=wall_time())
-        assert self._timeline is not None
-        text = text.replace(" a step", f" in {self._timeline.length_text()}", 1)
+        assert self._grid is not None
+        text = text.replace(" a step", f" in {self._grid.length_text()}", 1)
         return Reported(
             "rows", text, Incident("rows", None, start, end, before, during), course=course
         )
 
-    def _of_silence(self, silence: Silence, timeline: Timeline) -> Reported:
-        start = timeline.starts[timeline.step_at(silence.start)]
-        end = None if silence.end is None else timeline.starts[timeline.step_at(silence.end)]
+    def _of_silence(self, silence: Silence, grid: StepGrid) -> Reported:
+        start = grid.starts[grid.step_at(silence.start)]
+        end = None if silence.end is None else grid.starts[grid.step_at(silence.end)]
         feed, when = label_text(silence.feed), when_text(start, self._zone, wall_time())
         text = f"No label has come from {feed}."
         if not math.isnan(silence.share_before):
@@ -305,15 +305,15 @@ class Incidents:
         return Reported("labels", text, facts, silence.feed, self._course_of_feed(silence))
 
     def _course_of_feed(self, silence: Silence) -> Course | None:
-        feeds, timeline = self._snapshot.states.feeds, self._settled_timeline
-        if not (feeds and timeline):
+        feeds, grid = self._snapshot.states.feeds, self._settled_grid
+        if not (feeds and grid):
             return None
         entries = feeds.parts[None]
         sources = np.array(feeds.labels, object)[unpair(entries.cell)[0]]
         is_own = sources != UNLABELLED if silence.feed == OWN_TRUTHS else sources == silence.feed
-        own = timeline.rows_by_step(feeds._replace(parts={None: entries.take(is_own)}))
-        rows = timeline.rows_by_step(feeds)
+        own = grid.rows_by_step(feeds._replace(parts={None: entries.take(is_own)}))
+        rows = grid.rows_by_step(feeds)
         shares = own / np.where(rows > 0, rows, np.nan)
-        first = max(timeline.step_at(silence.start) - _STEPS_SHOWN // 2, 0)
+        first = max(grid.step_at(silence.start) - _STEPS_SHOWN // 2, 0)
         title = f"The share of rows with a label from {label_text(silence.feed)}"
-        return Course(title, timeline.starts[first:], shares[first:].tolist())
+        return Course(title, grid.starts[first:], shares[first:].tolist())

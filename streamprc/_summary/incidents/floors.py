@@ -35,23 +35,23 @@ def under_floor(scored: Scored, floor: Floor, start: Start) -> Iterator[Reported
 def subjects_under_floor(scored: Scored, floor: Floor) -> Iterator[str]:
     """Of the incidents that there would be if chance were not allowed for."""
     for core in filter(None, [scored.total, scored.segmented]):
-        for key, sheet in core.reading().sheets():
-            if (value := sheet.value(floor.score, scored.average)) < floor.value:
+        for key, evaluation in core.reading().evaluations():
+            if (value := evaluation.value(floor.score, scored.average)) < floor.value:
                 yield _reported(core, key, value, floor, 0).subject
 
 
 def _clearly_under(core: Core, floor: Floor, average: str) -> dict[Key, float]:
     """Weighted rows are judged by their number, and stated by their weight."""
-    by_number, blank = Core.of(_unweighted(core.state())).reading(), core.blank_sheet()
+    by_number, blank = Core.of(_unweighted(core.state())).reading(), core.blank_evaluation()
     keys = [key for key in by_number.tallies if key is not OVERFLOW]
     try:
         keys = ranking.below(
-            blank, keys, by_number.sheet, floor.score, floor.value, _LEVEL, average
+            blank, keys, by_number.evaluation, floor.score, floor.value, _LEVEL, average
         )
     except InputError:  # This average, or these classes, can have no interval.
         return {}
     by_weight = core.reading()
-    values = {key: by_weight.sheet(key).value(floor.score, average) for key in keys}
+    values = {key: by_weight.evaluation(key).value(floor.score, average) for key in keys}
     return {key: value for key, value in values.items() if value < floor.value}
 
 

@@ -24,7 +24,7 @@ class Course(NamedTuple):
     starts: Sequence[Start]
     values: Sequence[float]
     is_share: bool = True  # and not a number of rows
-    steps: range = range(0)  # as the timeline numbers them
+    steps: range = range(0)  # as the grid numbers them
     floor: float | None = None
 
     def thinned(self, most: int) -> "Course":

@@ -26,8 +26,8 @@ from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import subject_text
 from streamprc._spec import Spec
 from streamprc._summary.incidents.during import During
+from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import Course, Kind, Reported
-from streamprc._summary.incidents.timeline import Timeline
 from streamprc._summary.snapshot import OLDER_KEYS
 
 MOST_CELLS = 4_000_000  # series by steps; past it, the smallest are watched only in the total
@@ -64,42 +64,42 @@ def _is_a_segment(key: Key) -> bool:
     return key is not OVERFLOW and (key[0] if isinstance(key, tuple) else key) != OLDER_KEYS
 
 
-def of_segments(history: State, timeline: Timeline, score: str, positive: Label | None) -> Family:
+def of_segments(history: State, grid: StepGrid, score: str, positive: Label | None) -> Family:
     parts = history.parts if history.settings.segmented else {}
     keys = sorted(filter(_is_a_segment, parts), key=key_order)
-    keys = _largest(keys, [int(parts[key].counts().sum()) for key in keys], timeline)
+    keys = _largest(keys, [int(parts[key].counts().sum()) for key in keys], grid)
     series = [concatenate(list(history.parts.values())), *(parts[key] for key in keys)]
-    side = Outcome(score, positive).by_step(series, history.labels, timeline.panes(history))
+    side = Outcome(score, positive).by_step(series, history.labels, grid.panes(history))
     return Family(score, Watched(*side[:2], keys, side.weights, both_ways=score == "flag_rate"))
 
 
-def of_classes(history: State, timeline: Timeline) -> Family:
+def of_classes(history: State, grid: StepGrid) -> Family:
     entries = concatenate(list(history.parts.values()))
     classes = sorted(history.classes())
     ranks = {label: rank for rank, label in enumerate(classes)}
     truths = np.array([ranks.get(x, -1) for x in history.labels])[unpair(entries.cell)[0]]  # type: ignore[arg-type]
     order = truths.argsort(kind="stable")
     ends = truths[order].searchsorted(np.arange(len(classes) + 1))
-    watched = _largest(classes, np.bincount(truths, entries.counts()).tolist(), timeline)
+    watched = _largest(classes, np.bincount(truths, entries.counts()).tolist(), grid)
     series = [entries, *(entries.take(order[ends[ranks[x]] : ends[ranks[x] + 1]]) for x in watched)]
-    side = Outcome("accuracy", None).by_step(series, history.labels, timeline.panes(history))
+    side = Outcome("accuracy", None).by_step(series, history.labels, grid.panes(history))
     return Family("accuracy", Watched(*side[:2], watched, side.weights), by_class=True)
 
 
-def of_sets(history: State, timeline: Timeline) -> list[Family]:
+def of_sets(history: State, grid: StepGrid) -> list[Family]:
     """The micro scores, which count each label of a row."""
     heads = concatenate(list(history.parts.values())).heads()
-    steps = timeline.panes(history).searchsorted(heads.times(), "right")
+    steps = grid.panes(history).searchsorted(heads.times(), "right")
     hits, extra, missed = (
-        np.bincount(steps, size * heads.counts(), len(timeline) + 2)[None, 1:-1].astype(np.float64)
+        np.bincount(steps, size * heads.counts(), len(grid) + 2)[None, 1:-1].astype(np.float64)
         for size in unhead(heads.cell)
     )
     scores = ("recall", missed), ("precision", extra)
     return [Family(score, Watched(wrong, hits + wrong)) for score, wrong in scores]
 
 
-def _largest(keys: list[T], rows: Sequence[float], timeline: Timeline) -> list[T]:
-    kept = np.argsort(rows, kind="stable")[::-1][: MOST_CELLS // max(len(timeline), 1)]
+def _largest(keys: list[T], rows: Sequence[float], grid: StepGrid) -> list[T]:
+    kept = np.argsort(rows, kind="stable")[::-1][: MOST_CELLS // max(len(grid), 1)]
     return [keys[index] for index in sorted(kept)]
 
 
@@ -114,13 +114,13 @@ class Teller(NamedTuple):
     """`history` has the finest keys, by which falls are explained."""
 
     spec: Spec
-    timeline: Timeline
+    grid: StepGrid
     names: Sequence[str] | None = None  # of the segments' keys
     history: State | None = None
     positive: Label | None = None
 
     def incidents(self, kind: Kind, families: list[Family], budget: float) -> list[Reported]:
-        watched, clock = [family.watched for family in families], self.timeline.clock
+        watched, clock = [family.watched for family in families], self.grid.clock
         falls = find_falls(watched, clock, unfinished=True, budget=budget)
         told: list[tuple[Fall, Reported]] = []
         for index, fall in enumerate(falls):
@@ -137,7 +137,7 @@ class Teller(NamedTuple):
         return _without_echoes(told) if any(x.by_class for x in families) else [x for _, x in told]
 
     def _facts(self, fall: Fall, family: Family) -> Incident:
-        starts, score = self.timeline.starts, family.score
+        starts, score = self.grid.starts, family.score
         key: Hashable = family.watched.keys[fall.series - 1] if fall.series else None
         label, where = None, {}
         if family.by_class and fall.series:
@@ -155,10 +155,10 @@ class Teller(NamedTuple):
         if history.settings.segmented:
             parts = {k: e for k, e in history.parts.items() if _is_a_segment(k) or k is OVERFLOW}
             history = history._replace(parts=parts)
-        steps = np.arange(fall.start, fall.end or len(self.timeline))
+        steps = np.arange(fall.start, fall.end or len(self.grid))
         steps = steps[family.watched.rows[0, steps] > 0]
         outcome = Outcome(facts.score, self.positive if facts.label is None else facts.label)
-        during = During(history, self.timeline, outcome, steps, fall.baseline, self.names)
+        during = During(history, self.grid, outcome, steps, fall.baseline, self.names)
         return during if history.parts else None
 
     def _text(self, facts: Incident, kind: Kind) -> str:
@@ -169,11 +169,11 @@ class Teller(NamedTuple):
         return incident_text(facts, tz=tz, now=wall_time(), estimated=estimated)
 
     def _course(self, fall: Fall, families: list[Family], facts: Incident, kind: Kind) -> Course:
-        watched, steps = families[fall.watched].watched, steps_around(fall, self.timeline)
+        watched, steps = families[fall.watched].watched, steps_around(fall, self.grid)
         rates = (watched.share(fall.series, slice(step, step + 1)) for step in steps)
         values = [rate if np.isnan(rate) else score_of(facts.score, rate) for rate in rates]
         title = subject_text(facts.score, facts.label, estimated=kind == "estimate")
-        return Course(title, [self.timeline.starts[step] for step in steps], values, steps=steps)
+        return Course(title, [self.grid.starts[step] for step in steps], values, steps=steps)
 
 
 def _without_echoes(told: list[tuple[Fall, Reported]]) -> list[Reported]:
@@ -198,16 +198,16 @@ def _lies_in(of_class: Incident, of_segment: Incident) -> bool:
 
 
 def _explanation(rows: During, facts: Incident) -> Explanation | None:
-    during, before = (rows.timeline.cut(rows.history, x) for x in (rows.steps, rows.earlier_steps))
+    during, before = (rows.grid.cut(rows.history, x) for x in (rows.steps, rows.earlier_steps))
     if not (during.parts and before.parts):
         return None
     return replace(explain_states(during, before, *rows.outcome), label=facts.label)
 
 
-def steps_around(fall: Fall | DrySpell, timeline: Timeline) -> range:
-    end = fall.end or len(timeline)
+def steps_around(fall: Fall | DrySpell, grid: StepGrid) -> range:
+    end = fall.end or len(grid)
     margin = max(_STEPS_AROUND, end - fall.start)
-    return range(max(fall.start - margin, 0), min(end + margin // 2, len(timeline)))
+    return range(max(fall.start - margin, 0), min(end + margin // 2, len(grid)))
 
 
 def wall_time() -> datetime:

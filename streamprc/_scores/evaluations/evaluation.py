@@ -1,4 +1,4 @@
-"""What every kind of sheet answers, so that no caller has to ask which kind it has."""
+"""What every kind of evaluation answers, so that no caller has to ask which kind it has."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ def _no_blocks() -> None:
     return None
 
 
-class Sheet:
+class Evaluation:
     """A subclass serves one public class, whose `name` it has for messages."""
 
     name: ClassVar[str]

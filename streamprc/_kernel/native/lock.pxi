@@ -1,21 +1,21 @@
-# A compiled call takes no lock. It runs inside a critical section on the guard, which costs
-# nothing under the GIL, and only while no thread holds the guard from Python.
+# A compiled call does not take the lock. It runs in a critical section on it, which costs
+# nothing under the GIL, and only while no thread holds the lock from Python.
 
 from threading import RLock
 
 
 @cython.final
-cdef class Guard:
-    cdef object lock, __weakref__
+cdef class Lock:
+    cdef object mutex, __weakref__
     cdef Py_ssize_t holders
     # Counts entries: a compiled call that may have yielded the GIL checks that it has not moved.
     cdef uint64_t turn
 
     def __cinit__(self):
-        self.lock = RLock()
+        self.mutex = RLock()
 
     def __enter__(self):
-        self.lock.acquire()
+        self.mutex.acquire()
         with cython.critical_section(self):
             self.holders += 1
             self.turn += 1
@@ -23,7 +23,7 @@ cdef class Guard:
     def __exit__(self, kind, error, traceback):
         with cython.critical_section(self):
             self.holders -= 1
-        self.lock.release()
+        self.mutex.release()
 
 
 def run_whole(changes):

@@ -1,4 +1,4 @@
-"""The sheet of a `Confusion`."""
+"""The evaluation of a `Confusion`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -13,15 +13,15 @@ from streamprc._scores import averages, intervals, overall
 from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Pairs, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
+from streamprc._scores.evaluations.evaluation import Entry, Evaluation
 from streamprc._scores.report import Report, build_report
-from streamprc._scores.sheets.sheet import Entry, Sheet
 
 BINARY_REMEDY = "Pass pos_label=, or another average: 'micro', 'macro' or 'weighted'."
 _MAIN_BOUNDS = [(f"{x}_lower", f"{x}_upper", CATALOG[x].intervals["binary"].of_rows) for x in MAIN]
 _MAIN_SHARES = [share for name in MAIN if (share := CATALOG[name].share)]
 
 
-class PairSheet(Sheet):
+class PairEvaluation(Evaluation):
     name = "Confusion"
     averages = ("binary", "micro", "macro", "weighted", None)
     has_intervals = True

@@ -24,7 +24,7 @@ _MOST_REMEMBERED = 250_000
 _LEAST_HALF_LIFE = 0.001
 
 
-class Stretch(NamedTuple):
+class Subwindow(NamedTuple):
     """`source` is called on each read, because a segment's window comes and goes."""
 
     source: Callable[[], Window]
@@ -52,7 +52,7 @@ class Stretch(NamedTuple):
             return replace(entries, w=_fading_ones(self.half_life, len(entries)))
         return replace(entries, w=scaled(entries.limbs(), np.exp2(-ages / self.half_life)))
 
-    def faded(self, half_life: Length | float) -> "Stretch":
+    def faded(self, half_life: Length | float) -> "Subwindow":
         extent = self.time.extent
         is_number = isinstance(half_life, Real) and not isinstance(half_life, bool | np.timedelta64)
         if is_number and (extent.rows or extent.by_row):
@@ -75,7 +75,7 @@ class Stretch(NamedTuple):
             )
         return self._replace(half_life=units)
 
-    def last(self, length: Length, ago: Length | None) -> "Stretch":
+    def last(self, length: Length, ago: Length | None) -> "Subwindow":
         extent = self.time.extent
         units = extent.measure(length, "last")
         offset = 0 if ago is None or _is_zero(ago) else extent.measure(ago, "ago")
@@ -110,7 +110,7 @@ class Stretch(NamedTuple):
         part = self.cut(start, end)
         return EMPTY if part is None else self.fade(self.source().tail(part.length, part.ago))
 
-    def cut(self, start: object, end: object) -> "Stretch | None":
+    def cut(self, start: object, end: object) -> "Subwindow | None":
         """The panes from `start` up to `end`; None if there are none."""
         first, stop = self._edge(start, "start"), self._edge(end, "end")
         if stop < first:
@@ -173,27 +173,27 @@ def _is_zero(ago: Length) -> bool:
 class View(Window):
     """Live and read-only. It catches up when it is read, so an update pays nothing for it."""
 
-    def __init__(self, stretch: Stretch) -> None:
-        self.time, self._stretch = stretch.time, stretch
-        self._is_whole = stretch.length == self.time.extent.length and not (
-            stretch.ago or stretch.half_life
+    def __init__(self, subwindow: Subwindow) -> None:
+        self.time, self._subwindow = subwindow.time, subwindow
+        self._is_whole = subwindow.length == self.time.extent.length and not (
+            subwindow.ago or subwindow.half_life
         )
-        length = 0 if self._is_whole else stretch.length
+        length = 0 if self._is_whole else subwindow.length
         self.part: kernel.Part | None = None
-        if stretch.home and stretch.half_life:
-            self.part = kernel.Fading(*stretch.home, length, stretch.ago, stretch.half_life)
-        elif stretch.home:
-            self.part = kernel.Part(*stretch.home, length, stretch.ago)
+        if subwindow.home and subwindow.half_life:
+            self.part = kernel.Fading(*subwindow.home, length, subwindow.ago, subwindow.half_life)
+        elif subwindow.home:
+            self.part = kernel.Part(*subwindow.home, length, subwindow.ago)
 
     def tally(self) -> kernel.Tally:
-        source = self._stretch.source()
+        source = self._subwindow.source()
         if self._is_whole:
             return source.tally()
         source.settle()
-        return (self.part and self.part.current()) or summed(self._stretch.entries())
+        return (self.part and self.part.current()) or summed(self._subwindow.entries())
 
     def tail(self, length: int, ago: int) -> Entries:
-        return self._stretch._replace(length=length, ago=self._stretch.ago + ago).entries()
+        return self._subwindow._replace(length=length, ago=self._subwindow.ago + ago).entries()
 
 
 class Pool(Window):

@@ -25,7 +25,7 @@ _UNITS = {duration("1d", "step"): "day", duration("7d", "step"): "week"}
 
 
 @dataclass(frozen=True)
-class Timeline:
+class StepGrid:
     """`edges` are the instants at which steps start, and at which the last one ends."""
 
     edges: Ints
@@ -35,7 +35,7 @@ class Timeline:
     @classmethod
     def of(
         cls, spec: Spec, rows: State, counted: float, most: int = MAX_STEPS
-    ) -> "Timeline | None":
+    ) -> "StepGrid | None":
         """For a history of `rows`, of which a score counts so many. None if it is empty."""
         heads = concatenate(list(rows.parts.values())).heads()
         if not len(heads):
@@ -70,7 +70,7 @@ class Timeline:
     def clock(self) -> Floats | None:
         return wall_clock(self.starts)
 
-    def until(self, instant: int) -> "Timeline":
+    def until(self, instant: int) -> "StepGrid":
         """With the steps that have begun by then."""
         count = int(self.edges[:-1].searchsorted(instant, "right"))
         return replace(self, edges=self.edges[: count + 1], starts=self.starts[:count])

@@ -1,4 +1,4 @@
-"""The sheet of a `ScoreCurve`."""
+"""The evaluation of a `ScoreCurve`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,11 @@ from streamprc._scores import delong
 from streamprc._scores.catalog import AREAS, Score
 from streamprc._scores.counts import Margins
 from streamprc._scores.curves import Bins
+from streamprc._scores.evaluations.evaluation import Entry, Evaluation
 from streamprc._scores.intervals import Interval, tail_of, weights_refusal
-from streamprc._scores.sheets.sheet import Entry, Sheet
 
 
-class CurveSheet(Sheet):
+class CurveEvaluation(Evaluation):
     name = "ScoreCurve"
     averages = ("binary",)
     main = AREAS

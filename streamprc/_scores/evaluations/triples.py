@@ -1,4 +1,4 @@
-"""The sheet of a `Comparison`."""
+"""The evaluation of a `Comparison`."""
 
 import math
 from collections import Counter
@@ -16,9 +16,9 @@ from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
 from streamprc._scores.distributions import normal_tail
+from streamprc._scores.evaluations.evaluation import Entry, Evaluation
 from streamprc._scores.formulas import RECALL, Ratio
 from streamprc._scores.intervals import UNDEFINED, Interval, require_unweighted, tail_of
-from streamprc._scores.sheets.sheet import Entry, Sheet
 
 COMPARED = (*MAIN, "accuracy")
 
@@ -32,7 +32,7 @@ class Difference(NamedTuple):
     high: float
 
 
-class TripleSheet(Sheet):
+class TripleEvaluation(Evaluation):
     """`rows` has the truth, both predictions, and the rows and fixed weight of each cell."""
 
     name = "Comparison"

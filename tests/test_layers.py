@@ -1,4 +1,4 @@
-"""No floor touches a private name of another. import-linter checks the order of the floors."""
+"""No layer touches a private name of another. import-linter checks the order of the layers."""
 
 import ast
 from collections import defaultdict
@@ -23,28 +23,28 @@ def declared(body):
 
 
 def trespasses(sources):
-    """Each use of a private attribute that its floor does not define, and of another's import."""
+    """Each use of a private attribute that its layer does not define, and of another's import."""
     defined, used = defaultdict(set), []
     for path, text in sources.items():
-        floor = path.split("/")[0]
+        layer = path.split("/")[0]
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.ClassDef):
-                defined[floor] |= set(declared(node.body))
+                defined[layer] |= set(declared(node.body))
             elif isinstance(node, ast.Attribute):
                 if isinstance(node.ctx, ast.Store) and getattr(node.value, "id", "") == "self":
-                    defined[floor].add(node.attr)
-                used.append((path, floor, node.attr))
+                    defined[layer].add(node.attr)
+                used.append((path, layer, node.attr))
             elif isinstance(node, ast.ImportFrom) and node.module.startswith("streamprc."):
                 home = node.module.split(".")[1]
-                used += [(path, None, alias.name) for alias in node.names if home != floor]
+                used += [(path, None, alias.name) for alias in node.names if home != layer]
     return [
         (path, name)
-        for path, floor, name in used
-        if is_private(name) and name not in defined[floor]
+        for path, layer, name in used
+        if is_private(name) and name not in defined[layer]
     ]
 
 
-def test_no_floor_uses_a_private_name_of_another():
+def test_no_layer_uses_a_private_name_of_another():
     files = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}
     assert trespasses({name: path.read_text() for name, path in files.items()}) == []
 

@@ -1,4 +1,4 @@
-"""The sheet of a `SetConfusion`."""
+"""The evaluation of a `SetConfusion`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,14 +9,14 @@ from streamprc._input.rules import LabelRules
 from streamprc._scores import averages
 from streamprc._scores.catalog import MAIN, Score
 from streamprc._scores.counts import Margins, Sums, pool
+from streamprc._scores.evaluations.evaluation import Entry, Evaluation
 from streamprc._scores.formulas import ratio
 from streamprc._scores.report import Report, build_report
-from streamprc._scores.sheets.sheet import Entry, Sheet
 
 _OF_SIZES = ("micro", "samples")
 
 
-class SetSheet(Sheet):
+class SetEvaluation(Evaluation):
     """`sizes` has the weight of the rows of each size: sums with no true negatives."""
 
     name = "SetConfusion"

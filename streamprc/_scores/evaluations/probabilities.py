@@ -1,4 +1,4 @@
-"""The sheet of `Probabilities`: that of the likeliest class, and the scores that need more."""
+"""The evaluation of `Probabilities`: that of the likeliest class, and the scores that need more."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,10 +16,10 @@ from streamprc._kernel.entries import Entries
 from streamprc._scores import averages, intervals
 from streamprc._scores.catalog import AREAS, LOSSES, Score
 from streamprc._scores.curves import Bins
+from streamprc._scores.evaluations.evaluation import Entry
+from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._scores.losses import Details
 from streamprc._scores.reliability import Calibration, Outcomes
-from streamprc._scores.sheets.pairs import PairSheet
-from streamprc._scores.sheets.sheet import Entry
 
 AREA_AVERAGES = ("auto", "binary", "macro", "weighted", None)
 
@@ -32,14 +32,14 @@ class Curves(Protocol):
     def outcomes(self, label: Label) -> Outcomes: ...
 
 
-class ProbabilitySheet(PairSheet):
+class ProbabilityEvaluation(PairEvaluation):
     name = "Probabilities"
     main = ("log_loss", "brier", "accuracy")
 
     def __init__(
         self,
         rules: LabelRules,
-        labelled: PairSheet,
+        labelled: PairEvaluation,
         details: Details,
         names: Sequence[Label | None],
         curves: Curves | None,
@@ -176,7 +176,7 @@ class ProbabilitySheet(PairSheet):
         weights = list(supports.values()) if average == "weighted" else None
         return averages.mean(list(map(of, supports)), weights, math.nan)
 
-    # What every sheet answers
+    # What every evaluation answers
 
     def read(
         self,

@@ -7,45 +7,45 @@ from typing import Any, TypeVar
 from streamprc._counts.keys import Key
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Change, Entries
-from streamprc._windows.stretch import Stretch
+from streamprc._windows.subwindow import Subwindow
 from streamprc._windows.window import Window
 
 T = TypeVar("T")
 
 
-class Places:
-    """Hold the core's guard. `store` is what the compiled path fills, if it may."""
+class WindowSet:
+    """Hold the core's lock. `store` is what the compiled path fills, if it may."""
 
-    def __init__(self, window: Window, whole: Stretch, store: kernel.Store | None) -> None:
-        self.windows: dict[Key, Window] = {None: window}
+    def __init__(self, window: Window, whole: Subwindow, store: kernel.Store | None) -> None:
+        self.by_key: dict[Key, Window] = {None: window}
         self.store, self._whole = store, whole
         self.unsure: set[Key] = set()
 
     def keys(self) -> list[Key]:
         """Those that are shown, in no order."""
-        return list(filterfalse(self.unsure.__contains__, self.windows))
+        return list(filterfalse(self.unsure.__contains__, self.by_key))
 
     def shows(self, key: Key) -> bool:
-        return key in self.windows and key not in self.unsure
+        return key in self.by_key and key not in self.unsure
 
     def capture(self, copy: Callable[[Window], T]) -> Callable[[Any], dict[Key, T]]:
-        """Fix a `copy` of each window as it is now. Call the result once, with the guard."""
-        copies = {key: copy(window) for key, window in self.windows.items()}
-        return lambda guard: copies
+        """Fix a `copy` of each window as it is now. Call the result once, with the lock."""
+        copies = {key: copy(window) for key, window in self.by_key.items()}
+        return lambda lock: copies
 
     def tallies(self) -> list[kernel.Tally]:
-        return [window.tally() for window in self.windows.values()]
+        return [window.tally() for window in self.by_key.values()]
 
     def window(self, key: Key) -> Window:
         """The window that holds the key's rows, or an empty one. Changes nothing."""
-        return self.windows[None]
+        return self.by_key[None]
 
-    def stretch(self, key: Key) -> Stretch:
+    def subwindow(self, key: Key) -> Subwindow:
         """All of a key's window, now and later."""
         return self._whole
 
     def add(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
-        self.windows[None].add(cells, weight, when)
+        self.by_key[None].add(cells, weight, when)
 
     def remove(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         self.window(key).remove(cells, weight, when)
@@ -55,12 +55,12 @@ class Places:
     ) -> list[Change]:
         """The changes that add the parts, once the oldest pane held is `floor`.
 
-        `unsure` is as in a `State`, or None if the parts were cut to fit these very places.
+        `unsure` is as in a `State`, or None if the parts were cut to fit these very windows.
         """
-        return self.windows[None].plan(parts[None], admitted=unsure is None)
+        return self.by_key[None].plan(parts[None], admitted=unsure is None)
 
     def clearing(self) -> list[Change]:
-        return self.windows[None].clearing()
+        return self.by_key[None].clearing()
 
-    def sweep(self, *, thorough: bool = True) -> None:
-        """Free the places that have emptied; unless `thorough`, only if they may be in the way."""
+    def prune(self, *, thorough: bool = True) -> None:
+        """Drop the windows that have emptied; unless `thorough`, only if they may be in the way."""
