@@ -26,9 +26,14 @@ class Accumulator(Mergeable):
     if TYPE_CHECKING:
 
         def _rows(self) -> int | None: ...
-        def _sums(self, formula: Any, label: Any) -> tuple[int, int, int, int] | None: ...
+        def _sums(self, formula: object, label: object) -> tuple[int, int, int, int] | None: ...
         def _score(
-            self, formula: Any, average: Any, pos_label: Any, labels: Any, zero_division: Any
+            self,
+            formula: object,
+            average: object,
+            pos_label: object,
+            labels: object,
+            zero_division: object,
         ) -> Any: ...
 
     @classmethod
@@ -38,7 +43,13 @@ class Accumulator(Mergeable):
         return cls._holding(Core.of(State.of_sums(settings, labels, sums)))
 
     def update_many(
-        self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None, count: Any = None
+        self,
+        y_true: object,
+        y_pred: object,
+        w: object = None,
+        *,
+        t: object = None,
+        count: object = None,
     ) -> None:
         """Count columns of rows, with the same result as `update` on each in turn.
 
@@ -60,7 +71,7 @@ class Accumulator(Mergeable):
         """A view is quick from its second read on, so `last(...).f1()` gets the same one."""
         return {}
 
-    def revert(self, y_true: Any, y_pred: Any, w: Any = 1, *, t: Any = None) -> None:
+    def revert(self, y_true: object, y_pred: object, w: object = 1, *, t: object = None) -> None:
         """Take back a row, given as it was to `update`. One that has expired changes nothing."""
         self._core.remove_row(None, y_true, y_pred, w, t)
 
@@ -110,7 +121,7 @@ class Accumulator(Mergeable):
         """The rows held at this moment, detached, in an accumulator with no window."""
         return self._like(self._core.snapshot())
 
-    def between(self, start: Any, end: Any) -> Self:
+    def between(self, start: object, end: object) -> Self:
         """A snapshot of the rows with `start <= t < end`. Both must lie on the edge of a pane."""
         return self._like(self._core.snapshot((start, end)))
 

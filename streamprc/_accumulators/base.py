@@ -19,8 +19,10 @@ class Mergeable:
     if TYPE_CHECKING:  # The class from the kernel that a subclass also inherits has these.
         _core: Core
 
-        def _bind(self, core: Any) -> None: ...
-        def _add_short(self, keys: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> bool: ...
+        def _bind(self, core: object) -> None: ...
+        def _add_short(
+            self, keys: object, y_true: object, y_pred: object, w: object, t: object
+        ) -> bool: ...
 
     @classmethod
     def _holding(cls, core: Core) -> Self:
@@ -61,7 +63,7 @@ class Mergeable:
         """The start and end of the panes held, in UTC; None without panes, or before any time."""
         return self._core.span()
 
-    def advance(self, t: Any) -> None:
+    def advance(self, t: object) -> None:
         """Move *now* forward to `t` without a row, so that old panes expire.
 
         *Now* never moves back, and without panes there is nothing to move.

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
@@ -39,9 +39,9 @@ class Comparison(Accumulator, kernel.Counter):
         window: Length | None = None,
         *,
         step: Length | None = None,
-        pos_label: Any = None,
-        labels: Iterable[Any] | None = None,
-        ignore: Any = None,
+        pos_label: object = None,
+        labels: Iterable[object] | None = None,
+        ignore: object = None,
         clock: Clock = time.time,
         max_ahead: Duration | None = "5m",
     ) -> None:

@@ -59,9 +59,9 @@ class Confusion(Accumulator, kernel.PairCounter):
         window: Length | None = None,
         *,
         step: Length | None = None,
-        pos_label: Any = None,
-        labels: Iterable[Any] | None = None,
-        ignore: Any = None,
+        pos_label: object = None,
+        labels: Iterable[object] | None = None,
+        ignore: object = None,
         clock: Clock = time.time,
         max_ahead: Duration | None = "5m",
     ) -> None:
@@ -80,7 +80,9 @@ class Confusion(Accumulator, kernel.PairCounter):
         return cls._snapshot_of(cls()._core.settings, [None, 0, 1], entries)
 
     @classmethod
-    def from_matrix(cls, matrix: Any, labels: Iterable[Any], *, pos_label: Any = None) -> Self:
+    def from_matrix(
+        cls, matrix: object, labels: Iterable[object], *, pos_label: object = None
+    ) -> Self:
         """An accumulator with no window that holds this matrix, whose rows are the truth.
 
         A whole count is that many rows; a fractional one is one row of that weight.
@@ -112,7 +114,7 @@ class Confusion(Accumulator, kernel.PairCounter):
         beta: float,
         average: Average = "binary",
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> float: ...
@@ -122,7 +124,7 @@ class Confusion(Accumulator, kernel.PairCounter):
         beta: float,
         average: None,
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> dict[Label, float]: ...
@@ -131,14 +133,14 @@ class Confusion(Accumulator, kernel.PairCounter):
         beta: float,
         average: Average | None = "binary",
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> Any:
         """The harmonic mean that counts recall `beta` times as much as precision."""
         return self._score(f_beta(beta).compiled, average, pos_label, labels, zero_division)
 
-    def counts(self, label: Any = None) -> Counts:
+    def counts(self, label: object = None) -> Counts:
         """One class against the rest; by default the positive one.
 
         >>> Confusion.from_matrix([[5, 1], [2, 7]], ["cat", "dog"]).counts("dog")
@@ -170,7 +172,7 @@ class Confusion(Accumulator, kernel.PairCounter):
         average: Literal["auto", "binary", "micro", "macro"] = "binary",
         level: float = 0.95,
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
     ) -> tuple[float, float]:
         """A confidence interval, (low, high), for the score that the method `score` reads.
 
@@ -193,7 +195,7 @@ class Confusion(Accumulator, kernel.PairCounter):
         score: str,
         *,
         every: Length | None = None,
-        pos_label: Any = None,
+        pos_label: object = None,
         tz: str | tzinfo | None = None,
     ) -> "list[Incident]":
         """The times when `score` was clearly worse than it had been, oldest first.

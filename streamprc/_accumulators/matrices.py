@@ -26,7 +26,9 @@ def require_same_axes(matrix: Any, labels: list[Label]) -> None:
             )
 
 
-def sparse(matrix: Any, size: int, names: Mapping[tuple[int, int], str] | None = None) -> Entries:
+def sparse(
+    matrix: object, size: int, names: Mapping[tuple[int, int], str] | None = None
+) -> Entries:
     """The cells of a matrix whose labels have the ids from 1. `names` name them in errors."""
     # Lists go through objects, since NumPy would round large ints that stand beside floats.
     array = np.asarray(matrix) if hasattr(matrix, "__array__") else np.array(matrix, object)

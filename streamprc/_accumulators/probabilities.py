@@ -48,10 +48,10 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         window: Length | None = None,
         *,
         step: Length | None = None,
-        pos_label: Any = None,
-        labels: Iterable[Any] | None = None,
+        pos_label: object = None,
+        labels: Iterable[object] | None = None,
         per_label: bool = True,
-        ignore: Any = None,
+        ignore: object = None,
         clock: Clock = time.time,
         max_ahead: Duration | None = "5m",
     ) -> None:
@@ -70,7 +70,7 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         """The share of rows whose truth is among the `k` likeliest. A tie counts in part."""
         return self._evaluation().top_k(k)
 
-    def calibration(self, label: Any = None, bins: int = 10) -> Calibration:
+    def calibration(self, label: object = None, bins: int = 10) -> Calibration:
         """What was predicted and what was observed, in `bins` equal ranges of probability.
 
         It is of the class `label`. By default that is the positive one of two, or else each row's
@@ -84,7 +84,7 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         """
         return self._evaluation().calibration(label, bins)
 
-    def calibration_error(self, label: Any = None, bins: int = 10) -> float:
+    def calibration_error(self, label: object = None, bins: int = 10) -> float:
         """The expected calibration error: the mean gap in `calibration`, by the bins' weights."""
         return self._evaluation().calibration_error(label, bins)
 
@@ -93,7 +93,7 @@ class Probabilities(Accumulator, kernel.ProbabilityCounter):
         snapshot = require_named_classes(self._core.snapshot())
         return Confusion._holding(Core.of(likeliest(snapshot)))
 
-    def curve(self, label: Any = None) -> ScoreCurve:
+    def curve(self, label: object = None) -> ScoreCurve:
         """A snapshot, with labels 0 and 1, of a class against the rest; by default the positive."""
         return ScoreCurve._holding(Core.of(against_rest(self._core.snapshot(), label)))
 

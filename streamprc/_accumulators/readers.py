@@ -21,7 +21,7 @@ class _Reader(Protocol):
         self,
         average: Average = "binary",
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> float: ...
@@ -30,7 +30,7 @@ class _Reader(Protocol):
         self,
         average: None,
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> dict[Label, float]: ...
@@ -58,7 +58,7 @@ def reader(name: str) -> _Reader:
         self: Any,
         average: Average | None = "binary",
         *,
-        pos_label: Any = None,
+        pos_label: object = None,
         labels: Labels = None,
         zero_division: float | None = None,
     ) -> Any:

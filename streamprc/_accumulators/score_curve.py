@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
@@ -53,11 +53,11 @@ class ScoreCurve(Accumulator, kernel.Counter):
         window: Length | None = None,
         *,
         step: Length | None = None,
-        pos_label: Any = None,
-        labels: Iterable[Any] | None = None,
+        pos_label: object = None,
+        labels: Iterable[object] | None = None,
         digits: int | None = None,
         thresholds: Iterable[float] | None = None,
-        ignore: Any = None,
+        ignore: object = None,
         unlabelled: bool = False,
         clock: Clock = time.time,
         max_ahead: Duration | None = "5m",

@@ -53,7 +53,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
     if TYPE_CHECKING:  # It is inherited from the kernel.
 
-        def _surely_shows(self, key: Any) -> bool: ...
+        def _surely_shows(self, key: object) -> bool: ...
 
     def __init__(
         self, template: A, max_segments: int = 10_000, *, names: Sequence[str] | None = None
@@ -91,19 +91,21 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         text, self._kind = stored
         super().__setstate__(text)
 
-    def revert(self, key: Any, y_true: Any, y_pred: Any, w: Any = 1, *, t: Any = None) -> None:
+    def revert(
+        self, key: object, y_true: object, y_pred: object, w: object = 1, *, t: object = None
+    ) -> None:
         """Take back a row, given as it was to `update`. One that has expired changes nothing."""
         self._core.remove_row(key, y_true, y_pred, w, t)
 
     def update_many(
         self,
-        keys: Any,
-        y_true: Any,
-        y_pred: Any,
-        w: Any = None,
+        keys: object,
+        y_true: object,
+        y_pred: object,
+        w: object = None,
         *,
-        t: Any = None,
-        count: Any = None,
+        t: object = None,
+        count: object = None,
     ) -> None:
         """Count columns of rows. `keys` is a column, or a data frame whose rows are the keys."""
         if count is not None or not self._add_short(keys, y_true, y_pred, w, t):
@@ -149,7 +151,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         view._kind = self._kind
         return view
 
-    def between(self, start: Any, end: Any) -> Self:
+    def between(self, start: object, end: object) -> Self:
         """A snapshot of each segment's rows with `start <= t < end`."""
         return self._like(self._core.snapshot((start, end)))
 
@@ -198,7 +200,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         score: str,
         *,
         every: Length | None = None,
-        pos_label: Any = None,
+        pos_label: object = None,
         tz: str | tzinfo | None = None,
     ) -> "list[Incident]":
         """Those of the total, whose key is None, and of each segment, as `Confusion.incidents`.
@@ -210,7 +212,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         return incidents(self._core, score, every, pos_label, tz)
 
     def explain(
-        self, score: str, *, against: "Segmented[Any]", pos_label: Any = None
+        self, score: str, *, against: "Segmented[Any]", pos_label: object = None
     ) -> "Explanation":
         """Why `score` differs from that of the earlier rows in `against`: traffic, or the model?
 

@@ -43,8 +43,8 @@ class SetConfusion(Accumulator, kernel.Counter):
         *,
         step: Length | None = None,
         per_label: bool = True,
-        labels: Iterable[Any] | None = None,
-        ignore: Any = None,
+        labels: Iterable[object] | None = None,
+        ignore: object = None,
         clock: Clock = time.time,
         max_ahead: Duration | None = "5m",
     ) -> None:
@@ -93,7 +93,7 @@ class SetConfusion(Accumulator, kernel.Counter):
         """The share of rows whose predicted set is exactly the true one."""
         return self._score(CATALOG["accuracy"].compiled, "micro", None, None, None)  # type: ignore[no-any-return]
 
-    def counts(self, label: Any) -> Counts:
+    def counts(self, label: object) -> Counts:
         """One label's counts; `tn` is the rows that have it in neither set."""
         # Faded weights are rounded, and the kernel's true negatives may then wrap round.
         if (sums := self._sums(SUMS, label)) and 0 <= sums[3] < CEILING:

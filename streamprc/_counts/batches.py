@@ -1,7 +1,5 @@
 """Columns of rows, reduced to what their windows need of them. Nothing here changes a window."""
 
-from typing import Any
-
 import numpy as np
 
 from streamprc._counts.codecs.codec import Encoded
@@ -19,7 +17,7 @@ from streamprc._windows.batch import Batch
 from streamprc._windows.timekeeper import Moment, Timekeeper
 
 
-def with_columns(encoded: Encoded, w: Any, t: Any, count: Any) -> Batch:
+def with_columns(encoded: Encoded, w: object, t: object, count: object) -> Batch:
     """One value may stand for a whole column."""
     columns = {}
     for name, column in ("w", w), ("t", t), ("count", count):

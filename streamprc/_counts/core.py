@@ -285,7 +285,7 @@ class Core:
             return self.subwindow().entries(), self._labels.names.copy()
 
     def steps(
-        self, every: Length, window: Length | None, tz: Any = None
+        self, every: Length, window: Length | None, tz: object = None
     ) -> tuple[Steps, list[Label | None]]:
         """A series, and the labels of its cells."""
         with self.lock:
@@ -378,7 +378,7 @@ class Core:
         """Whether a label is sure to pass `require_labels`."""
         return label in self._labels.index.ids
 
-    def add_row(self, key: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+    def add_row(self, key: object, y_true: object, y_pred: object, w: object, t: object) -> None:
         """The general path of `update`."""
         self.require_writable()
         key = named_key(key, self.settings.names)
@@ -425,13 +425,13 @@ class Core:
                 raise changed_width("y_pred", found[1], found[0])
             self.coder.width = found[0]
 
-    def _is_suspect(self, when: int, t: Any) -> bool:
+    def _is_suspect(self, when: int, t: object) -> bool:
         line = self.time.timeline
         if not line.step or when + line.slack >= line.now:
             return False
         return t is None or when // line.step < line.floor
 
-    def remove_row(self, key: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> None:
+    def remove_row(self, key: object, y_true: object, y_pred: object, w: object, t: object) -> None:
         self.require_writable()
         key = named_key(key, self.settings.names)
         row, weight = self.settings.codec.row(y_true, y_pred), fixed(w)
@@ -465,7 +465,13 @@ class Core:
         self.time.timeline.ignored = max(self.time.timeline.ignored - count, 0)
 
     def add_columns(
-        self, keys: Any, y_true: Any, y_pred: Any, w: Any, t: Any, count: Any = None
+        self,
+        keys: object,
+        y_true: object,
+        y_pred: object,
+        w: object,
+        t: object,
+        count: object = None,
     ) -> None:
         """`keys` are read only if there are segments."""
         self.require_writable()
@@ -509,7 +515,7 @@ class Core:
                     self._adopt(self.settings.with_columns(encoded.matrix_labels))
                 self._make_room(parts)
 
-    def _add_in_one_pass(self, y_true: Any, y_pred: Any, t: Any) -> bool:
+    def _add_in_one_pass(self, y_true: object, y_pred: object, t: object) -> bool:
         """A short cut for small integer labels. The general path finds the row behind a refusal."""
         settings = self.settings
         columns = None if settings.extent.rows else settings.codec.integer_pairs(y_true, y_pred)
@@ -525,7 +531,7 @@ class Core:
                 return True
         return False
 
-    def advance(self, t: Any) -> None:
+    def advance(self, t: object) -> None:
         self.require_writable()
         when = instant(t)
         extent = self.settings.extent

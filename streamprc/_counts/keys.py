@@ -84,7 +84,7 @@ def key_order(key: Key) -> tuple[Any, ...]:
     return key is OVERFLOW, isinstance(key, tuple), ranked
 
 
-def encode_keys(keys: Any, names: Names | None = None) -> Coded:
+def encode_keys(keys: object, names: Names | None = None) -> Coded:
     """A column of keys; or a table, whose rows are tuples. Its values are plain keys."""
     table = columns.table_columns(keys)
     if table and names:
@@ -112,7 +112,7 @@ def _in_order(names: Names, headings: list[Any], parts: list[Any]) -> tuple[list
     return headings, parts
 
 
-def _encode_part(column: Any, name: str) -> Coded:
+def _encode_part(column: object, name: str) -> Coded:
     try:
         return encode(column, name)
     except InputError:  # A fraction: leave it for `plain_key`, whose remedy suits a key.

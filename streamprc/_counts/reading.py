@@ -19,9 +19,8 @@ class Reading(NamedTuple):
     labels: Sequence[Label | None]
     moment: Moment
     tallies: dict[Key, tuple[kernel.Tally, ...]]
-    inform: Callable[
-        [Evaluation, Key, int], None
-    ]  # tells an evaluation what its intervals must allow for
+    # It tells an evaluation what its intervals must allow for.
+    inform: Callable[[Evaluation, Key, int], None]
 
     def evaluation(self, key: Key, part: int = 0) -> Evaluation:
         evaluation = self.settings.codec.evaluation(self.tallies[key][part], self.labels)

@@ -55,7 +55,7 @@ class Settings:
     def without_segments(self) -> "Settings":
         return replace(self, max_segments=None, names=None)
 
-    def with_columns(self, more: Iterable[Any]) -> "Settings":
+    def with_columns(self, more: Iterable[object]) -> "Settings":
         codec = self.codec.with_columns(more)
         return self if codec is self.codec else replace(self, codec=codec)
 

@@ -28,7 +28,7 @@ class Coded(NamedTuple):
         return dict(zip(order.tolist(), first[order].tolist(), strict=True))
 
 
-def encode(column: Any, name: str) -> Coded:
+def encode(column: object, name: str) -> Coded:
     """Code a column with its own library's encoder, which is far faster than any other."""
     array = columns.typed_array(column := columns.one_column(column))
     if array is not None and array.dtype.kind != "M":
@@ -131,7 +131,7 @@ def _encode_polars(column: Any, name: str) -> Coded:
 
 
 class _Codes(dict[Any, int]):
-    def __missing__(self, value: Any) -> int:
+    def __missing__(self, value: object) -> int:
         code = self[value] = len(self)
         return code
 

@@ -31,7 +31,7 @@ def is_pandas(column: object) -> bool:
     )
 
 
-def table_columns(table: Any) -> tuple[list[Any], list[Any]] | None:
+def table_columns(table: object) -> tuple[list[Any], list[Any]] | None:
     """The names and columns of a data frame or a 2-D array; None for anything else."""
     table = unwrapped(table)
     if is_instance(table, "pandas", "DataFrame"):
@@ -46,7 +46,7 @@ def table_columns(table: Any) -> tuple[list[Any], list[Any]] | None:
     return None
 
 
-def one_column(column: Any) -> Any:
+def one_column(column: object) -> Any:
     """Unwrapped; and if its shape is (n, 1), that column."""
     if type(column) is list:
         return column
@@ -55,7 +55,7 @@ def one_column(column: Any) -> Any:
     return found[1][0] if found else column
 
 
-def short_array(column: Any, most: int) -> Any:
+def short_array(column: object, most: int) -> Any:
     """For the kernel: a short column as a typed array if it is one, and else as it was."""
     if (array := plain_tensor(column)) is not None:
         return array
@@ -66,7 +66,7 @@ def short_array(column: Any, most: int) -> Any:
     return column if array is None else array
 
 
-def typed_array(column: Any) -> NDArray[Any] | None:
+def typed_array(column: object) -> NDArray[Any] | None:
     """The column as an array of numbers or datetimes, if it is one already and has no gaps."""
     array, column = None, one_column(column)
     if type(column) is np.ndarray:
@@ -110,7 +110,7 @@ def _has_masked(column: Any) -> bool:
     return is_instance(column, "numpy.ma", "MaskedArray") and bool(column.mask.any())
 
 
-def python_values(column: Any, name: str) -> list[Any]:
+def python_values(column: object, name: str) -> list[Any]:
     """The column as a list, each value as it is and each gap a missing value."""
     if type(column := one_column(column)) is list:
         return column
@@ -143,7 +143,7 @@ def is_scalar(value: object) -> bool:
     return isinstance(value, Number | date | np.generic) or getattr(value, "ndim", None) == 0
 
 
-def number_array(column: Any, name: str) -> NDArray[Any]:
+def number_array(column: object, name: str) -> NDArray[Any]:
     """Weights, times or scores: a typed array where that loses nothing, else one of objects."""
     array = typed_array(column)
     if array is not None:

@@ -24,7 +24,7 @@ def plain_tensor(values: Any) -> Any:
     return values.numpy() if values.is_cpu and values.ndim == 1 else None
 
 
-def is_bfloat16(values: Any) -> bool:
+def is_bfloat16(values: object) -> bool:
     dtype: Any = getattr(values, "dtype", None)
     return getattr(dtype, "itemsize", 0) == 2 and str(dtype).endswith("bfloat16")
 
@@ -49,7 +49,7 @@ def unwrapped(values: Any) -> Any:
     return values.cast(kind.value_type) if is_floats else values
 
 
-def _as_arrow(values: Any) -> Any:
+def _as_arrow(values: object) -> Any:
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         with suppress(ImportError):
             arrow = import_module("pyarrow")
@@ -57,7 +57,7 @@ def _as_arrow(values: Any) -> Any:
     return values
 
 
-def sole_value(value: Any) -> Any:
+def sole_value(value: object) -> Any:
     """The element of an array or a tensor that has just one, such as `predict` gives for a row."""
     if isinstance(value, np.generic) or not hasattr(value, "shape"):
         return value

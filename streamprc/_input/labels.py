@@ -4,7 +4,6 @@ import operator
 import sys
 from collections.abc import Iterable, Mapping, Set
 from enum import Enum
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def is_missing(value: object) -> bool:
     return masked is not None and value is masked.masked
 
 
-def optional_label(value: Any, name: str) -> Label | None:
+def optional_label(value: object, name: str) -> Label | None:
     """The plain int or str that `value` stands for, or None if it is missing."""
     if type(value) is str or type(value) is int:
         return value
@@ -83,7 +82,7 @@ def label(value: object, name: str) -> Label:
     return plain
 
 
-def label_list(values: Any, name: str) -> list[Label]:
+def label_list(values: object, name: str) -> list[Label]:
     """The labels of a `labels=` argument, in its order: distinct, and all of one kind."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"{name} is {quote(values)}. Pass a list of labels.")

@@ -69,7 +69,7 @@ def read_row(value: Any, name: str) -> Scores:
     return row
 
 
-def read_rows(column: Any, name: str) -> Matrix | list[Any]:
+def read_rows(column: object, name: str) -> Matrix | list[Any]:
     """A matrix, which may hold NaNs; or, if they make none, the rows as they were given."""
     if (matrix := _table(column, name)) is not None:
         return matrix
@@ -92,7 +92,7 @@ def read_rows(column: Any, name: str) -> Matrix | list[Any]:
     return rows
 
 
-def require_numbers(row: Floats, name: str, names: Sequence[Any] | None) -> None:
+def require_numbers(row: Floats, name: str, names: Sequence[object] | None) -> None:
     """Refuse a NaN."""
     if (missing := np.isnan(row)).any():
         at = int(missing.argmax())
@@ -100,7 +100,7 @@ def require_numbers(row: Floats, name: str, names: Sequence[Any] | None) -> None
         number(row[at], name + column)
 
 
-def one_hot_rows(column: Any, name: str) -> Matrix | None:
+def one_hot_rows(column: object, name: str) -> Matrix | None:
     """The truths as a matrix, if they are one."""
     if isinstance(column, list | tuple) and not (column and _is_vector(column[0])):
         return None
@@ -117,7 +117,7 @@ def one_hot_rows(column: Any, name: str) -> Matrix | None:
     return _table(column, name) if len(shape) == 2 and shape[1] > 1 else None
 
 
-def one_hot_row(value: Any, name: str) -> Scores | None:
+def one_hot_row(value: object, name: str) -> Scores | None:
     """The same for one truth."""
     return read_row(value, name) if _is_vector(value) else None
 
@@ -136,7 +136,7 @@ def hot_columns(values: Floats, name: str, *, is_one_row: bool = False) -> NDArr
     return positions
 
 
-def _is_vector(value: Any) -> bool:
+def _is_vector(value: object) -> bool:
     if isinstance(value, list | tuple):
         return len(value) > 1
     return max(getattr(value, "shape", None) or (0,)) > 1
@@ -169,7 +169,7 @@ def _arrow_lists(column: Any) -> NDArray[Any] | None:
     return values.reshape(len(column), len(values) // len(column))
 
 
-def _dense(value: Any) -> Any:
+def _dense(value: object) -> Any:
     """SciPy's sparse matrices, and Spark's vectors."""
     for method in "toarray", "toArray":
         if hasattr(type(value), method):
@@ -177,7 +177,7 @@ def _dense(value: Any) -> Any:
     return value
 
 
-def _table(table: Any, name: str) -> Matrix | None:
+def _table(table: object, name: str) -> Matrix | None:
     if isinstance(table, Matrix):
         return _checked(table, name)
     table = unwrapped(_dense(table))
@@ -197,7 +197,7 @@ def _table(table: Any, name: str) -> Matrix | None:
     return _checked(Matrix(values, names if is_frame else None), name)
 
 
-def _column(column: Any, name: str, key: Any) -> Floats:
+def _column(column: object, name: str, key: object) -> Floats:
     """A gap becomes NaN, since it is no fault in a row that is ignored."""
     array = columns.typed_array(column)
     if array is not None and array.dtype.kind != "M":

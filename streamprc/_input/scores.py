@@ -12,7 +12,7 @@ from streamprc._input.foreign import is_bfloat16, sole_value, unwrapped
 from streamprc._input.labels import is_missing
 
 
-def number(value: Any, name: str) -> float:
+def number(value: object, name: str) -> float:
     if is_missing(value := sole_value(value)) or (isinstance(value, Decimal) and value.is_nan()):
         raise InputError(f"{name} is {quote(value)}, but a score cannot be missing or NaN.")
     if isinstance(value, np.timedelta64) or not isinstance(value, Real | Decimal | np.bool_):
@@ -41,7 +41,7 @@ def widen(scores: NDArray[Any]) -> NDArray[np.float64]:
         return np.where(rounds_back, middle, np.nextafter(middle, -np.inf))
 
 
-def widen_bfloat16(values: Any) -> Any:
+def widen_bfloat16(values: object) -> Any:
     """The same step from bfloat16, which NumPy lacks, to float32. Anything else stays as it is."""
     if not is_bfloat16(values):
         return values
@@ -52,6 +52,6 @@ def widen_bfloat16(values: Any) -> Any:
     return np.where(np.isfinite(narrow), wide.view(np.float32), narrow)
 
 
-def score(value: Any, name: str) -> float:
+def score(value: object, name: str) -> float:
     plain = number(value := sole_value(widen_bfloat16(value)), name)
     return float(widen(np.array([value]))[0]) if type(value) in (np.float32, np.float16) else plain

@@ -18,7 +18,7 @@ from streamprc._input.labels import is_missing
 MAX_ITEMS = 1_000_000
 
 
-def items(row: Any, name: str, *, optional: bool) -> Collection[Any]:
+def items(row: object, name: str, *, optional: bool) -> Collection[Any]:
     """The items of one row, perhaps with repeats. If `optional`, a missing row is empty."""
     if type(row) is not set and type(row) is not frozenset:
         row = _listed(row, name, optional)
@@ -35,7 +35,7 @@ def items(row: Any, name: str, *, optional: bool) -> Collection[Any]:
     return collection
 
 
-def _listed(row: Any, name: str, optional: bool) -> Collection[Any]:
+def _listed(row: object, name: str, optional: bool) -> Collection[Any]:
     if type(row) is list or type(row) is tuple:
         return row
     if isinstance(row, Mapping):
@@ -69,7 +69,7 @@ def refuse_indicators(
         )
 
 
-def _is_flag_pair(row: Collection[Any]) -> bool:
+def _is_flag_pair(row: Collection[object]) -> bool:
     return isinstance(row, list | tuple) and len(row) == 2 and all(map(_is_flag, row))
 
 
@@ -77,7 +77,7 @@ def _is_flag(value: object) -> bool:
     return isinstance(value, int | float | np.number | np.bool_) and value in (0, 1)
 
 
-def _is_indicator(row: Collection[Any]) -> bool:
+def _is_indicator(row: Collection[object]) -> bool:
     """[1, 0] may be a set of two labels, but nobody writes that as [True, False]."""
     booleans = all(isinstance(item, bool | np.bool_) for item in row)
     return booleans or (all(map(_is_flag, row)) and len(set(row)) < len(row))
@@ -93,7 +93,7 @@ class SetColumn:
     matrix_labels: list[Any] | None = None
 
 
-def item_rows(column: Any, name: str, *, optional: bool) -> list[Collection[Any]]:
+def item_rows(column: object, name: str, *, optional: bool) -> list[Collection[Any]]:
     values = columns.python_values(column, name)
     return [items(row, f"{name}[{i}]", optional=optional) for i, row in enumerate(values)]
 
@@ -123,7 +123,7 @@ def indicator_matrix(table: Any, name: str) -> SetColumn | None:
     return SetColumn(len(table), rows, Coded(name, codes, labels), labels)
 
 
-def _chosen_rows(column: Any, name: str, item: object) -> NDArray[np.int64]:
+def _chosen_rows(column: object, name: str, item: object) -> NDArray[np.int64]:
     array = columns.typed_array(column)
     if array is not None and array.dtype.kind != "M":
         chosen, usable = array == 1, (array == 0) | (array == 1)

@@ -32,7 +32,7 @@ _LINEAR_END = LINEAR_SECONDS * MICROS
 MAX_INSTANT = _LINEAR_END + MAX_OFFSET - LINEAR_SECONDS
 
 
-def instant(t: Any, name: str = "t") -> int:
+def instant(t: object, name: str = "t") -> int:
     """Unix seconds, an offset, a date or a datetime as an instant. No zone means UTC."""
     if (type(t) is float or type(t) is int) and abs(t) < LINEAR_SECONDS:
         return round(t * MICROS)

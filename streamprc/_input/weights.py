@@ -22,7 +22,7 @@ MAX_ROWS = 1 << 62
 Limbs = NDArray[np.uint64]
 
 
-def fixed(w: Any, name: str = "w") -> int:
+def fixed(w: object, name: str = "w") -> int:
     """`w` rounded, half to even, to a whole number of units."""
     if type(w) is int and 0 <= w < 1 << 63:
         return w << 64

@@ -61,14 +61,14 @@ def decoded(text: bytes | str) -> Any:
         return json.loads(text if isinstance(text, str) else text.decode())
 
 
-def opened(value: Any) -> Any:
+def opened(value: object) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return decoded(value)
     return value
 
 
-def _unencoded(payload: Any) -> Any:
+def _unencoded(payload: object) -> Any:
     """With its data as text, if it says that they are in base64."""
     if type(payload) is not dict or str(payload.get("encoding")).upper() != "BASE64":
         return payload
@@ -130,13 +130,13 @@ class Level:
         return found or [x if x is None else ABSENT for x in self._opened]
 
 
-def paths_in(records: Sequence[Any], prefix: str = "") -> list[str]:
+def paths_in(records: Sequence[object], prefix: str = "") -> list[str]:
     """Those of the first few records, to show a user what there is to choose from."""
     walks = (islice(_walk(x, prefix, 0), _MOST_LISTED) for x in records[:_ROWS_LISTED])
     return list(dict.fromkeys(chain.from_iterable(walks)))
 
 
-def _walk(value: Any, path: str, depth: int) -> Iterator[str]:
+def _walk(value: object, path: str, depth: int) -> Iterator[str]:
     value = opened(value) if depth < _DEEPEST_LISTED else None
     if value and type(value) is dict:
         for key, below in value.items():

@@ -51,7 +51,7 @@ class Alarm:
         score: Literal["recall", "precision", "accuracy"],
         floor: float,
         run_length: float = 1_000_000,
-        pos_label: Any = None,
+        pos_label: object = None,
     ) -> None:
         if not isinstance(score, str) or score not in _SCORES:
             raise InputError(f"score is {quote(score)}. Pass 'recall', 'precision' or 'accuracy'.")
@@ -92,7 +92,7 @@ class Alarm:
             self._seen = frozenset()
             self._start()
 
-    def update(self, y_true: Any, y_pred: Any) -> bool:
+    def update(self, y_true: object, y_pred: object) -> bool:
         """Weigh one row. Returns `fired`."""
         with self._lock:
             truth, predicted, seen = y_true, y_pred, self._seen
@@ -106,7 +106,7 @@ class Alarm:
                 self._weigh([truth != predicted])
             return self._fired
 
-    def update_many(self, y_true: Any, y_pred: Any) -> bool:
+    def update_many(self, y_true: object, y_pred: object) -> bool:
         """Weigh columns of rows, as `update` would in turn. Returns `fired`."""
         columns = encode(y_true, "y_true"), encode(y_pred, "y_pred")
         require_length(len(columns[0].codes), len(columns[1].codes), "y_pred")

@@ -124,6 +124,6 @@ def _number(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     """A step's start, or the overflow's key as stored state has it."""
     return value.isoformat() if isinstance(value, datetime) else {"overflow": True}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -242,7 +241,7 @@ def _key_head(summary: Summary) -> str:
     return wording.key_text(tuple(summary.key_names), _LONGEST_LABEL) or "segment"
 
 
-def _keys(keys: Iterable[Any]) -> list[str]:
+def _keys(keys: Iterable[object]) -> list[str]:
     return list(wording.told_apart(keys, _LONGEST_LABEL).values())
 
 

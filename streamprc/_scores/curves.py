@@ -54,7 +54,7 @@ class RocCurve(NamedTuple):
 _NO_POINT = Point(math.nan, math.nan, math.nan)
 
 
-def _ratio(above: Any, below: Any) -> Floats:
+def _ratio(above: object, below: object) -> Floats:
     """Each side is rounded first, as in the native kernel, so that the two agree to the bit."""
     with np.errstate(invalid="ignore"):
         return np.asarray(above, np.float64) / np.asarray(below, np.float64)
@@ -172,7 +172,7 @@ class Bins:
         floors = (float(Context(digits, ROUND_FLOOR).plus(exact)) for digits in range(3, 18))
         return next((floor for floor in floors if floor > under), threshold)
 
-    def _best(self, meets: Any, *merits: Any) -> Point:
+    def _best(self, meets: object, *merits: Any) -> Point:
         """By the first merit, then the next. Of equally good cuts, the highest."""
         precision, recall = self._precision_and_recall()
         candidates = np.flatnonzero(meets & ~np.isnan(recall))
@@ -183,7 +183,7 @@ class Bins:
         best = candidates[0]
         return Point(float(self._cuts[0][best]), float(precision[best]), float(recall[best]))
 
-    def _assured(self, share: Floats, rows: Any, z: float | None) -> Floats:
+    def _assured(self, share: Floats, rows: object, z: float | None) -> Floats:
         """The lower ends of the intervals that reach `z` standard errors, or else the shares."""
         if z is None:
             return share

@@ -46,7 +46,7 @@ def when_text(
     return f"{day} at {clock}" + f" {local.tzname()}" * (since is None)
 
 
-def subject_text(score: str, label: Any, *, estimated: bool = False) -> str:
+def subject_text(score: str, label: object, *, estimated: bool = False) -> str:
     text = "estimated " * estimated + _TITLES.get(score, score)
     return text[0].upper() + text[1:] + ("" if label is None else f" of {_quoted(label)}")
 
@@ -80,7 +80,7 @@ def amount(rows: float) -> str:
     return f"{rows:,.0f}" if rows >= 10 else f"{rows:.2g}"
 
 
-def _quoted(value: Any) -> str:
+def _quoted(value: object) -> str:
     text = "(none)" if value is None else label_text(str(value))
     half = _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[-half:]}"

@@ -25,7 +25,7 @@ class _Quantiles:
 
     def __init__(
         self,
-        keys: Sequence[Any],
+        keys: Sequence[object],
         evaluation_of: EvaluationOf,
         name: str,
         average: str | None,
@@ -45,7 +45,7 @@ class _Quantiles:
 
 def worst(
     blank: Evaluation,
-    keys: Iterable[Any],
+    keys: Iterable[object],
     evaluation_of: EvaluationOf,
     name: str,
     k: int,
@@ -73,7 +73,7 @@ def worst(
             ends = evaluation.rough_bounds(name, average, z)
         return max(sign * end for end in ends)
 
-    def inner_end(key: Any, inner: Callable[[float], Interval] | None) -> float:
+    def inner_end(key: object, inner: Callable[[float], Interval] | None) -> float:
         z = quantiles.least
         return sign * inner(z)[sign > 0] if inner else better_end(evaluation_of(key), z)
 
@@ -92,7 +92,7 @@ def worst(
 
 def below(
     blank: Evaluation,
-    keys: Iterable[Any],
+    keys: Iterable[object],
     evaluation_of: EvaluationOf,
     name: str,
     floor: float,
@@ -117,7 +117,7 @@ def below(
             )
     quantiles = _Quantiles([x[0] for x in scored], evaluation_of, name, average, level)
 
-    def top(key: Any, inner: Callable[[float], Interval] | None) -> float:
+    def top(key: object, inner: Callable[[float], Interval] | None) -> float:
         """A segment's own bursts only raise it, so they are measured only if it matters."""
         if inner and (high := inner(quantiles.least)[1]) >= floor:
             return high

@@ -44,12 +44,12 @@ def loads(data: bytes | bytearray | memoryview) -> Any:
     return loads_with(data)[0]
 
 
-def dumps_with(x: Mergeable, extra: Any) -> bytes:
+def dumps_with(x: Mergeable, extra: object) -> bytes:
     require_accumulator(x)
     return dump_state(core_of(x).state(), extra)
 
 
-def dump_state(state: State, extra: Any = None) -> bytes:
+def dump_state(state: State, extra: object = None) -> bytes:
     # The digits of scores hardly repeat: the usual level takes six times as long to save 6%.
     has_scores = any(entries.score is not None for entries in state.parts.values())
     level = zlib.Z_BEST_SPEED if has_scores else zlib.Z_DEFAULT_COMPRESSION

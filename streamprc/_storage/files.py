@@ -52,7 +52,7 @@ def load(path: StrPath) -> Any:
     return load_with(path)[0]
 
 
-def save_with(x: Mergeable, path: StrPath, extra: Any) -> None:
+def save_with(x: Mergeable, path: StrPath, extra: object) -> None:
     data, name = dumps_with(x, extra), path_text(path, "path")
     try:
         _replace(os.path.realpath(name), data)

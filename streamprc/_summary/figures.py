@@ -42,7 +42,7 @@ class Line(NamedTuple):
     @classmethod
     def of(
         cls,
-        name: Any,
+        name: object,
         evaluation: Evaluation,
         average: str,
         *,

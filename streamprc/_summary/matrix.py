@@ -22,7 +22,7 @@ class Grid:
     counts: NDArray[Any]
 
     @classmethod
-    def of_labels(cls, evaluation: PairEvaluation, labels: Iterable[Any] | None) -> "Grid":
+    def of_labels(cls, evaluation: PairEvaluation, labels: Iterable[object] | None) -> "Grid":
         axis = evaluation.axis(labels)
         return cls(axis, 0, dense(evaluation.pairs, axis, None))
 

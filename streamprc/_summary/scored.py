@@ -143,7 +143,7 @@ class Scored:
         )
 
     def _line(
-        self, name: Any, evaluation: Evaluation, *, bounded: bool, scores: Sequence[str] = MAIN
+        self, name: object, evaluation: Evaluation, *, bounded: bool, scores: Sequence[str] = MAIN
     ) -> Line:
         return Line.of(
             name, evaluation, self.average, bounded=bounded and self.is_fair, scores=scores

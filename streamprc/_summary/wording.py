@@ -34,7 +34,7 @@ def key_text(key: object, most: int) -> str:
     return ", ".join("(none)" if part is None else short_label(part, most) for part in parts)
 
 
-def told_apart(keys: Iterable[Any], most: int) -> dict[Any, str]:
+def told_apart(keys: Iterable[object], most: int) -> dict[Any, str]:
     """Their short texts. Those that would read alike show the stretch in which they differ."""
     texts, alike = {key: key_text(key, most) for key in keys}, defaultdict(list)
     for key, text in texts.items():

@@ -112,7 +112,7 @@ class PaneWindow(Window):
         return groups.export(), Moment(newest, newest, late=rehearsal.late)
 
     def summarise_pairs(
-        self, first: NDArray[Any], second: NDArray[Any], t: Any
+        self, first: NDArray[Any], second: NDArray[Any], t: object
     ) -> tuple[Entries, Moment] | None:
         times = None if self.time.extent.by_row else typed_array(t)
         if times is None or len(times) != len(first) or times.dtype.name not in _PER_SECOND:

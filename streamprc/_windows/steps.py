@@ -23,7 +23,7 @@ MAX_STEPS = 1_000_000
 
 
 class Steps:
-    """A copy of the subwindow, in which each entry has a *place*: its pane, or its row's index."""
+    """A copy of the subwindow, ordered by each entry's pane, or by its row's index."""
 
     def __init__(
         self, subwindow: Subwindow, every: Length, window: Length | None, tz: object = None

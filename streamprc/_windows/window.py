@@ -92,7 +92,7 @@ class Window:
         return tally.export(), Moment()
 
     def summarise_pairs(
-        self, first: NDArray[Any], second: NDArray[Any], t: Any
+        self, first: NDArray[Any], second: NDArray[Any], t: object
     ) -> tuple[Entries, Moment] | None:
         """`summarise` for unweighted pairs of small integers, if one pass can do it."""
         entries = kernel.count_pairs(first, second) if t is None else None

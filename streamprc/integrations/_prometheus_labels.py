@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from streamprc._counts.keys import OVERFLOW, Key
 from streamprc._errors import InputError, quote
@@ -13,7 +12,7 @@ _NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
 _TAKEN = ("window", "ago", "class", "average", "le", "quantile", "job", "instance")
 
 
-def checked_names(key_names: Any) -> tuple[str, ...]:
+def checked_names(key_names: object) -> tuple[str, ...]:
     if isinstance(key_names, str) or not isinstance(key_names, Iterable):
         raise InputError(f"key_names is {quote(key_names)}. Pass a list, such as ['country'].")
     names = tuple(key_names)
@@ -57,7 +56,7 @@ def key_labels(keys: Iterable[Key], names: Sequence[str]) -> dict[Key, dict[str,
     return labels
 
 
-def _values(key: Any, count: int) -> tuple[str, ...]:
+def _values(key: object, count: int) -> tuple[str, ...]:
     """None is an empty label, and so is a missing part. Parts past the last name join it."""
     parts = ["" if p is None else label_text(p) for p in (key if type(key) is tuple else (key,))]
     parts += [""] * (count - len(parts))

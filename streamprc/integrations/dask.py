@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
@@ -23,7 +22,7 @@ _WAS_OBJECT = re.compile(r" is ['\"](True|False|[-\d\[{(])")
 
 
 def accumulate(
-    frame: Any,
+    frame: object,
     template: M,
     *,
     y_true: str,

@@ -128,7 +128,7 @@ class Collector(registry.Collector):
         )
 
 
-def _checked_windows(windows: Any) -> list[Tail]:
+def _checked_windows(windows: object) -> list[Tail]:
     if isinstance(windows, str) or not isinstance(windows, Iterable):
         raise InputError(f"windows is {quote(windows)}. Pass a list, such as ['5m', '1h'].")
     checked: list[Any] = []

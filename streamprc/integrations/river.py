@@ -65,7 +65,7 @@ class _Metric(_base.ClassificationMetric):
     window: Length | None
     pos_val = None  # river's name for `pos_label`, in which it is kept
 
-    def works_with(self, model: Any) -> bool:
+    def works_with(self, model: object) -> bool:
         """river asks this before it evaluates, which is the one chance to see how it will."""
         frame = inspect.currentframe()
         for _ in range(_CALLERS + 1):
@@ -84,7 +84,7 @@ class _Metric(_base.ClassificationMetric):
                 "t=...) in a loop of your own."
             )
 
-    def _scores_for(self, model: Any) -> bool:
+    def _scores_for(self, model: object) -> bool:
         return super().works_with(model)
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
@@ -94,7 +94,7 @@ class _Metric(_base.ClassificationMetric):
             name_by_arguments(new)
         return new
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: object) -> Any:
         group = super().__add__(other)
         tell_apart(group, _Metric)
         return group
@@ -112,7 +112,7 @@ class _Metric(_base.ClassificationMetric):
                 setattr(self, name, value)
 
 
-def _positive(pos_label: Any, pos_val: Any) -> Any:
+def _positive(pos_label: object, pos_val: object) -> Any:
     if pos_label is not None and pos_val is not None:
         raise InputError("pos_val is river's name for pos_label. Pass one of them.")
     return pos_label if pos_val is None else pos_val
@@ -120,7 +120,11 @@ def _positive(pos_label: Any, pos_val: Any) -> Any:
 
 class _OnLabels(_Metric):
     def __init__(
-        self, window: Length | None = None, *, step: Duration | None = None, pos_label: Any = None
+        self,
+        window: Length | None = None,
+        *,
+        step: Duration | None = None,
+        pos_label: object = None,
     ) -> None:
         self.window, self.step, self.pos_label = window, step, pos_label
         self.accumulator = Confusion(window, step=step, pos_label=pos_label)
@@ -135,11 +139,11 @@ class _OnLabels(_Metric):
             if name == "accumulator" and type(self).update is _OnLabels.update:
                 super().__setattr__("update", value.update)
 
-    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def update(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Count one row. A prediction of None is an abstention."""
         self.accumulator.update(y_true, y_pred, w, t=t)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def revert(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Take back one row."""
         self.accumulator.revert(y_true, y_pred, w, t=t)
 
@@ -156,8 +160,8 @@ class _Averaged(_OnLabels):
         *,
         step: Duration | None = None,
         average: Average = "binary",
-        pos_label: Any = None,
-        pos_val: Any = None,
+        pos_label: object = None,
+        pos_val: object = None,
     ) -> None:
         require_average(average, ("auto", *PairEvaluation.averages[:-1]))
         super().__init__(window, step=step, pos_label=_positive(pos_label, pos_val))
@@ -209,8 +213,8 @@ class FBeta(_Averaged):
         *,
         step: Duration | None = None,
         average: Average = "binary",
-        pos_label: Any = None,
-        pos_val: Any = None,
+        pos_label: object = None,
+        pos_val: object = None,
     ) -> None:
         f_beta(beta)  # Refuse a bad one now, not at the first read.
         super().__init__(window, step=step, average=average, pos_label=pos_label, pos_val=pos_val)
@@ -266,9 +270,9 @@ class _OnScores(_Metric):
         window: Length | None = None,
         *,
         step: Duration | None = None,
-        pos_label: Any = None,
+        pos_label: object = None,
         digits: int | None = None,
-        pos_val: Any = None,
+        pos_val: object = None,
     ) -> None:
         pos_label = _positive(pos_label, pos_val)
         self.window, self.step, self.pos_label, self.digits = window, step, pos_label, digits
@@ -278,11 +282,11 @@ class _OnScores(_Metric):
     def requires_labels(self) -> bool:
         return False
 
-    def _scores_for(self, model: Any) -> bool:
+    def _scores_for(self, model: object) -> bool:
         """Classifiers and anomaly detectors: whatever river's own areas take."""
         return bool(require_extra("river.metrics", "river").ROCAUC().works_with(model))
 
-    def _score(self, y_pred: Any) -> Any:
+    def _score(self, y_pred: object) -> Any:
         """A model gives no probability to a class that it has not seen yet."""
         if type(y_pred) is float:
             return y_pred
@@ -290,11 +294,11 @@ class _OnScores(_Metric):
             return y_pred.get(1 if self.pos_label is None else self.pos_label, 0.0)
         return 0.0 if y_pred is None else y_pred
 
-    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def update(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Count one row. `y_pred` is a dict of probabilities, or the positive class's score."""
         self.accumulator.update(y_true, self._score(y_pred), w, t=t)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def revert(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Take back one row."""
         self.accumulator.revert(y_true, self._score(y_pred), w, t=t)
 
@@ -319,7 +323,11 @@ class LogLoss(_Metric):
     _fmt = ".6f"
 
     def __init__(
-        self, window: Length | None = None, *, step: Duration | None = None, pos_label: Any = None
+        self,
+        window: Length | None = None,
+        *,
+        step: Duration | None = None,
+        pos_label: object = None,
     ) -> None:
         self.window, self.step, self.pos_label = window, step, pos_label
         self.accumulator = Probabilities(window, step=step, pos_label=pos_label, per_label=False)
@@ -332,11 +340,11 @@ class LogLoss(_Metric):
     def requires_labels(self) -> bool:
         return False
 
-    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def update(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Count one row. `y_pred` is a dict of probabilities, or the positive class's alone."""
         self.accumulator.update(y_true, {} if y_pred is None else y_pred, w, t=t)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def revert(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Take back one row."""
         self.accumulator.revert(y_true, {} if y_pred is None else y_pred, w, t=t)
 
@@ -358,14 +366,14 @@ class SetF1(_Metric):
         self.window, self.step, self.average = window, step, average
         self.accumulator = SetConfusion(window, step=step)
 
-    def _scores_for(self, model: Any) -> bool:
+    def _scores_for(self, model: object) -> bool:
         return isinstance(model, require_extra("river.base", "river").MultiLabelClassifier)
 
-    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def update(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Count one row. A label that the model has no answer for yet is not predicted."""
         self.accumulator.update(y_true, _answered(y_pred), w, t=t)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Any = None) -> None:
+    def revert(self, y_true: object, y_pred: object, w: float = 1, *, t: object = None) -> None:
         """Take back one row."""
         self.accumulator.revert(y_true, _answered(y_pred), w, t=t)
 
@@ -373,7 +381,7 @@ class SetF1(_Metric):
         return _or_zero(self.accumulator.f1(self.average))
 
 
-def _answered(y_pred: Any) -> Any:
+def _answered(y_pred: object) -> Any:
     if isinstance(y_pred, Mapping) and None in y_pred.values():
         return {label: flag for label, flag in y_pred.items() if flag is not None}
     return y_pred

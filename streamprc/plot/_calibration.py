@@ -1,7 +1,5 @@
 """The reliability diagram."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -16,7 +14,7 @@ _DOT_AREAS = 24, 220  # in points squared: of the emptiest bin, and of the fulle
 
 def calibration(
     accumulator: Probabilities,
-    of: Any = None,
+    of: object = None,
     bins: int = 10,
     *,
     label: str | None = None,

@@ -21,7 +21,7 @@ _SHADES = {"true": "share of the true class", "pred": "share of the predicted cl
 
 def matrix(
     accumulator: Confusion,
-    labels: Iterable[Any] | None = None,
+    labels: Iterable[object] | None = None,
     normalize: Literal["true", "pred", "all"] | None = None,
     *,
     ax: Axes | None = None,

@@ -176,7 +176,7 @@ class Trend:
 
 
 def _lines(
-    steps: Any, scores: Sequence[str] | None, average: str | None, level: float | None
+    steps: object, scores: Sequence[str] | None, average: str | None, level: float | None
 ) -> Iterator[Line]:
     """A step that can have no interval is a gap in the band, unless no step can have one."""
     refusal, has_any = None, False

@@ -11,7 +11,7 @@ from streamprc._input.weights import CEILING, Limbs
 from streamprc._kernel.entries import Ints
 
 
-def fields(value: Any, name: str, names: Collection[str]) -> dict[str, Any]:
+def fields(value: object, name: str, names: Collection[str]) -> dict[str, Any]:
     """An object with just these fields: one that was overlooked might change the counts."""
     if type(value) is not dict:
         raise StateError(f"{name} is {quote(value)}, not an object.")
@@ -22,19 +22,19 @@ def fields(value: Any, name: str, names: Collection[str]) -> dict[str, Any]:
     return value
 
 
-def listed(value: Any, name: str) -> list[Any]:
+def listed(value: object, name: str) -> list[Any]:
     if type(value) is not list:
         raise StateError(f"{name} is {quote(value)}, not a list.")
     return value
 
 
-def integer(value: Any, name: str, low: int, high: int) -> int:
+def integer(value: object, name: str, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
         raise StateError(f"{name} is {quote(value)}, not an integer from {low:,} to {high:,}.")
     return value
 
 
-def column(value: Any, name: str, length: int, low: int, high: int) -> Ints:
+def column(value: object, name: str, length: int, low: int, high: int) -> Ints:
     values = _of_length(value, name, length)
     try:
         ints = np.frombuffer(array("q", values), np.int64)
@@ -45,7 +45,7 @@ def column(value: Any, name: str, length: int, low: int, high: int) -> Ints:
     raise _first_fault(values, name, low, high)
 
 
-def weight_column(value: Any, name: str, length: int) -> Limbs:
+def weight_column(value: object, name: str, length: int) -> Limbs:
     values = _of_length(value, name, length)
     if length and not (
         set(map(type, values)) == {int} and 0 <= min(values) <= max(values) < CEILING
@@ -55,7 +55,7 @@ def weight_column(value: Any, name: str, length: int) -> Limbs:
     return np.frombuffer(packed, ">u8").astype(np.uint64).reshape(-1, 2)
 
 
-def _of_length(value: Any, name: str, length: int) -> list[Any]:
+def _of_length(value: object, name: str, length: int) -> list[Any]:
     values = listed(value, name)
     if len(values) != length:
         raise StateError(f"{name} has {len(values):,} values, but the segments count {length:,}.")

@@ -146,7 +146,7 @@ def read_time(stored: Any, settings: Settings, version: int) -> Moment:
     return Moment(now, latest, False, late, timed, ignored)
 
 
-def read_labels(stored: Any, settings: Settings) -> list[Label | None]:
+def read_labels(stored: object, settings: Settings) -> list[Label | None]:
     labels = listed(stored, "labels")
     require_sound(
         len(labels) <= MAX_CLASSES, f"it has more labels than the limit of {MAX_CLASSES:,}."
@@ -169,7 +169,7 @@ def write_segment(segment: Segment) -> dict[str, Any]:
     return segment._asdict() | {"key": key, "passed": min(segment.passed, MAX_GONE)}
 
 
-def read_segments(stored: Any, settings: Settings) -> list[Segment]:
+def read_segments(stored: object, settings: Settings) -> list[Segment]:
     segments = [
         _read_segment(segment, f"segments[{index}]", settings.extent.rows)
         for index, segment in enumerate(listed(stored, "segments"))
@@ -190,7 +190,7 @@ def read_segments(stored: Any, settings: Settings) -> list[Segment]:
     return segments
 
 
-def read_unsure(stored: Any, segments: list[Segment], settings: Settings) -> frozenset[Key]:
+def read_unsure(stored: object, segments: list[Segment], settings: Settings) -> frozenset[Key]:
     places = listed(stored, "unsure")
     keys = [segments[integer(place, "unsure", 0, len(segments) - 1)].key for place in places]
     pooling = settings.extent.duration and any(segment.key is OVERFLOW for segment in segments)
@@ -201,7 +201,7 @@ def read_unsure(stored: Any, segments: list[Segment], settings: Settings) -> fro
     return frozenset(keys)
 
 
-def _read_segment(stored: Any, name: str, size: int) -> Segment:
+def _read_segment(stored: object, name: str, size: int) -> Segment:
     segment = fields(stored, name, Segment._fields)
     return Segment(
         _read_key(segment["key"], name),

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Tables:
     segments: Sequence[Segment]
     version: int
 
-    def read(self, cells: Any, items: Any) -> dict[Key, Entries]:
+    def read(self, cells: object, items: object) -> dict[Key, Entries]:
         codec, segments = self.settings.codec, self.segments
         form, by_row = codec.stored_cells(self.labels), bool(self.settings.extent.rows)
         heads = self._table(cells, "cells", form, [s.cells for s in segments])
@@ -62,7 +61,7 @@ class Tables:
             require_sound(self.moment.timed is not None, "it has rows, but time.timed is null.")
 
     def _table(
-        self, stored: Any, name: str, form: StoredColumns, lengths: list[int]
+        self, stored: object, name: str, form: StoredColumns, lengths: list[int]
     ) -> list[Entries]:
         extent, length = self.settings.extent, sum(lengths)
         ranges = dict(form.ranges)
@@ -102,11 +101,13 @@ class Tables:
         return max(first, last - extent.length + 1) if extent.length else first, last
 
 
-def _has(table: Any, name: str) -> bool:
+def _has(table: object, name: str) -> bool:
     return type(table) is dict and name in table
 
 
-def _bare_table(stored: Any, name: str, form: StoredColumns, lengths: list[int]) -> list[Entries]:
+def _bare_table(
+    stored: object, name: str, form: StoredColumns, lengths: list[int]
+) -> list[Entries]:
     ranges = form.ranges | ({"score": (LOWEST, HIGHEST)} if form.has_scores else {})
     table = fields(stored, name, ranges)
     columns = {c: column(table[c], f"{name}.{c}", sum(lengths), *ranges[c]) for c in ranges}

@@ -19,7 +19,7 @@ _PIECE = 4096
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
-def write(state: State, extra: Any = None) -> Iterator[bytes]:
+def write(state: State, extra: object = None) -> Iterator[bytes]:
     """The record, in pieces."""
     return _pieces(_record(state.canonical()) | {"extra": _text(extra)})
 
@@ -74,7 +74,7 @@ def _table(entries: Entries, form: StoredColumns, state: State) -> dict[str, Any
     return table
 
 
-def _pieces(value: Any) -> Iterator[bytes]:
+def _pieces(value: object) -> Iterator[bytes]:
     if isinstance(value, dict):
         for index, (name, field) in enumerate(value.items()):
             yield f'{"," if index else "{"}"{name}":'.encode()
@@ -92,7 +92,7 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield value if isinstance(value, bytes) else _text(value)
 
 
-def _text(value: Any) -> bytes:
+def _text(value: object) -> bytes:
     try:
         # As JSON escapes, two lone surrogates in a label would be read back as one character.
         return _ENCODER.encode(value).encode("utf-8", "surrogatepass")

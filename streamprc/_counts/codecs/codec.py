@@ -102,7 +102,7 @@ class Codec(LabelRules):
         """Whether a row's truth may be None."""
         return False
 
-    def with_columns(self, more: Iterable[Any]) -> Self:
+    def with_columns(self, more: Iterable[object]) -> Self:
         return self
 
     def takes_rows_of(self, other: "Codec") -> bool:
@@ -132,13 +132,13 @@ class Codec(LabelRules):
     def inform(self, scorer: kernel.Scorer) -> None:
         """Tell a scorer what has changed since it was made."""
 
-    def row(self, y_true: Any, y_pred: Any) -> Row:
+    def row(self, y_true: object, y_pred: object) -> Row:
         raise NotImplementedError
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         raise NotImplementedError
 
-    def truths(self, y_true: Any) -> tuple[Coded, NDArray[Any] | None]:
+    def truths(self, y_true: object) -> tuple[Coded, NDArray[Any] | None]:
         return self.without_ignored(encode(y_true, "y_true"))
 
     def without_ignored(self, truth: Coded) -> tuple[Coded, NDArray[Any] | None]:
@@ -151,7 +151,7 @@ class Codec(LabelRules):
         values = [stand_in if gone else x for x, gone in zip(truth.values, ignored, strict=True)]
         return truth._replace(values=values), kept
 
-    def predictions(self, y_pred: Any, name: str, kept: NDArray[Any] | None) -> LabelColumn:
+    def predictions(self, y_pred: object, name: str, kept: NDArray[Any] | None) -> LabelColumn:
         """A prediction of an ignored label is an abstention. That of an ignored row is not read."""
         coded = encode(y_pred, name)
         if self.ignore:
@@ -162,11 +162,11 @@ class Codec(LabelRules):
             coded = Coded(name, codes, values)
         return LabelColumn(coded, optional=True)
 
-    def prediction(self, value: Any, name: str) -> Label | None:
+    def prediction(self, value: object, name: str) -> Label | None:
         item = optional_label(value, name)
         return None if item in self.ignore else item
 
-    def integer_pairs(self, y_true: Any, y_pred: Any) -> Sequence[NDArray[Any]] | None:
+    def integer_pairs(self, y_true: object, y_pred: object) -> Sequence[NDArray[Any]] | None:
         """The two columns in one integer type, if a row's cell is just the pair of them."""
         return None
 
@@ -219,17 +219,17 @@ class Codec(LabelRules):
 
     # Half a row, made plain for a join to hold until the other half comes
 
-    def plain_truth(self, value: Any, name: str, admit: Admit) -> Any:
+    def plain_truth(self, value: object, name: str, admit: Admit) -> Any:
         item = label(value, name)
         return item if item in self.ignore else admit(item, name)
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> Any:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> Any:
         raise NotImplementedError
 
     def labels_predicted(self, plain: Any) -> Sequence[Label]:
         """Those that such a prediction names."""
         return () if plain is None else [plain]
 
-    def by_row(self, column: Any, name: str) -> Any:
+    def by_row(self, column: object, name: str) -> Any:
         """The column `y_true` or `y_pred`, in a form whose values can be read one by one."""
         return column

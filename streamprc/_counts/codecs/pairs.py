@@ -53,13 +53,13 @@ class PairCodec(Codec):
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:
         return kernel.PairScorer(index, self, MAIN_FORMULAS)
 
-    def row(self, y_true: Any, y_pred: Any) -> Row:
+    def row(self, y_true: object, y_pred: object) -> Row:
         if (truth := label(y_true, "y_true")) in self.ignore:
             return IGNORED_ROW
         labels = ("y_true", truth), ("y_pred", self.prediction(y_pred, "y_pred"))
         return Row(labels, lambda ids: [pair(*ids)])
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         truth, kept = self.truths(y_true)
         predicted = self.predictions(y_pred, "y_pred", kept).coded
         require_length(len(truth.codes), len(predicted.codes), "y_pred")
@@ -78,7 +78,7 @@ class PairCodec(Codec):
         columns = [LabelColumn(truth), LabelColumn(predicted, optional=True)]
         return Encoded(len(truth.codes), columns, cells, 2 * height * width, widen, kept)
 
-    def integer_pairs(self, y_true: Any, y_pred: Any) -> Sequence[NDArray[Any]] | None:
+    def integer_pairs(self, y_true: object, y_pred: object) -> Sequence[NDArray[Any]] | None:
         truth, predicted = typed_array(y_true), typed_array(y_pred)
         if (
             self.ignore
@@ -119,6 +119,6 @@ class PairCodec(Codec):
     def stored_cells(self, labels: int) -> StoredColumns:
         return StoredColumns({"true": (1, labels), "predicted": (0, labels)}, pair, unpair)
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> Label | None:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> Label | None:
         item = self.prediction(value, name)
         return None if item is None else admit(item, name)

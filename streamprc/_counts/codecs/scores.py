@@ -47,7 +47,7 @@ MAX_THRESHOLDS = 100_000
 POSITIVE_REMEDY = "Pass pos_label= to ScoreCurve."
 
 
-def _grid_settings(digits: object, thresholds: Any) -> dict[str, Any]:
+def _grid_settings(digits: object, thresholds: object) -> dict[str, Any]:
     """The `digits` and `thresholds` arguments, checked, as a codec's fields."""
     if isinstance(digits, Integral) and 1 <= int(digits) <= grid.MAX_DIGITS:
         digits = int(digits)
@@ -171,7 +171,7 @@ class ScoreCodec(Codec):
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:
         return kernel.CurveScorer(index, self, MAIN_FORMULAS)
 
-    def row(self, y_true: Any, y_pred: Any) -> Row:
+    def row(self, y_true: object, y_pred: object) -> Row:
         truth = (optional_label if self.unlabelled else label)(y_true, "y_true")
         if truth in self.ignore:
             return IGNORED_ROW
@@ -179,7 +179,7 @@ class ScoreCodec(Codec):
         rest = self.grid.number(value) << 1 if self.digits else key_of(value) << 64
         return Row([("y_true", truth)], lambda ids: [ids[0] << 32 | rest])
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         if len(shape := getattr(y_pred := one_column(widen_bfloat16(y_pred)), "shape", ())) > 1:
             raise InputError(
                 f"y_pred has shape {shape}, but a ScoreCurve takes one score a row. "
@@ -226,7 +226,7 @@ class ScoreCodec(Codec):
     def spelled_out(self, cells: Entries) -> Sequence[Ints]:
         return self.ids(cells.cell), self.ranges(cells)[0]
 
-    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> CurveEvaluation:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[object]) -> CurveEvaluation:
         cells = tally.export()
         bins = Bins.of(
             *self.ranges(cells), self.sides(cells, names), cells, fixed=bool(self.digits)
@@ -240,7 +240,7 @@ class ScoreCodec(Codec):
         self.require_positive(present, None, POSITIVE_REMEDY)
         return self.sides_by_id(names).take(ids)
 
-    def sides_by_id(self, names: Sequence[Any]) -> Ints:
+    def sides_by_id(self, names: Sequence[object]) -> Ints:
         positive = 1 if self.pos_label is None else self.pos_label
         return np.array([UNLABELLED if x is None else x == positive for x in names], np.int64)
 
@@ -257,9 +257,9 @@ class ScoreCodec(Codec):
         require_sound(bool(is_sound.all()), "it has a bin that no grid has.")
         return heads
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> float:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> float:
         return score(value, name)
 
-    def by_row(self, column: Any, name: str) -> Any:
+    def by_row(self, column: object, name: str) -> Any:
         array = typed_array(widen_bfloat16(column)) if name == "y_pred" else None
         return column if array is None else widen(array) if array.dtype.kind == "f" else array

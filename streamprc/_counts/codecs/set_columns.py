@@ -15,7 +15,7 @@ from streamprc._input.labels import Label, label
 from streamprc._kernel.entries import Entries, Ints
 
 
-def encode_sets(y_true: Any, y_pred: Any, per_label: bool) -> Encoded:
+def encode_sets(y_true: object, y_pred: object, per_label: bool) -> Encoded:
     truth, predicted = (
         sets.indicator_matrix(y_true, "y_true"),
         sets.indicator_matrix(y_pred, "y_pred"),
@@ -35,7 +35,9 @@ def encode_sets(y_true: Any, y_pred: Any, per_label: bool) -> Encoded:
     return _compact_batch(truth.length, columns, cells)._replace(matrix_labels=headings)
 
 
-def _listed_pairs(y_true: Any, y_pred: Any) -> tuple[list[Collection[Any]], list[Collection[Any]]]:
+def _listed_pairs(
+    y_true: object, y_pred: object
+) -> tuple[list[Collection[Any]], list[Collection[Any]]]:
     truth = sets.item_rows(y_true, "y_true", optional=False)
     predicted = sets.item_rows(y_pred, "y_pred", optional=True)
     require_length(len(truth), len(predicted), "y_pred")
@@ -44,7 +46,7 @@ def _listed_pairs(y_true: Any, y_pred: Any) -> tuple[list[Collection[Any]], list
 
 
 def _listed(
-    column: Any, name: str, other: sets.SetColumn | None, *, optional: bool
+    column: object, name: str, other: sets.SetColumn | None, *, optional: bool
 ) -> sets.SetColumn:
     """Beside a matrix of two columns, rows that are all [0, 1] or [1, 0] are surely one too."""
     rows = sets.item_rows(column, name, optional=optional)
@@ -57,7 +59,9 @@ def _listed(
     return sets.flatten(rows, name)
 
 
-def sizes_cell(true_items: Collection[Any], predicted_items: Collection[Any], index: str) -> int:
+def sizes_cell(
+    true_items: Collection[object], predicted_items: Collection[object], index: str
+) -> int:
     try:
         truth, predicted = set(true_items), set(predicted_items)
     except TypeError as error:
@@ -70,7 +74,7 @@ def sizes_cell(true_items: Collection[Any], predicted_items: Collection[Any], in
     return cell
 
 
-def _sizes_batch(y_true: Any, y_pred: Any) -> Encoded:
+def _sizes_batch(y_true: object, y_pred: object) -> Encoded:
     truth, predicted = _listed_pairs(y_true, y_pred)
     cells = [sizes_cell(*row, f"[{i}]") for i, row in enumerate(zip(truth, predicted, strict=True))]
     return _compact_batch(len(truth), [], np.array(cells, np.int64))

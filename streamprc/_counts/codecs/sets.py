@@ -68,7 +68,7 @@ class SetCodec(Codec):
         assert isinstance(scorer, kernel.SetScorer)
         scorer.per_label = self.per_label and not self.columns
 
-    def with_columns(self, more: Iterable[Any]) -> Self:
+    def with_columns(self, more: Iterable[object]) -> Self:
         known = set(self.columns)
         for heading in more if self.per_label else ():
             with suppress(InputError):  # An empty column may be headed by what is no label.
@@ -79,7 +79,7 @@ class SetCodec(Codec):
             return self
         return replace(self, columns=tuple(sorted(known, key=_label_order)))
 
-    def row(self, y_true: Any, y_pred: Any) -> Row:
+    def row(self, y_true: object, y_pred: object) -> Row:
         true_items = sets.items(y_true, "y_true", optional=False)
         predicted_items = sets.items(y_pred, "y_pred", optional=True)
         sets.refuse_indicators([true_items], [predicted_items])
@@ -102,7 +102,7 @@ class SetCodec(Codec):
             [(n, item) for n, g in zip(names, groups, strict=True) for item in g], cells, ignored
         )
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         if not self.ignore:
             return encode_sets(y_true, y_pred, self.per_label)
         truths = sets.item_rows(self.by_row(y_true, "y_true"), "y_true", optional=False)
@@ -114,7 +114,7 @@ class SetCodec(Codec):
         encoded = encode_sets(kept[0], kept[1], self.per_label)
         return encoded._replace(ignored_items=ignored, matrix_labels=matrix[0] if matrix else ())
 
-    def _without_ignored(self, items: Collection[Any]) -> Collection[Any]:
+    def _without_ignored(self, items: Collection[object]) -> Collection[Any]:
         return list(filterfalse(self.ignores, items)) if self.ignore else items
 
     def check_revert(self, cells: Sequence[int], weight: int, held: Callable[[], Entries]) -> None:
@@ -130,7 +130,7 @@ class SetCodec(Codec):
         relabelled[details] = new_ids[cells[details] >> 32] << 32 | cells[details] & LOW_BITS
         return relabelled
 
-    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> SetEvaluation:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[object]) -> SetEvaluation:
         total, cells = tally.weight, tally.export()
         heads = cells.heads()
         weights = zip(heads.cell.tolist(), from_limbs(heads.limbs()), strict=True)
@@ -170,15 +170,15 @@ class SetCodec(Codec):
         join = set_checks.rows_with_items if by_row else set_checks.sums_with_items
         return heads if items is None else join(heads, items)
 
-    def plain_truth(self, value: Any, name: str, admit: Admit) -> tuple[Any, ...]:
+    def plain_truth(self, value: object, name: str, admit: Admit) -> tuple[Any, ...]:
         items = sets.items(value, name, optional=False)
         sets.refuse_indicators([items], [items])  # Its prediction is a set by now.
         return self._plain(items, name, admit)
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> tuple[Any, ...]:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> tuple[Any, ...]:
         return self._plain(sets.items(value, name, optional=True), name, admit)
 
-    def _plain(self, items: Collection[Any], name: str, admit: Admit) -> tuple[Any, ...]:
+    def _plain(self, items: Collection[object], name: str, admit: Admit) -> tuple[Any, ...]:
         name = f"An item of {name}"
         plain = {
             Codec.plain_truth(self, item, name, admit) if self.per_label else _any_item(item, name)
@@ -189,7 +189,7 @@ class SetCodec(Codec):
     def labels_predicted(self, plain: Any) -> Sequence[Label]:
         return plain if self.per_label else ()
 
-    def by_row(self, column: Any, name: str) -> Any:
+    def by_row(self, column: object, name: str) -> Any:
         if not (matrix := sets.indicator_matrix(column, name)):
             return column
         rows: list[list[Any]] = [[] for _ in range(matrix.length)]
@@ -202,7 +202,7 @@ def _label_order(item: Label) -> tuple[bool, Label]:
     return isinstance(item, str), item
 
 
-def _any_item(item: Any, name: str) -> Any:
+def _any_item(item: object, name: str) -> Any:
     """An item of a set that keeps no labels."""
     if isinstance(item, tuple):
         return tuple(_any_item(part, name) for part in item)

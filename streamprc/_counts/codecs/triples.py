@@ -35,7 +35,7 @@ class TripleCodec(Codec):
     def coder(self, index: kernel.LabelIndex) -> kernel.Coder:
         return kernel.TripleCoder(index)
 
-    def row(self, y_true: Any, y_pred: Any) -> Row:
+    def row(self, y_true: object, y_pred: object) -> Row:
         if (truth := label(y_true, "y_true")) in self.ignore:
             return IGNORED_ROW
         predicted = map(self.prediction, _two(y_pred, "labels"), _NAMES)
@@ -43,7 +43,7 @@ class TripleCodec(Codec):
             [("y_true", truth), *zip(_NAMES, predicted, strict=True)], lambda ids: [triple(*ids)]
         )
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         truth, kept = self.truths(y_true)
         columns = [LabelColumn(truth)]
         for name, column in zip(_NAMES, _columns(y_pred), strict=True):
@@ -74,7 +74,7 @@ class TripleCodec(Codec):
         relabelled: Ints = triple(*(new_ids[ids] for ids in untriple(cells)))
         return relabelled
 
-    def evaluation(self, tally: kernel.Tally, names: Sequence[Any]) -> TripleEvaluation:
+    def evaluation(self, tally: kernel.Tally, names: Sequence[object]) -> TripleEvaluation:
         rows = [(*(names[id_] for id_ in untriple(cell)), n, w) for cell, n, w in tally.items()]
         return TripleEvaluation(self, rows)
 
@@ -82,14 +82,14 @@ class TripleCodec(Codec):
         ranges = {"true": (1, labels), "champion": (0, labels), "challenger": (0, labels)}
         return StoredColumns(ranges, triple, untriple)
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> tuple[Any, ...]:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> tuple[Any, ...]:
         items = (self.prediction(item, name) for item in _two(value, "labels"))
         return tuple(None if item is None else admit(item, name) for item in items)
 
     def labels_predicted(self, plain: Any) -> Sequence[Any]:
         return super().labels_predicted(plain[0])
 
-    def by_row(self, column: Any, name: str) -> Any:
+    def by_row(self, column: object, name: str) -> Any:
         if name != "y_pred":
             return column
         first, second = map(python_values, _columns(column), _NAMES)
@@ -97,12 +97,12 @@ class TripleCodec(Codec):
         return list(zip(first, second, strict=True))
 
 
-def _columns(y_pred: Any) -> Sequence[Any]:
+def _columns(y_pred: object) -> Sequence[Any]:
     table = table_columns(y_pred)
     return _two(table[1] if table else y_pred, "columns")
 
 
-def _two(y_pred: Any, what: str) -> Sequence[Any]:
+def _two(y_pred: object, what: str) -> Sequence[Any]:
     if not isinstance(y_pred, tuple | list | np.ndarray) or len(y_pred) != 2:
         raise InputError(
             f"y_pred is {quote(y_pred)}, but a Comparison takes two {what}: (champion, challenger)."

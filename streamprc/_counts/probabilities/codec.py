@@ -82,7 +82,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         scorer.log_loss = CATALOG["log_loss"].compiled
         return scorer
 
-    def row(self, y_true: Any, y_pred: Any, index: str = "") -> Row:
+    def row(self, y_true: object, y_pred: object, index: str = "") -> Row:
         true_name, name = f"y_true{index}", f"y_pred{index}"
         hot = given.one_hot_row(y_true, true_name)
         if hot is None and (truth := label(y_true, true_name)) in self.ignore:
@@ -108,7 +108,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         labels = [(true_name, truth), *((class_name, item) for item in columns.labels)]
         return Row(labels, cells, width=columns.fixed_width)
 
-    def encode(self, y_true: Any, y_pred: Any) -> Encoded:
+    def encode(self, y_true: object, y_pred: object) -> Encoded:
         rows = given.read_rows(y_pred, "y_pred")
         if not isinstance(rows, Matrix):
             return self._encode_each(python_values(self.by_row(y_true, "y_true"), "y_true"), rows)
@@ -153,7 +153,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         (at,) = given.hot_columns(hot.values[None], name, is_one_row=True)
         return self.hot_labels(hot, name, scores)[int(at)]
 
-    def integer_pairs(self, y_true: Any, y_pred: Any) -> None:
+    def integer_pairs(self, y_true: object, y_pred: object) -> None:
         return None
 
     def widths(self, parts: Iterable[Entries]) -> set[int]:
@@ -189,7 +189,7 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         curves = ClassCurves(details, heads, names) if self.per_label else None
         return ProbabilityEvaluation(self, labelled, details, names, curves)
 
-    def with_negative_named(self, heads: Entries, truths: Ints, names: Sequence[Any]) -> Entries:
+    def with_negative_named(self, heads: Entries, truths: Ints, names: Sequence[object]) -> Entries:
         """A missed positive was taken for the other class, if `truths` have just one other."""
         others = [id_ for id_ in np.unique(truths).tolist() if names[id_] != self.pos_label]
         if len(others) != 1:
@@ -218,12 +218,12 @@ class ProbabilityCodec(ColumnRules, PairCodec):
 
     # Half a row, made plain for a join
 
-    def plain_truth(self, value: Any, name: str, admit: Admit) -> Any:
+    def plain_truth(self, value: object, name: str, admit: Admit) -> Any:
         hot = given.one_hot_row(value, name)
         truth = value if hot is None else self._hot_label(hot, name, None)
         return super().plain_truth(truth, name, admit)
 
-    def plain_prediction(self, value: Any, name: str, admit: Admit) -> Any:
+    def plain_prediction(self, value: object, name: str, admit: Admit) -> Any:
         """A float; or the values, their names if any, whether it is a dict, and a float's bytes."""
         scores = _unpacked(value) or given.read_row(value, name)
         columns, size = self.columns_of(scores, name), scores.values.itemsize
@@ -236,13 +236,13 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         names = None if scores.names is None else tuple(self.named(scores, name))
         return tuple(scores.values.tolist()), names, int(scores.is_partial), size
 
-    def labels_predicted(self, plain: Any) -> Sequence[Label]:
+    def labels_predicted(self, plain: object) -> Sequence[Label]:
         scores = _unpacked(plain) or given.read_row(plain, "y_pred")
         columns = self.columns_of(scores, "y_pred")
         likeliest = columns.likeliest(scores.values)
         return () if likeliest is None else [likeliest]
 
-    def by_row(self, column: Any, name: str) -> Any:
+    def by_row(self, column: object, name: str) -> Any:
         if name == "y_pred":
             rows = given.read_rows(column, name)
             is_matrix = isinstance(rows, Matrix)
@@ -258,7 +258,7 @@ def _have_labels(cells: Ints) -> Any:
     return (cells & 1 == 0) | (cells >> 29 & 7 >= layout.CONFIDENCE)
 
 
-def _unpacked(value: Any) -> Scores | None:
+def _unpacked(value: object) -> Scores | None:
     """What `plain_prediction` made, if it is that."""
     match value:
         case (tuple(values), None | tuple() as names, 0 | 1 as is_partial, 2 | 4 | 8 as size):

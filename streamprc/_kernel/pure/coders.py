@@ -29,7 +29,7 @@ class Coder:
     def __init__(self, index: LabelIndex) -> None:
         self._ids = index.ids
 
-    def cell(self, y_true: Any, y_pred: Any) -> int | None:
+    def cell(self, y_true: object, y_pred: object) -> int | None:
         """The row's one cell, or None to leave the row to the general path."""
         return None
 

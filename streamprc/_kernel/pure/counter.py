@@ -18,7 +18,9 @@ class Bound:
         self._lock, self._coder, self._store = core.lock, core.coder, core.store
         self._scorer = core.scorer
 
-    def _add_short(self, keys: Any, y_true: Any, y_pred: Any, w: Any, t: Any) -> bool:
+    def _add_short(
+        self, keys: object, y_true: object, y_pred: object, w: object, t: object
+    ) -> bool:
         """Count a few ordinary rows whose labels are known, or return False and change nothing."""
         return False
 
@@ -39,7 +41,7 @@ class Counter(Bound):
     ) -> Any:
         return self._core.score(formula.score, average, pos_label, labels, zero_division)
 
-    def _sums(self, formula: Formula, label: Any) -> tuple[int, int, int, int] | None:
+    def _sums(self, formula: Formula, label: object) -> tuple[int, int, int, int] | None:
         """Those of a class, or of the positive one, if they can be had quickly."""
         return None
 
@@ -61,41 +63,41 @@ _Average = Literal["auto", "binary", "micro", "macro", "weighted"]
 class PairCounter(Counter):
     # fmt: off
     @overload
-    def precision(self, average: _Average = "binary", *, pos_label: Any = None,
-                  labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def precision(self, average: _Average = "binary", *, pos_label: object = None,
+                  labels: Iterable[object] | None = None, zero_division: float | None = None,
                   ) -> float: ...
     @overload
-    def precision(self, average: None, *, pos_label: Any = None,
-                  labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def precision(self, average: None, *, pos_label: object = None,
+                  labels: Iterable[object] | None = None, zero_division: float | None = None,
                   ) -> dict[int | str, float]: ...
-    def precision(self, average: Any = "binary", *, pos_label: Any = None, labels: Any = None,
-                  zero_division: Any = None) -> Any:
+    def precision(self, average: object = "binary", *, pos_label: object = None, labels: object = None,
+                  zero_division: object = None) -> Any:
         """The share of positive predictions that were right: tp / (tp + fp)."""
         return self._score(self._scorer.precision, average, pos_label, labels, zero_division)
 
     @overload
-    def recall(self, average: _Average = "binary", *, pos_label: Any = None,
-               labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def recall(self, average: _Average = "binary", *, pos_label: object = None,
+               labels: Iterable[object] | None = None, zero_division: float | None = None,
                ) -> float: ...
     @overload
-    def recall(self, average: None, *, pos_label: Any = None,
-               labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def recall(self, average: None, *, pos_label: object = None,
+               labels: Iterable[object] | None = None, zero_division: float | None = None,
                ) -> dict[int | str, float]: ...
-    def recall(self, average: Any = "binary", *, pos_label: Any = None, labels: Any = None,
-               zero_division: Any = None) -> Any:
+    def recall(self, average: object = "binary", *, pos_label: object = None, labels: object = None,
+               zero_division: object = None) -> Any:
         """The share of true positives that were found: tp / (tp + fn)."""
         return self._score(self._scorer.recall, average, pos_label, labels, zero_division)
 
     @overload
-    def f1(self, average: _Average = "binary", *, pos_label: Any = None,
-           labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def f1(self, average: _Average = "binary", *, pos_label: object = None,
+           labels: Iterable[object] | None = None, zero_division: float | None = None,
            ) -> float: ...
     @overload
-    def f1(self, average: None, *, pos_label: Any = None,
-           labels: Iterable[Any] | None = None, zero_division: float | None = None,
+    def f1(self, average: None, *, pos_label: object = None,
+           labels: Iterable[object] | None = None, zero_division: float | None = None,
            ) -> dict[int | str, float]: ...
-    def f1(self, average: Any = "binary", *, pos_label: Any = None, labels: Any = None,
-           zero_division: Any = None) -> Any:
+    def f1(self, average: object = "binary", *, pos_label: object = None, labels: object = None,
+           zero_division: object = None) -> Any:
         """The harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn)."""
         return self._score(self._scorer.f1, average, pos_label, labels, zero_division)
     # fmt: on
@@ -122,7 +124,7 @@ class Directory(Store):
 class Part(Store):
     """The `length` rows or panes before `ago` (0 for all), of a store or a directory's key."""
 
-    def __init__(self, source: Store, key: Any, length: int, ago: int) -> None:
+    def __init__(self, source: Store, key: object, length: int, ago: int) -> None:
         super().__init__()
 
     def put(self, cell: int) -> bool:
@@ -139,7 +141,7 @@ class Fading(Part):
     The native kernel reads ratios of pairs from its running sums, within 1e-9 of a recount.
     """
 
-    def __init__(self, source: Store, key: Any, length: int, ago: int, half_life: float) -> None:
+    def __init__(self, source: Store, key: object, length: int, ago: int, half_life: float) -> None:
         super().__init__(source, key, length, ago)
 
 
@@ -150,6 +152,6 @@ class Router(Bound):
         """Count one row, of weight `w`, at time `t`, in the segment `key`."""
         self._core.add_row(key, y_true, y_pred, w, t)
 
-    def _surely_shows(self, key: Any) -> bool:
+    def _surely_shows(self, key: object) -> bool:
         """Whether the key is plain and has a segment, if that is quick to tell."""
         return False

@@ -16,11 +16,11 @@ class Formula:
 
     def __init__(
         self,
-        score: Any,
+        score: object,
         shape: Literal[
             "ratio", "sums", "rows", "agreement", "roc_auc", "average_precision", "log_loss"
         ],
-        ratio: Any = None,
+        ratio: object = None,
         average: str | None = None,
         zero_division: float | None = None,
         finish: Callable[..., Any] | None = None,
@@ -31,7 +31,7 @@ class Formula:
 class Scorer:
     """Reads a tally of one codec's cells. `main` has precision, recall and F1."""
 
-    def __init__(self, index: LabelIndex, rules: Any, main: Sequence[Formula]) -> None:
+    def __init__(self, index: LabelIndex, rules: object, main: Sequence[Formula]) -> None:
         self.precision, self.recall, self.f1 = main
 
 

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -80,7 +79,7 @@ def fields_of_table(records: Iterable[Record], layout: Layout) -> Iterator[Field
         row += len(block)
 
 
-def _are(values: Any, kind: type) -> bool:
+def _are(values: object, kind: type) -> bool:
     return type(values) is list and all(type(value) is kind for value in values)
 
 

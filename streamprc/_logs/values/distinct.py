@@ -62,7 +62,7 @@ class Distinct:
                     shown = "a list or an object" if is_nested(value) else quote(value)
                     self.reasons[code] = f"{self.name} is {shown}, {error}"
 
-    def replace(self, matches: Callable[[Any], bool], new: Any) -> None:
+    def replace(self, matches: Callable[[Any], bool], new: object) -> None:
         self.convert(lambda value: new if matches(value) else value)
 
     def require(self, complaint: str) -> None:

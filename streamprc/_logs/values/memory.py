@@ -29,10 +29,10 @@ class Memory:
         """Whether a row was refused that a later one may explain."""
         return None in self.guesses.values()
 
-    def rely(self, question: str, answer: Any) -> None:
+    def rely(self, question: str, answer: object) -> None:
         self.guesses[question] = answer
 
-    def revise(self, question: str, answer: Any, miscount: str = "") -> None:
+    def revise(self, question: str, answer: object, miscount: str = "") -> None:
         """Give the answer that the facts now call for."""
         if (before := self.guesses.get(question, answer)) != answer:
             self.guesses[question], self.revised = answer, True

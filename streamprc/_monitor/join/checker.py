@@ -40,7 +40,9 @@ class Checker:
         """Either accumulator may have them, and may get them from the join's file."""
         return self._cores[0].settings.names or self._cores[-1].settings.names
 
-    def prediction(self, id_: Any, y_pred: Any, w: Any, t: Any, key: Any) -> Prediction:
+    def prediction(
+        self, id_: object, y_pred: object, w: object, t: object, key: object
+    ) -> Prediction:
         if key is not None:
             self._require_segments("key")
         if key is not None or self._names:
@@ -48,10 +50,12 @@ class Checker:
         weight = w if type(w) is int and w == 1 else pack_weight(w, "w")
         return _id(id_, "id"), self.when(t), self._y_pred(y_pred, "y_pred"), weight, key
 
-    def truth(self, id_: Any, y_true: Any, t: Any) -> Truth:
+    def truth(self, id_: object, y_true: object, t: object) -> Truth:
         return _id(id_, "id"), self.when(t), self.y_true(y_true, "y_true")
 
-    def predictions(self, ids: Any, y_pred: Any, w: Any, t: Any, keys: Any) -> list[Prediction]:
+    def predictions(
+        self, ids: object, y_pred: object, w: object, t: object, keys: object
+    ) -> list[Prediction]:
         if keys is None:
             named_key(None, self._names, "keys")
         columns: dict[str, Sequence[Any] | None] = {
@@ -61,11 +65,11 @@ class Checker:
         }
         return self._rows(ids, t, columns)
 
-    def truths(self, ids: Any, y_true: Any, t: Any) -> list[Truth]:
+    def truths(self, ids: object, y_true: object, t: object) -> list[Truth]:
         values = _each(self.y_true, self._codec.by_row(y_true, "y_true"), "y_true")
         return self._rows(ids, t, {"y_true": values})
 
-    def _rows(self, ids: Any, t: Any, columns: dict[str, Sequence[Any] | None]) -> list[Any]:
+    def _rows(self, ids: object, t: object, columns: dict[str, Sequence[Any] | None]) -> list[Any]:
         ids = _each(_id, ids, "ids")
         columns = {"t": [self.when(None)] * len(ids) if t is None else self._times(t), **columns}
         for name, column in columns.items():
@@ -77,7 +81,7 @@ class Checker:
         filled = (c or repeat(1 if name == "w" else None) for name, c in columns.items())
         return list(zip(ids, *filled, strict=False))
 
-    def when(self, t: Any) -> int:
+    def when(self, t: object) -> int:
         if t is None:
             return self.time.read_clock()
         when = instant(t)
@@ -85,7 +89,7 @@ class Checker:
             self.time.require_plausible(when, "t is", t)
         return when
 
-    def _times(self, t: Any) -> list[int]:
+    def _times(self, t: object) -> list[int]:
         given = number_array(t, "t")
         instants = instant_column(given)
         for index in (instants.argmax(), instants.argmin()) if len(instants) else ():
@@ -93,7 +97,7 @@ class Checker:
         times: list[int] = instants.tolist()
         return times
 
-    def _keys(self, keys: Any) -> list[Packed]:
+    def _keys(self, keys: object) -> list[Packed]:
         self._require_segments("keys")
         coded = encode_keys(keys, self._names)
         packed = list(map(pack, coded.values))
@@ -106,10 +110,10 @@ class Checker:
                 "Leave that out, or wrap the target in Segmented."
             )
 
-    def y_true(self, value: Any, name: str) -> Packed:
+    def y_true(self, value: object, name: str) -> Packed:
         return pack(self._codec.plain_truth(value, name, self._admit))
 
-    def _y_pred(self, value: Any, name: str) -> Packed:
+    def _y_pred(self, value: object, name: str) -> Packed:
         return pack(self._codec.plain_prediction(value, name, self._admit))
 
     def _admit(self, item: Label, name: str) -> Label:
@@ -122,7 +126,7 @@ class Checker:
         return item
 
 
-def _each(read: _Read, column: Any, name: str) -> list[Packed]:
+def _each(read: _Read, column: object, name: str) -> list[Packed]:
     values = python_values(column, name)
     with suppress(InputError):  # Only a refusal needs to say which row it is of.
         if set(map(type, values)) == {str}:  # Labels repeat.
@@ -132,7 +136,7 @@ def _each(read: _Read, column: Any, name: str) -> list[Packed]:
     return [read(value, f"{name}[{i}]") for i, value in enumerate(values)]
 
 
-def _id(value: Any, name: str) -> Packed:
+def _id(value: object, name: str) -> Packed:
     if type(value) is str:
         return value if value.isascii() else pack(value)
     if type(value) is int:

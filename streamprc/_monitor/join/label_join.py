@@ -56,7 +56,7 @@ class LabelJoin(Generic[T]):
         self,
         target: T,
         wait: Duration = "7d",
-        default: Any = None,
+        default: object = None,
         path: str | os.PathLike[str] | None = None,
         *,
         settled: Mergeable | None = None,
@@ -118,7 +118,7 @@ class LabelJoin(Generic[T]):
         return [(id_, now if t >= first else t, *rest) for id_, t, *rest in rows]
 
     def predict(
-        self, id: int | str, y_pred: Any, w: Any = 1, *, t: Any = None, key: Any = None
+        self, id: int | str, y_pred: object, w: object = 1, *, t: object = None, key: object = None
     ) -> None:
         """Give a prediction, made at time `t`. `key` is its segment, if the target has those."""
         with self._lock:
@@ -127,7 +127,7 @@ class LabelJoin(Generic[T]):
                 (row,) = self._in_time([row])
             self._journal.run(self._predict, (*row, self._checker.example))
 
-    def label(self, id: int | str, y_true: Any, *, t: Any = None) -> None:
+    def label(self, id: int | str, y_true: object, *, t: object = None) -> None:
         """Give a label, learnt at time `t`. Of two with one `t`, the later to arrive stands."""
         with self._lock:
             row = self._begin().truth(id, y_true, t)
@@ -136,20 +136,26 @@ class LabelJoin(Generic[T]):
             self._journal.run(self._label, (*row, self._checker.example))
 
     def predict_many(
-        self, ids: Any, y_pred: Any, w: Any = None, *, t: Any = None, keys: Any = None
+        self,
+        ids: object,
+        y_pred: object,
+        w: object = None,
+        *,
+        t: object = None,
+        keys: object = None,
     ) -> None:
         """`predict` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._in_time(self._begin().predictions(ids, y_pred, w, t, keys))
             self._journal.run(_each, (self._predict, rows, self._checker.example))
 
-    def label_many(self, ids: Any, y_true: Any, *, t: Any = None) -> None:
+    def label_many(self, ids: object, y_true: object, *, t: object = None) -> None:
         """`label` for each row of these columns. If any row is refused, none is taken."""
         with self._lock:
             rows = self._in_time(self._begin().truths(ids, y_true, t))
             self._journal.run(_each, (self._label, rows, self._checker.example))
 
-    def advance(self, t: Any) -> None:
+    def advance(self, t: object) -> None:
         """Move *now* forward to `t` without a prediction, for the join and its target."""
         instant(t)  # Here the clock does not stand in for a missing time.
         with self._lock:

@@ -33,7 +33,7 @@ def _from_json(text: bytes) -> Any:
     return _tuples(json.loads(text))
 
 
-def _tuples(value: Any) -> Any:
+def _tuples(value: object) -> Any:
     return tuple(map(_tuples, value)) if type(value) is list else value
 
 
@@ -41,7 +41,7 @@ def _tuples(value: Any) -> Any:
 unpack_key = lru_cache(maxsize=4096)(unpack)
 
 
-def pack_weight(w: Any, name: str) -> Packed:
+def pack_weight(w: object, name: str) -> Packed:
     """A number; or, if no float is exactly this weight, its fixed form as text."""
     units = fixed(w, name)
     number = readable(units)

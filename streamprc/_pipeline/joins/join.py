@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from streamprc._logs.rows import Rows
 from streamprc._monitor import JoinStats
@@ -69,7 +69,7 @@ class Join(Protocol):
 class StoredJoin(Join, Protocol):
     """A join that a monitor keeps in the file of --state."""
 
-    def commit(self, note: Any) -> None:
+    def commit(self, note: object) -> None:
         """Store what it holds together with the note. Closing drops all that came after."""
 
     def rewind(self, now: int, step: int = 1) -> None:

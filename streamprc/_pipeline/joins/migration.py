@@ -48,12 +48,12 @@ def _columns(database: Database, query: str) -> Iterator[list[Sequence[Any]]]:
         yield [list(map(unpack, column)) for column in columns]
 
 
-def _texts(values: Sequence[Any]) -> Column:
+def _texts(values: Sequence[object]) -> Column:
     """A set of labels was held as a tuple."""
     return pa.array([json.dumps(sorted(x)) if type(x) is tuple else x for x in values], pa.string())
 
 
-def _keys(keys: Sequence[Any], parts: int) -> Column:
+def _keys(keys: Sequence[object], parts: int) -> Column:
     if parts <= 1:
         return _texts(keys) if parts else None
     columns = [_texts(column) for column in zip(*keys, strict=True)]

@@ -277,7 +277,7 @@ class MonitorJoin:
         self._forgotten_until = min(self._forgotten_until, now - self._wait)
         self._progress.rewind(now)
 
-    def commit(self, note: Any) -> None:
+    def commit(self, note: object) -> None:
         self._blocks.write(_DUE, np.array(list(self._due.items()), "<i8").tobytes())
         self._blocks.commit(
             {

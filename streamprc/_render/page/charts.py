@@ -40,7 +40,7 @@ def _y(score: float) -> str:
     return f"{SIDE * (1 - score):.0f}"
 
 
-def _runs(values: Sequence[Any]) -> Iterator[list[int]]:
+def _runs(values: Sequence[object]) -> Iterator[list[int]]:
     """The indexes of each run of values that are there."""
     groups = groupby(range(len(values)), lambda index: values[index] is not None)
     return (list(indexes) for is_there, indexes in groups if is_there)

@@ -31,7 +31,9 @@ class CurveEvaluation(Evaluation):
     def read(self, score: Score, *arguments: Any, **keywords: Any) -> float:
         return score.formula(self.bins)
 
-    def interval(self, name: str, average: Any, level: float, pos_label: Any = None) -> Interval:
+    def interval(
+        self, name: str, average: object, level: float, pos_label: object = None
+    ) -> Interval:
         if self.find(name).name != "roc_auc":
             raise InputError(
                 f"score is {quote(name)}, but a curve has an interval only for roc_auc."

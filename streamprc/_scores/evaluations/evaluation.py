@@ -75,10 +75,10 @@ class Evaluation:
     def read(
         self,
         score: Score,
-        average: Any,
-        pos_label: Any = None,
-        labels: Any = None,
-        zero_division: Any = None,
+        average: object,
+        pos_label: object = None,
+        labels: object = None,
+        zero_division: object = None,
     ) -> Any:
         """With a reader's arguments, unchecked. Only the score of a class has a use for them."""
         raise NotImplementedError
@@ -97,7 +97,9 @@ class Evaluation:
         """`columns`, under an average that cannot be refused."""
         return self.columns(None)
 
-    def interval(self, name: str, average: Any, level: float, pos_label: Any = None) -> Interval:
+    def interval(
+        self, name: str, average: object, level: float, pos_label: object = None
+    ) -> Interval:
         raise InputError(f"A {self.name} has no intervals. Leave out level=.")
 
     def require_intervals(self) -> None:
@@ -109,7 +111,7 @@ class Evaluation:
                 "accumulator, or a view of rows whose wait is over: last(..., ago=wait)."
             )
 
-    def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
+    def dispersion(self, name: str, average: object, pos_label: object = None) -> Dispersion:
         """How much more the score varies than it would on independent rows."""
         return INDEPENDENT
 
@@ -158,10 +160,10 @@ class Evaluation:
             for name in MAIN:
                 yield Entry(name, self.value(name, average), average=average)
 
-    def resolved(self, average: Any) -> Any:
+    def resolved(self, average: object) -> Any:
         """The average that is meant: "auto" stands for the default one."""
         return self.averages[0] if isinstance(average, str) and average == "auto" else average
 
-    def _checked(self, average: Any, zero_division: Any) -> float | None:
+    def _checked(self, average: object, zero_division: object) -> float | None:
         averages.require_average(average, self.averages)
         return averages.checked_zero_division(zero_division)

@@ -49,16 +49,16 @@ class PairEvaluation(Evaluation):
     def offers(score: Score) -> bool:
         return score.scope in ("class", "matrix")
 
-    def binary(self, pos_label: Any = None, remedy: str = BINARY_REMEDY) -> Sums:
+    def binary(self, pos_label: object = None, remedy: str = BINARY_REMEDY) -> Sums:
         return self.margins.of(self.rules.require_positive(self.classes, pos_label, remedy))
 
     def read(
         self,
         score: Score,
-        average: Any,
-        pos_label: Any = None,
-        labels: Any = None,
-        zero_division: Any = None,
+        average: object,
+        pos_label: object = None,
+        labels: object = None,
+        zero_division: object = None,
     ) -> Any:
         if score.scope == "matrix":
             return score.formula(self.margins)
@@ -70,7 +70,7 @@ class PairEvaluation(Evaluation):
         return averages.over_classes(self.margins, score.formula, average, chosen, zero_division)
 
     def interval(
-        self, name: str, average: Any, level: float, pos_label: Any = None
+        self, name: str, average: object, level: float, pos_label: object = None
     ) -> intervals.Interval:
         method, tail = self._method(name, average), intervals.tail_of(level)
         self.require_intervals()
@@ -91,7 +91,7 @@ class PairEvaluation(Evaluation):
         evidence = intervals.Evidence(self.margins, self._list_pairs, positive, intervals.wilson)
         return method.bounds(evidence, dispersion.quantile(tail))
 
-    def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
+    def dispersion(self, name: str, average: object, pos_label: object = None) -> Dispersion:
         method = _find_method(name, average or "binary")
         if method is None:  # A score with no interval is ranked as if it varied as accuracy does.
             method = intervals.ACCURACY
@@ -115,7 +115,7 @@ class PairEvaluation(Evaluation):
             return None
         return partial(method.of_rows, self.binary().rows())
 
-    def _positive(self, pos_label: Any = None) -> Callable[[], Label]:
+    def _positive(self, pos_label: object = None) -> Callable[[], Label]:
         remedy = "Pass pos_label=, or another average."
         return partial(self.rules.require_positive, self.classes, pos_label, remedy)
 
@@ -151,7 +151,7 @@ class PairEvaluation(Evaluation):
             return self.columns(None)
         return {"n": self.n, **{f"macro {name}": self.value(name, "macro") for name in self.main}}
 
-    def axis(self, labels: Any = None) -> list[Label]:
+    def axis(self, labels: object = None) -> list[Label]:
         """The labels of a matrix. 0/1 data always has both."""
         rules = self.rules
         axis = rules.chosen(self.classes, labels) or list(self.classes)

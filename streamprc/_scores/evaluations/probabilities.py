@@ -101,13 +101,13 @@ class ProbabilityEvaluation(PairEvaluation):
         self._require_positive_among_truths()
         return self.details.top_k(k, self.class_count)
 
-    def calibration(self, label: Any = None, bins: int = 10) -> Calibration:
+    def calibration(self, label: object = None, bins: int = 10) -> Calibration:
         return self._outcomes(label).calibration(bins)
 
-    def calibration_error(self, label: Any = None, bins: int = 10) -> float:
+    def calibration_error(self, label: object = None, bins: int = 10) -> float:
         return self._outcomes(label).expected_error(bins)
 
-    def _outcomes(self, label: Any) -> Outcomes:
+    def _outcomes(self, label: object) -> Outcomes:
         self._require_positive_among_truths()
         self.details.require_probabilities()
         if label is None and self.positive is None:
@@ -127,7 +127,7 @@ class ProbabilityEvaluation(PairEvaluation):
             )
         return self.rules.require_positive(self._named, None, remedy)
 
-    def require_class(self, label: Any) -> Label:
+    def require_class(self, label: object) -> Label:
         item = self.rules.known(self._named, label, "label")
         if self._has_unnamed_negative and item != self.rules.pos_label:
             raise InputError(
@@ -150,7 +150,7 @@ class ProbabilityEvaluation(PairEvaluation):
             )
         return self._curves
 
-    def area(self, score: Score, average: Any) -> Any:
+    def area(self, score: Score, average: object) -> Any:
         """An average leaves out the classes that are no row's truth, or every row's."""
         averages.require_average(average, AREA_AVERAGES)
         curves = self.require_curves(score.name)
@@ -181,10 +181,10 @@ class ProbabilityEvaluation(PairEvaluation):
     def read(
         self,
         score: Score,
-        average: Any,
-        pos_label: Any = None,
-        labels: Any = None,
-        zero_division: Any = None,
+        average: object,
+        pos_label: object = None,
+        labels: object = None,
+        zero_division: object = None,
     ) -> Any:
         if score.scope == "probabilities":
             return score.formula(self)

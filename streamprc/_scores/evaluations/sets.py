@@ -42,10 +42,10 @@ class SetEvaluation(Evaluation):
     def read(
         self,
         score: Score,
-        average: Any,
-        pos_label: Any = None,
-        labels: Any = None,
-        zero_division: Any = None,
+        average: object,
+        pos_label: object = None,
+        labels: object = None,
+        zero_division: object = None,
     ) -> Any:
         sizes, formula = self._sizes, score.formula
         if score.scope == "matrix":  # A row is right if its whole set is.

@@ -52,7 +52,7 @@ class TripleEvaluation(Evaluation):
         return COMPARED if self.rules.positive(self._labels) is not None else ["accuracy"]
 
     def read(
-        self, score: Score, average: Any = "binary", *arguments: Any, **keywords: Any
+        self, score: Score, average: object = "binary", *arguments: Any, **keywords: Any
     ) -> float:
         """Where one number stands for a comparison, as in a ranking, it is the difference."""
         measure = self._measure(score.name, average)
@@ -74,7 +74,7 @@ class TripleEvaluation(Evaluation):
                 yield Entry(f"{name}_difference_lower", low)
                 yield Entry(f"{name}_difference_upper", high)
 
-    def _measure(self, name: object, average: Any) -> differences.Binary | differences.Macro:
+    def _measure(self, name: object, average: object) -> differences.Binary | differences.Macro:
         if not isinstance(name, str) or name not in COMPARED:
             raise InputError(f"score is {quote(name)}. Pass one of: {', '.join(COMPARED)}.")
         if name == "accuracy":
@@ -115,7 +115,7 @@ class TripleEvaluation(Evaluation):
         return differences.Triples.of(sorted(self._labels), cells)
 
     def difference(
-        self, name: str, level: float, *, sequential: bool, average: Any = "binary"
+        self, name: str, level: float, *, sequential: bool, average: object = "binary"
     ) -> Difference:
         measure, tail = self._measure(name, average), tail_of(level)
         self.require_intervals()
@@ -129,7 +129,7 @@ class TripleEvaluation(Evaluation):
             tail = normal_tail(differences.sequential_quantile(level, disputes))
         return Difference(value, *_bounds(value, uncertainty, dispersion.quantile(tail)))
 
-    def dispersion(self, name: str, average: Any, pos_label: Any = None) -> Dispersion:
+    def dispersion(self, name: str, average: object, pos_label: object = None) -> Dispersion:
         measure = self._measure(name, average or "binary")
         return measure.dispersion(self.blocks) if self.blocks else INDEPENDENT
 
