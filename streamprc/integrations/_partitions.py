@@ -30,13 +30,7 @@ class Job(Generic[M]):
     """
 
     def __init__(
-        self,
-        template: M,
-        y_true: object,
-        y_pred: object,
-        w: object,
-        t: object,
-        by: str | Sequence[str] | None,
+        self, template: M, y_true: Any, y_pred: Any, w: Any, t: Any, by: str | Sequence[str] | None
     ) -> None:
         _require_usable(template, t, by)
         named = {"y_true": y_true, "y_pred": y_pred, "w": w, "t": t}
@@ -79,7 +73,7 @@ class Job(Generic[M]):
     def wanted_twice(self, name: str) -> bool:
         return self._mentions.count(name) > 1
 
-    def names(self, available: Iterable[object]) -> list[str]:
+    def names(self, available: Iterable[Any]) -> list[str]:
         """The columns to select, each once."""
         present = list(available)
         for name in self.wanted:

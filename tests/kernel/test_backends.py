@@ -13,7 +13,7 @@ import streamprc
 from streamprc import Confusion, ScoreCurve, Segmented, SetConfusion
 from streamprc._kernel import kernel, pure
 from tests.optional import FREE_THREADED
-from tests.support import fed, native_only, run_python
+from tests.support import ROOT, fed, native_only, run_python
 
 
 def test_the_kernel_that_was_asked_for_is_the_one_loaded():
@@ -115,3 +115,10 @@ def test_an_accumulator_whose_clock_refers_to_it_is_collected():
     service = weakref.ref(Service())
     gc.collect()
     assert service() is None
+
+
+def test_a_change_to_any_part_of_the_kernel_rebuilds_it():
+    listed = (ROOT / "pyproject.toml").read_text()
+    parts = sorted((ROOT / "streamprc/_kernel/native").glob("*.pxi"))
+    assert parts
+    assert [part.name for part in parts if f'/{part.name}"' not in listed] == []

@@ -70,8 +70,8 @@ class PairCounter(Counter):
     def precision(self, average: None, *, pos_label: object = None,
                   labels: Iterable[object] | None = None, zero_division: float | None = None,
                   ) -> dict[int | str, float]: ...
-    def precision(self, average: object = "binary", *, pos_label: object = None, labels: object = None,
-                  zero_division: object = None) -> Any:
+    def precision(self, average: object = "binary", *, pos_label: object = None,
+                  labels: object = None, zero_division: object = None) -> Any:
         """The share of positive predictions that were right: tp / (tp + fp)."""
         return self._score(self._scorer.precision, average, pos_label, labels, zero_division)
 
