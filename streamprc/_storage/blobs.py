@@ -51,7 +51,7 @@ def dumps_with(x: Mergeable, extra: object) -> bytes:
 
 def dump_state(state: State, extra: object = None) -> bytes:
     # The digits of scores hardly repeat: the usual level takes six times as long to save 6%.
-    has_scores = any(entries.score is not None for entries in state.parts.values())
+    has_scores = any(x.score is not None and x.score.any() for x in state.parts.values())
     level = zlib.Z_BEST_SPEED if has_scores else zlib.Z_DEFAULT_COMPRESSION
     deflater, pieces, size = zlib.compressobj(level, wbits=_GZIP), [], 0
     for piece in write(state, extra):
