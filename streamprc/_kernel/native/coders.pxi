@@ -156,7 +156,7 @@ cdef class ScoreCoder(Coder):
         else:
             return False
         if not self.grid.digits:
-            row.length, row.cells[0] = truth >= 0, truth << 32
+            row.length, row.cells[0] = truth >= 0, <uint64_t>truth << 32
             row.scored, row.scores[0] = row.length, score_key(score)
             return truth == IGNORED or (truth >= (not self.unlabelled) and score == score)
         position = quick_position(&self.grid, score)

@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import count
@@ -7,13 +6,9 @@ import pytest
 
 from streamprc._sources.remote import kafka, objects, poller, postgres
 from tests.sources.remote import servers
+from tests.support import require
 
 _NUMBERS = count()
-
-
-def _require(found, what):
-    if not found and not os.environ.get("CI"):
-        pytest.skip(f"needs {what}")
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +29,7 @@ def name():
 
 @pytest.fixture(scope="package")
 def s3_server():
-    _require(find_spec("moto"), "moto")
+    require(find_spec("moto"), "moto")
     with pytest.MonkeyPatch.context() as patch:
         for variable, value in servers.AWS.items():
             patch.setenv(variable, value)
@@ -46,15 +41,15 @@ def s3_server():
 
 @pytest.fixture(scope="package")
 def database():
-    _require(find_spec("adbc_driver_postgresql"), "the extra postgres")
-    _require(servers.postgres_programs(), "PostgreSQL")
+    require(find_spec("adbc_driver_postgresql"), "the extra postgres")
+    require(servers.postgres_programs(), "PostgreSQL")
     with closing(servers.Postgres()) as server:
         yield server
 
 
 @pytest.fixture(scope="package")
 def cluster():
-    _require(find_spec("confluent_kafka"), "the extra kafka")
+    require(find_spec("confluent_kafka"), "the extra kafka")
     with closing(servers.Kafka()) as server:
         yield server
 
