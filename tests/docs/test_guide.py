@@ -13,7 +13,7 @@ import pytest
 
 from tests.docs.transcripts import Example, refreshed, run_examples
 from tests.optional import lacks
-from tests.support import ROOT
+from tests.support import ROOT, require
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guide/*.md"))]
 
@@ -30,8 +30,8 @@ def test_a_page_shows_what_its_examples_print(path, logs, tmp_path):
     page = path.read_text("utf-8")
     if ">>> from river" in page and lacks("river"):
         pytest.skip("needs river")
-    if "$ curl" in page and not shutil.which("curl") and not os.environ.get("CI"):
-        pytest.skip("needs curl")
+    if "$ curl" in page:
+        require(shutil.which("curl"), "curl")
     shutil.copytree(logs, tmp_path, dirs_exist_ok=True)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     with chdir(tmp_path):
