@@ -13,7 +13,16 @@ import atheris
 from tests.fuzz.runner import run
 
 with atheris.instrument_imports(include=["streamprc"]):
-    from streamprc import Comparison, Error, ScoreCurve, Segmented, StateError, dumps, loads
+    from streamprc import (
+        Comparison,
+        Error,
+        Probabilities,
+        ScoreCurve,
+        Segmented,
+        StateError,
+        dumps,
+        loads,
+    )
 
 VALUE = re.compile(rb'-?\d{1,40}|null|true|false|"\w*"(?!:)')
 
@@ -23,6 +32,8 @@ def read(m):
         return m.curve(), m.estimate(0.5, sampled=True).interval("f1"), m.shift(m)
     if isinstance(m, Comparison):
         return m.champion.report(), m.challenger.report(), m.difference("accuracy")
+    if isinstance(m, Probabilities):
+        return m.confusion().report(), m.top_k(2)
     return m.report()
 
 
