@@ -83,6 +83,12 @@ class LabelRules:
         return [self.known(present, item, f"labels[{i}]") for i, item in enumerate(items)]
 
 
+def switch(value: object, name: str) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} is {quote(value)}. Pass True or False.")
+    return bool(value)
+
+
 def label_settings(pos_label: object, labels: object, ignore: object) -> dict[str, Any]:
     """These arguments, checked, as the fields of `LabelRules`."""
     declared = None if labels is None else tuple(sorted(label_list(labels, "labels")))

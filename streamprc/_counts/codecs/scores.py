@@ -33,7 +33,7 @@ from streamprc._counts.codecs.score_bins import (
 from streamprc._errors import InputError, quote, require_sound
 from streamprc._input.columns import number_array, one_column, require_length, typed_array
 from streamprc._input.labels import Label, label, optional_label
-from streamprc._input.rules import label_settings
+from streamprc._input.rules import label_settings, switch
 from streamprc._input.scores import number, score, widen, widen_bfloat16
 from streamprc._kernel import grid, kernel
 from streamprc._kernel.entries import Entries, Ints
@@ -85,10 +85,9 @@ class ScoreCodec(Codec):
         thresholds: object = None,
         unlabelled: object = False,
     ) -> Self:
-        if unlabelled not in (True, False):
-            raise InputError(f"unlabelled is {quote(unlabelled)}. Pass True or False.")
+        unlabelled = switch(unlabelled, "unlabelled")
         rules = label_settings(pos_label, labels, ignore)
-        return cls(**_grid_settings(digits, thresholds), unlabelled=bool(unlabelled), **rules)
+        return cls(**_grid_settings(digits, thresholds), unlabelled=unlabelled, **rules)
 
     @property
     def takes_unlabelled(self) -> bool:

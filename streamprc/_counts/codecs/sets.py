@@ -16,7 +16,7 @@ from streamprc._counts.codecs.set_columns import encode_sets, sizes_cell
 from streamprc._errors import InputError, quote, require_sound
 from streamprc._input import columns, sets
 from streamprc._input.labels import Label, label, optional_label
-from streamprc._input.rules import label_settings
+from streamprc._input.rules import label_settings, switch
 from streamprc._input.weights import from_limbs
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Entries, Ints
@@ -39,11 +39,10 @@ class SetCodec(Codec):
         ignore: object = None,
         per_label: object = True,
     ) -> Self:
-        if per_label not in (True, False):
-            raise InputError(f"per_label is {quote(per_label)}. Pass True or False.")
+        per_label = switch(per_label, "per_label")
         if labels is not None and not per_label:
             raise InputError("per_label=False keeps no labels, so it cannot check labels=.")
-        return cls(bool(per_label), **label_settings(None, labels, ignore))
+        return cls(per_label, **label_settings(None, labels, ignore))
 
     def positive(self, present: Collection[Label]) -> None:
         """A row has several labels, so none is the positive one."""

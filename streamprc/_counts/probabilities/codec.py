@@ -21,13 +21,13 @@ from streamprc._counts.probabilities import bins, records
 from streamprc._counts.probabilities.columns import ColumnRules
 from streamprc._counts.probabilities.curves import ClassCurves
 from streamprc._counts.probabilities.matrices import MatrixEncoder, rows_as_cells, with_scores
-from streamprc._errors import InputError, quote
+from streamprc._errors import InputError
 from streamprc._input import probabilities as given
 from streamprc._input.coded import Coded, encode
 from streamprc._input.columns import changed_width, python_values, require_length
 from streamprc._input.labels import Label, label, label_list
 from streamprc._input.probabilities import Matrix, Scores
-from streamprc._input.rules import label_settings
+from streamprc._input.rules import label_settings, switch
 from streamprc._kernel import kernel
 from streamprc._kernel import probability_cells as layout
 from streamprc._kernel.entries import Entries, Ints
@@ -55,12 +55,11 @@ class ProbabilityCodec(ColumnRules, PairCodec):
         ignore: object = None,
         per_label: object = True,
     ) -> Self:
-        if per_label not in (True, False):
-            raise InputError(f"per_label is {quote(per_label)}. Pass True or False.")
+        per_label = switch(per_label, "per_label")
         if isinstance(labels, set | frozenset):
             raise InputError("labels is a set, but its order names the columns. Pass a list.")
         order = None if labels is None else tuple(label_list(labels, "labels"))
-        return cls(bool(per_label), order=order, **label_settings(pos_label, order, ignore))
+        return cls(per_label, order=order, **label_settings(pos_label, order, ignore))
 
     def arguments(self) -> dict[str, Any]:
         labels = self.order and list(self.order)
