@@ -32,17 +32,7 @@ _CLASHES = [
     ("in_order", "label_id", "--in-order takes the place of --label-id. Pass one of them."),
     ("sampled", "default", "With --sampled a row with no label is unknown. Leave out --default."),
 ]
-_OF_ONE_LABEL = (
-    "score",
-    "probs",
-    "against",
-    "pos_label",
-    "reference",
-    "sampled",
-    "baseline",
-    "explain",
-    "floor",
-)
+_OF_ONE_LABEL = "score", "probs", "against", "pos_label", "reference", "sampled"
 _MAY_BE_BLANK = "na", "label_separator", *OF_OUTPUT
 _LAST_PORT = 65_535
 
@@ -87,7 +77,7 @@ def watch_spec(logs: Sequence[str], flags: Flags) -> Spec:
     if spec.labels and spec.until and spec.window:
         raise InputError("With --labels, a --window moves on past --until. Pass one of them.")
     averaged = (x.score for x in spec.floors if x.score != "accuracy")
-    if spec.average == "weighted" and (score := next(averaged, None)):
+    if spec.average == "weighted" and not spec.multilabel and (score := next(averaged, None)):
         raise InputError(f"Weighted {score} has no interval for --floor. Pass another --average.")
     return spec
 

@@ -16,6 +16,7 @@ from streamprc._input.labels import Label, require_same_kind
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
 from streamprc._scores.explanations.explain import Side, explain, noise_of
+from streamprc._scores.explanations.sums import Noise
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import EXPLAINED, require_score
 from streamprc._windows.timekeeper import Moment
@@ -66,6 +67,8 @@ class _Rows(NamedTuple):
 
 def explain_cores(core: Core, against: Core, score: str, pos_label: object) -> Explanation:
     require_score(score, EXPLAINED)
+    for each in core, against:
+        positive_class(each.settings, "accuracy", (), None)
     if core.time is not against.time:
         return explain_states(_ordered(core), _ordered(against), score, pos_label)
     with core.lock:  # Two views of one window are read at one moment.
@@ -110,7 +113,7 @@ def explain_states(
     *,
     shared: tuple[int, int] | None = None,
 ) -> Explanation:
-    """Of states of a `Confusion`, with segments or without. Where they keep order, bursts count.
+    """Of states of pairs or of sets, with segments or without. Where they keep order, bursts count.
 
     `shared` is the first and last pane of `before` whose rows are in `after` too. In row windows
     its rows are numbered up to 0, the newest.
@@ -142,7 +145,7 @@ def explain_states(
         parts,
         side(old, leaves),
         side(new, new.leaves(numbers)),
-        noise=noise_of(old.by_step(outcome), new.by_step(outcome)),
+        noise=_noise(outcome, old, new),
         label=None if pos_label is None else outcome.positive,
         apart=apart,
     )
@@ -150,9 +153,22 @@ def explain_states(
     return why if names else replace(why, slices=[])
 
 
+def _noise(outcome: Outcome, *sides: _Rows) -> Noise:
+    measured = noise_of(*(rows.by_step(outcome) for rows in sides))
+    least = max(outcome.design_effect(rows.entries) for rows in sides)
+    return measured if measured.variance >= least else Noise(least)
+
+
+def mistakes_by_key(state: State, score: str) -> tuple[Side, Noise]:
+    """Of a state of sets, in the order of its parts."""
+    rows, outcome = _Rows.of(state), Outcome.of(state, score, None)
+    side = outcome.sum(rows.entries, state.labels, rows.owners, len(state.parts))
+    return side, _noise(outcome, rows)
+
+
 def _outcome(new: _Rows, old: _Rows, score: str, pos_label: object) -> Outcome:
-    for rows in new, old:
-        positive_class(rows.state.settings, "accuracy", (), None)
+    if (outcome := Outcome.of(new.state, score, None)).of_sets:
+        return outcome
     mine, theirs = new.classes(), old.classes()
     if mine and theirs:
         require_same_kind(min(theirs), min(mine), "A label of against")

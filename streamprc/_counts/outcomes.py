@@ -1,4 +1,4 @@
-"""Pairs of labels summed into the mistakes and rows of a score, by key and by step."""
+"""Rows summed into the mistakes and rows of a score, by key and by step."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprc._counts.codecs.pairs import PairCodec, unpair
+from streamprc._counts.codecs.set_cells import unhead
+from streamprc._counts.codecs.sets import SetCodec
 from streamprc._counts.settings import Settings
+from streamprc._counts.state import State
 from streamprc._errors import InputError
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints, concatenate
-from streamprc._scores.deviance import Floats
+from streamprc._scores.deviance import Flags, Floats
 from streamprc._scores.explanations.explain import Side
 from streamprc._scores.mistakes import outcomes
 
@@ -30,20 +33,49 @@ def positive_class(
 
 
 class Outcome(NamedTuple):
-    """A score, and the class that it is about."""
+    """A score, and the class that it is about. Of sets it is the micro average."""
 
     score: str
     positive: Label | None
+    of_sets: bool = False
 
-    def sum(self, entries: Entries, labels: Sequence[Label | None], bins: Ints, size: int) -> Side:
-        """Each entry goes to its bin. One whose bin is `size` is left out."""
+    @classmethod
+    def of(cls, state: State, score: str, positive: Label | None) -> "Outcome":
+        return cls(score, positive, isinstance(state.settings.codec, SetCodec))
+
+    def _of_pairs(self, cells: Ints, labels: Sequence[Label | None]) -> tuple[Flags, Flags]:
         # A state may list a label twice.
         first: dict[Label | None, int] = {}
         ids = np.array([first.setdefault(label, id_) for id_, label in enumerate(labels)])
-        truth, predicted = unpair(entries.cell)
+        truth, predicted = unpair(cells)
         if len(first) < len(labels):
             truth, predicted = ids[truth], ids[predicted]
-        kinds = outcomes(self.score, truth, predicted, first.get(self.positive, -1))
+        return outcomes(self.score, truth, predicted, first.get(self.positive, -1))
+
+    def _of_sets(self, cells: Ints) -> tuple[Ints, Ints]:
+        """Each row's wrong labels, and those that count. Accuracy counts whole rows."""
+        is_row = 1 - (cells & 1)
+        hits, extra, missed = (size * is_row for size in unhead(cells))
+        if self.score == "accuracy":
+            return np.sign(extra + missed), is_row
+        wrong = {"recall": missed, "precision": extra, "f1": extra + missed}[self.score]
+        return wrong, hits + wrong
+
+    def design_effect(self, entries: Entries) -> float:
+        """How much more the score varies because the labels of one row go wrong together."""
+        if not self.of_sets:
+            return 1
+        (wrong, counted), rows = self._of_sets(entries.cell), entries.counts().astype(float)
+        mistakes, total = rows @ wrong, rows @ counted
+        if not 0 < mistakes < total:
+            return float(rows @ counted**2 / total) if total else 1
+        share = mistakes / total
+        return max(float(rows @ (wrong - share * counted) ** 2 / (mistakes * (1 - share))), 1)
+
+    def sum(self, entries: Entries, labels: Sequence[Label | None], bins: Ints, size: int) -> Side:
+        """Each entry goes to its bin. One whose bin is `size` is left out."""
+        cells = entries.cell
+        kinds = self._of_sets(cells) if self.of_sets else self._of_pairs(cells, labels)
 
         def sums(amounts: Floats | Ints) -> tuple[Floats, Floats]:
             mistakes, rows = (np.bincount(bins, amounts * x, size + 1)[:size] for x in kinds)

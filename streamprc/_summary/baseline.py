@@ -14,14 +14,17 @@ from streamprc._summary.scored import Scored, spelt_as_in
 
 class Baseline:
     def __init__(self, rows: Scored, baseline: Scored) -> None:
-        if rows.pairs is None or baseline.pairs is None:
-            raise InputError("--baseline is for rows of one label, and not for --multilabel.")
+        self._of_sets = rows.pairs is None
+        if self._of_sets != (baseline.pairs is None):
+            how = "without" if self._of_sets else "with"
+            raise InputError(f"The baseline was saved {how} --multilabel. Pass its log.")
         self._rows, self._baseline = rows, baseline
         after, before = _with_the_same_keys(rows, baseline)
         self._after, self._before = spelled_alike(after, before) or (after, before)
         _require_shared_classes(self._after, self._before)
         positive = rows.positive if rows.average == "binary" else None
         self._positive = spelt_as_in(self._after, positive)
+        self._has_recall = self._of_sets or positive is not None
 
     def objection(self, subject: str) -> str | None:
         """Why the two cannot be compared, if they cannot."""
@@ -31,7 +34,7 @@ class Baseline:
         return None
 
     def explain(self, score: str) -> Explanation:
-        if score != "accuracy" and self._positive is None:
+        if score != "accuracy" and not self._has_recall:
             raise InputError(
                 f"A change in {score} is explained for one class. Pass --pos-label, or ask for "
                 "accuracy."
@@ -41,7 +44,7 @@ class Baseline:
 
     def explanation(self) -> Explanation:
         """Of the score that fell furthest, among those asked for or else the main ones."""
-        usual = ["accuracy"] if self._positive is None else ["recall", "precision"]
+        usual = ["recall", "precision"] if self._has_recall else ["accuracy"]
         found = list(map(self.explain, self._rows.spec.fail_if_worse or usual))
         fallen = [why for why in found if why.worse] or [why for why in found if why.slices]
         return max(fallen, key=lambda why: why.before - why.after, default=found[0])

@@ -33,7 +33,8 @@ def worse_than_baseline(summary: Summary, score: str) -> str | None:
     why = summary.baseline.explain(score)
     if objection := summary.baseline.objection(score):
         return objection
-    return str(why) if why.worse or math.isnan(why.after - why.before) else None
+    text = str(why) + summary.final.micro_remark(score)
+    return text if why.worse or math.isnan(why.after - why.before) else None
 
 
 def _has_positive_rows(summary: Summary) -> bool:

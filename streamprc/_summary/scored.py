@@ -132,6 +132,11 @@ class Scored:
             return asked or usual
         return "macro" if asked is None or asked == "binary" else asked
 
+    def micro_remark(self, score: str) -> str:
+        """To follow a sentence on a fall, which for sets is never of another average."""
+        is_other = self.pairs is None and self.average != "micro" and score != "accuracy"
+        return " These are micro averages." * is_other
+
     @property
     def objection(self) -> str | None:
         """Why the average is not the one that was asked for."""

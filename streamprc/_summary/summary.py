@@ -196,7 +196,8 @@ class Summary:
     def verdict(self) -> str:
         said = []
         if self.explanation and self._snapshot.baseline:
-            said.append(verdict.of_baseline(self.explanation, self._snapshot.baseline.title))
+            change = verdict.of_baseline(self.explanation, self._snapshot.baseline.title)
+            said.append(change + self.final.micro_remark(self.explanation.score))
         elif self.baseline and (objection := self.baseline.objection("the model")):
             said.append(objection)
         if self.incidents and (not said or any(x.is_open for x in self.incidents)):

@@ -1,6 +1,7 @@
 """What the commands conclude: whether the model is worse, since when, and where."""
 
 import csv
+import re
 import time
 from datetime import datetime
 
@@ -90,14 +91,34 @@ def test_among_many_classes_the_one_that_fell_is_named(report):
     assert (incident["score"], incident["label"]) == ("recall", "owl")
 
 
+def of_classes(seed, classes, where, chance):
+    frame, random = traffic(rows=400, seed=seed), np.random.default_rng(seed + 50)
+    frame["y_true"] = random.integers(0, classes, len(frame))
+    chances = np.where(frame.eval(f"hour >= 60 and {where}"), chance, 0.1)
+    return frame.assign(y_pred=(frame.y_true + (random.random(len(frame)) < chances)) % classes)
+
+
 @pytest.mark.parametrize("seed", range(3))
-def test_a_class_that_fails_in_one_segment_is_one_incident(report, seed):
-    frame, random = traffic(rows=600, seed=seed), np.random.default_rng(seed)
-    frame["y_true"] = random.integers(0, 8, len(frame))
-    chance = np.where(frame.eval("hour >= 60 and os == 'ios' and y_true == 3"), 0.9, 0.1)
-    frame["y_pred"] = (frame.y_true + (random.random(len(frame)) < chance)) % 8
-    (incident,) = report(frame, "--by os --every 1h")["incidents"]
-    assert "os=ios" in incident["text"]
+@pytest.mark.parametrize("columns", ["--by app --explain os", "--explain app --explain os"])
+def test_a_class_that_fails_in_one_segment_is_one_incident_of_both(report, seed, columns):
+    frame = of_classes(seed, 4, "app == '4.2' and y_true == 3", 0.6)
+    (incident,) = report(frame, columns)["incidents"]
+    assert (incident["score"], incident["label"]) == ("recall", 3)
+    assert re.match(r"Recall of 3 fell from .*, in app=4\.2\.", incident["text"])
+    fallen = frame.query(
+        f"app == '4.2' and y_true == 3 and t >= {MONDAY + hour_of(incident) * HOUR}"
+    )
+    assert incident["explanation"]["slices"][0]["after"] == pytest.approx(
+        (fallen.y_pred == 3).mean()
+    )
+
+
+@pytest.mark.parametrize("columns", ["--by app", "--explain app"])
+def test_two_classes_that_fail_are_named_and_all_classes_are_accuracy(report, columns):
+    found = report(of_classes(3, 8, "app == '4.2' and y_true in (3, 4)", 0.6), columns)
+    assert set(re.findall(r"Recall of (.)", str(found["incidents"]))) == {"3", "4"}
+    (incident,) = report(of_classes(0, 8, "app == '4.2'", 0.3), columns)["incidents"]
+    assert re.match(r"Accuracy fell from .*, in app=4\.2\.", incident["text"])
 
 
 def test_a_fall_does_not_discount_the_best_threshold(report):

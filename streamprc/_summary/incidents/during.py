@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.explaining import named_parts
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
+from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
+from streamprc._scores.explanations.explain import explain, noise_of
 from streamprc._scores.mistakes import score_of
 from streamprc._summary.incidents.grid import StepGrid
 
 LISTED_SEGMENTS = 8
+MOST_CLASSES = 3  # that one incident names
+_MOST_OF_A_FALL = 0.6
 
 
 class SegmentChange(NamedTuple):
@@ -82,13 +87,46 @@ class During:
             new = dict(zip(names, key_parts(names, in_order[largest]), strict=True))
         return Segments(names, listed, len(ranked), new)
 
-    def values_in(self, where: Mapping[str, Any], steps: range) -> list[float]:
-        """The score of one slice, in each of some steps."""
+    def _entries_in(self, where: Mapping[str, Any]) -> Entries:
         names, parts = named_parts(self.history.settings.names, list(self.history.parts))
         owned = zip(parts, self.history.parts.values(), strict=True)
-        entries = concatenate(
+        return concatenate(
             [x for key, x in owned if where.items() <= dict(zip(names, key, strict=True)).items()]
         )
+
+    def change_in(self, where: Mapping[str, Any]) -> tuple[float, float]:
+        """The score of one slice, before and during."""
+        entries = self._entries_in(where)
+        steps = self._steps_of(entries)
+        bins = np.select(
+            [np.isin(steps, self.earlier_steps), np.isin(steps, self.steps)], [0, 1], 2
+        )
+        before, during = self._scores(entries, bins, 2)[0].tolist()
+        return before, during
+
+    def classes_behind(self, where: Mapping[str, Any]) -> list[Label]:
+        """Those whose recall fell in one slice, the clearest first. Empty if the fall is of all."""
+        entries, labels = self._entries_in(where), self.history.labels
+        classes, truths = ranked_truths(self.history, entries)
+        steps, size = self._steps_of(entries), len(self.grid)
+        before, during = (
+            self.outcome.sum(
+                entries, labels, np.where(np.isin(steps, x), truths, len(classes)), len(classes)
+            )
+            for x in (self.earlier_steps, self.steps)
+        )
+        each = self.outcome.sum(entries, labels, np.where(steps < 0, size, steps), size)
+        noise = noise_of((each.mistakes[self.earlier_steps], each.rows[self.earlier_steps]))
+        why = explain("accuracy", ["class"], [(x,) for x in classes], before, during, noise=noise)
+        fallen = [x for x in why.slices if x.where and x.after < x.before]
+        # Of a fall that all classes share, chance may make one or two stand out.
+        is_most = sum(x.effect for x in fallen) <= _MOST_OF_A_FALL * (why.after - why.before)
+        is_few = len(fallen) <= min(MOST_CLASSES, len(classes) / 2)
+        return [x.where["class"] for x in fallen] if is_most and is_few else []
+
+    def values_in(self, where: Mapping[str, Any], steps: range) -> list[float]:
+        """The score of one slice, in each of some steps."""
+        entries = self._entries_in(where)
         bins = self._steps_of(entries) - steps.start
         bins = np.where((bins >= 0) & (bins < len(steps)), bins, len(steps))
         values: list[float] = self._scores(entries, bins, len(steps))[0].tolist()
@@ -106,3 +144,10 @@ class During:
             for wrong, weight in zip(mistakes.tolist(), weights.tolist(), strict=True)
         ]
         return np.array(scores), weights
+
+
+def ranked_truths(history: State, entries: Entries) -> tuple[list[Label], Ints]:
+    """A history's classes in order, and the index among them of each entry's truth."""
+    classes = sorted(history.classes())
+    ranks: dict[Label | None, int] = {label: rank for rank, label in enumerate(classes)}
+    return classes, np.array([ranks.get(x, -1) for x in history.labels])[unpair(entries.cell)[0]]

@@ -22,7 +22,7 @@ from streamprc._scores.findings import Incident, dry_text, quiet_text
 from streamprc._scores.incidents.falls import Watched, smallest_fall
 from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.volume import find_dry_spells
-from streamprc._scores.mistakes import EXPLAINED, score_of
+from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import percent, subject_text, when_text
 from streamprc._scores.tables import label_text
 from streamprc._summary.estimates import Estimates
@@ -125,9 +125,7 @@ class Incidents:
         if not (self._history and (grid := self._settled_grid)):
             return []
         history = watching.by_segment(self._history, self._names or ())
-        if self._final.pairs is None:
-            families = watching.of_sets(history, grid)
-        elif self._is_binary:
+        if self._is_binary or self._final.pairs is None:
             scores, positive = ("recall", "precision"), self._positive_in(history)
             families = [watching.of_segments(history, grid, x, positive) for x in scores]
         else:
@@ -150,34 +148,32 @@ class Incidents:
         return lacking
 
     def _of_scores(self) -> Iterator[Reported]:
-        if self._families and self._settled_grid:
-            history = self._history if self._final.pairs else None
-            teller = Teller(
-                self._spec,
-                self._settled_grid,
-                self._names,
-                history,
-                history and self._positive_in(history),
-            )
-            is_micro = self._final.pairs is None and self._final.average != "micro"
-            for found in teller.incidents("score", self._families, _BUDGET["score"]):
-                yield replace(found, text=found.text + " These are micro averages." * is_micro)
+        if self._families and self._history and self._settled_grid:
+            positive = self._positive_in(self._history)
+            teller = Teller(self._spec, self._settled_grid, self._names, self._history, positive)
+            found = teller.incidents("score", self._families, _BUDGET["score"])
+            yield from map(self._with_average, found)
+
+    def _with_average(self, incident: Reported) -> Reported:
+        return replace(
+            incident, text=incident.text + self._final.micro_remark(incident.facts.score)
+        )
 
     def _of_floors(self) -> Iterator[Reported]:
         dates = self._final.dates
         start = dates[0].astimezone(self._zone) if dates else 0
         for floor in self._spec.floors:
             for found in under_floor(self._final, floor, start):
-                yield replace(found, course=self._course_of_floor(found.facts))
+                yield self._with_average(replace(found, course=self._course_of_floor(found.facts)))
 
     def _course_of_floor(self, facts: Incident) -> Course | None:
         """An average over classes has none."""
         history, grid, score = self._history, self._settled_grid, facts.score
-        is_countable = score == "accuracy" or (self._is_binary and score in EXPLAINED)
-        if not (history and grid and self._final.pairs and is_countable):
+        is_countable = score == "accuracy" or self._is_binary or self._final.pairs is None
+        if not (history and grid and is_countable):
             return None
         steps, none = range(len(grid))[-_STEPS_SHOWN:], np.zeros(0, np.int64)
-        outcome = Outcome(score, self._positive_in(history))
+        outcome = Outcome.of(history, score, self._positive_in(history))
         values = During(history, grid, outcome, none, none, None).values_in(facts.where, steps)
         starts = grid.starts[steps.start :]
         return Course(subject_text(score, None), starts, values, floor=facts.before)

@@ -9,8 +9,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from streamprc._counts.codecs.pairs import unpair
-from streamprc._counts.codecs.set_cells import unhead
 from streamprc._counts.explaining import explain_states, named_parts
 from streamprc._counts.keys import OVERFLOW, Key, key_order
 from streamprc._counts.outcomes import Outcome
@@ -25,7 +23,7 @@ from streamprc._scores.incidents.volume import DrySpell
 from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import subject_text
 from streamprc._spec import Spec
-from streamprc._summary.incidents.during import During
+from streamprc._summary.incidents.during import MOST_CLASSES, During, ranked_truths
 from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import Course, Kind, Reported
 from streamprc._summary.snapshot import OLDER_KEYS
@@ -69,33 +67,20 @@ def of_segments(history: State, grid: StepGrid, score: str, positive: Label | No
     keys = sorted(filter(_is_a_segment, parts), key=key_order)
     keys = _largest(keys, [int(parts[key].counts().sum()) for key in keys], grid)
     series = [concatenate(list(history.parts.values())), *(parts[key] for key in keys)]
-    side = Outcome(score, positive).by_step(series, history.labels, grid.panes(history))
+    side = Outcome.of(history, score, positive).by_step(series, history.labels, grid.panes(history))
     return Family(score, Watched(*side[:2], keys, side.weights, both_ways=score == "flag_rate"))
 
 
 def of_classes(history: State, grid: StepGrid) -> Family:
     entries = concatenate(list(history.parts.values()))
-    classes = sorted(history.classes())
+    classes, truths = ranked_truths(history, entries)
     ranks = {label: rank for rank, label in enumerate(classes)}
-    truths = np.array([ranks.get(x, -1) for x in history.labels])[unpair(entries.cell)[0]]  # type: ignore[arg-type]
     order = truths.argsort(kind="stable")
     ends = truths[order].searchsorted(np.arange(len(classes) + 1))
     watched = _largest(classes, np.bincount(truths, entries.counts()).tolist(), grid)
     series = [entries, *(entries.take(order[ends[ranks[x]] : ends[ranks[x] + 1]]) for x in watched)]
     side = Outcome("accuracy", None).by_step(series, history.labels, grid.panes(history))
     return Family("accuracy", Watched(*side[:2], watched, side.weights), by_class=True)
-
-
-def of_sets(history: State, grid: StepGrid) -> list[Family]:
-    """The micro scores, which count each label of a row."""
-    heads = concatenate(list(history.parts.values())).heads()
-    steps = grid.panes(history).searchsorted(heads.times(), "right")
-    hits, extra, missed = (
-        np.bincount(steps, size * heads.counts(), len(grid) + 2)[None, 1:-1].astype(np.float64)
-        for size in unhead(heads.cell)
-    )
-    scores = ("recall", missed), ("precision", extra)
-    return [Family(score, Watched(wrong, hits + wrong)) for score, wrong in scores]
 
 
 def _largest(keys: list[T], rows: Sequence[float], grid: StepGrid) -> list[T]:
@@ -122,7 +107,7 @@ class Teller(NamedTuple):
     def incidents(self, kind: Kind, families: list[Family], budget: float) -> list[Reported]:
         watched, clock = [family.watched for family in families], self.grid.clock
         falls = find_falls(watched, clock, unfinished=True, budget=budget)
-        told: list[tuple[Fall, Reported]] = []
+        by_class, told = any(x.by_class for x in families), []
         for index, fall in enumerate(falls):
             family, is_explained = families[fall.watched], len(falls) - index <= MOST_EXPLAINED
             facts, during = self._facts(fall, family), None
@@ -132,9 +117,33 @@ class Teller(NamedTuple):
             others = {families[other].score for other, _ in fall.also} - {facts.score, "accuracy"}
             if kind == "score" and facts.label is None:
                 text += "".join(f" {subject_text(x, None)} fell too." for x in sorted(others))
+            elif family.by_class:
+                own = (x for index, x in fall.also if index == fall.watched and x)
+                text += _fell_too([family.watched.keys[x - 1] for x in own])
             course = self._course(fall, families, facts, kind)
-            told.append((fall, Reported(kind, text, facts, course=course, during=during)))
-        return _without_echoes(told) if any(x.by_class for x in families) else [x for _, x in told]
+            incident = Reported(kind, text, facts, course=course, during=during)
+            is_of_accuracy = by_class and facts.label is None
+            told.append(
+                _Told(
+                    fall, self._by_class(incident) if is_of_accuracy else incident, is_of_accuracy
+                )
+            )
+        return [x.incident for x in told if not any(x.echoes(other) for other in told)]
+
+    def _by_class(self, incident: Reported) -> Reported:
+        """A fall of accuracy that lies in one class, or in a few, is told as a fall of recall."""
+        during, course = incident.during, incident.course
+        if not (during and course and (classes := during.classes_behind(incident.where))):
+            return incident
+        label, *others = classes
+        during, where = replace(during, outcome=Outcome("recall", label)), incident.facts.where
+        before, now = during.change_in(where)
+        facts = replace(incident.facts, score="recall", label=label, before=before, during=now)
+        facts = replace(facts, explanation=_explanation(during, facts))
+        text = self._text(facts, incident.kind) + _fell_too(others)
+        values = during.values_in(where, course.steps)
+        course = course._replace(title=subject_text("recall", label), values=values)
+        return replace(incident, text=text, facts=facts, course=course, during=during)
 
     def _facts(self, fall: Fall, family: Family) -> Incident:
         starts, score = self.grid.starts, family.score
@@ -157,7 +166,8 @@ class Teller(NamedTuple):
             history = history._replace(parts=parts)
         steps = np.arange(fall.start, fall.end or len(self.grid))
         steps = steps[family.watched.rows[0, steps] > 0]
-        outcome = Outcome(facts.score, self.positive if facts.label is None else facts.label)
+        positive = self.positive if facts.label is None else facts.label
+        outcome = Outcome.of(history, facts.score, positive)
         during = During(history, self.grid, outcome, steps, fall.baseline, self.names)
         return during if history.parts else None
 
@@ -176,32 +186,41 @@ class Teller(NamedTuple):
         return Course(title, [self.grid.starts[step] for step in steps], values, steps=steps)
 
 
-def _without_echoes(told: list[tuple[Fall, Reported]]) -> list[Reported]:
-    """A class that fails in a segment lowers that segment's accuracy. The first seen is kept."""
-    kept: list[tuple[Fall, Reported]] = []
-    for fall, new in sorted(told, key=lambda x: (x[0].seen, x[0].watched)):
-        if not any(
-            abs(first.start - fall.start) <= STEPS_APART
-            and (known.is_open or not new.is_open)
-            and (_lies_in(known.facts, new.facts) or _lies_in(new.facts, known.facts))
-            for first, known in kept
-        ):
-            kept.append((fall, new))
-    return [incident for _, incident in sorted(kept, key=lambda x: x[0].start)]
+class _Told(NamedTuple):
+    fall: Fall
+    incident: Reported
+    is_of_accuracy: bool  # as it was watched, among many classes
+
+    def echoes(self, other: "_Told") -> bool:
+        """A class that fails in a segment lowers that segment's accuracy, and the other way round.
+
+        The class is kept if the fall lies in it, and otherwise the accuracy is.
+        """
+        mine, theirs = self.incident, other.incident
+        if self.is_of_accuracy == other.is_of_accuracy or (mine.is_open and not theirs.is_open):
+            return False
+        has_begun = other.fall.start <= self.fall.seen + STEPS_APART
+        if not has_begun or (other.fall.end or np.inf) <= self.fall.start:
+            return False
+        if self.is_of_accuracy:
+            is_apart = any(mine.where.get(name, x) != x for name, x in theirs.where.items())
+            return mine.facts.label == theirs.facts.label and not is_apart
+        is_together = self.fall.start <= other.fall.seen + STEPS_APART
+        is_in_it = bool(mine.where.items() & theirs.where.items())
+        return theirs.facts.label is None and is_together and is_in_it
 
 
-def _lies_in(of_class: Incident, of_segment: Incident) -> bool:
-    slices = of_class.explanation.slices if of_class.explanation else []
-    return of_class.label is not None and any(
-        part.where.items() & of_segment.where.items() for part in slices
-    )
+def _fell_too(classes: Sequence[Hashable]) -> str:
+    if len(classes) >= MOST_CLASSES:
+        return f" Recall of {len(classes):,} other classes fell too."
+    return "".join(f" {subject_text('recall', x)} fell too." for x in classes)
 
 
 def _explanation(rows: During, facts: Incident) -> Explanation | None:
     during, before = (rows.grid.cut(rows.history, x) for x in (rows.steps, rows.earlier_steps))
     if not (during.parts and before.parts):
         return None
-    return replace(explain_states(during, before, *rows.outcome), label=facts.label)
+    return replace(explain_states(during, before, *rows.outcome[:2]), label=facts.label)
 
 
 def steps_around(fall: Fall | DrySpell, grid: StepGrid) -> range:
