@@ -3,11 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal, cast
 
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.confusion import Confusion
 from streamprc._accumulators.readers import plain_reader
+from streamprc._counts.codecs.pairs import PairCodec
 from streamprc._counts.codecs.scores import ScoreCodec
 from streamprc._counts.core import Core
 from streamprc._counts.estimating import Estimator, Reference
@@ -16,14 +19,17 @@ from streamprc._counts.transforms import thresholded
 from streamprc._errors import InputError, quote
 from streamprc._input.durations import Duration
 from streamprc._kernel import kernel
+from streamprc._kernel.entries import Entries, Item
 from streamprc._kernel.score_keys import score_of
 from streamprc._names import public
 from streamprc._scores.curves import Bins, Curve, Point, RocCurve
-from streamprc._scores.dispersion import INDEPENDENT
+from streamprc._scores.dispersion import INDEPENDENT, MOST_BLOCKS
 from streamprc._scores.estimates import Estimate
 from streamprc._scores.formulas import require_number
 from streamprc._scores.intervals import tail_of
 from streamprc._windows.extent import Length
+
+_THRESHOLDS_REMEMBERED = 128
 
 
 @public
@@ -47,6 +53,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
     if TYPE_CHECKING:  # The class from the kernel has it.
 
         def _best_cut(self, goal: str, least: float) -> tuple[int, float, float] | None: ...
+        def _split(self, cut: int, blocks: int) -> tuple[list[Item], Entries | None] | None: ...
 
     def __init__(
         self,
@@ -86,7 +93,22 @@ class ScoreCurve(Accumulator, kernel.Counter):
 
         It is exact, so a threshold inside a bin is refused.
         """
-        return Confusion._holding(Core.of(thresholded(self._core.snapshot(), threshold)))
+        return Confusion._holding(self._thresholded(threshold))
+
+    def _thresholded(self, threshold: float) -> Core:
+        if type(threshold) is float and self._core.stands_alone:
+            cut = self._quick_cut(threshold)
+            if cut is not None and (found := self._split(cut, MOST_BLOCKS)):
+                return Core.of_binary(self._pair_settings, *found)
+        return Core.of(thresholded(self._core.snapshot(), threshold))
+
+    @cached_property
+    def _quick_cut(self) -> Callable[[float], int | None]:
+        return lru_cache(_THRESHOLDS_REMEMBERED)(self._codec().plain_cut)
+
+    @cached_property
+    def _pair_settings(self) -> Settings:
+        return replace(self._core.settings.of_snapshot(), codec=PairCodec())
 
     def precision_at_recall(self, recall: float, *, level: float | None = None) -> Point:
         """The most precise threshold whose recall is at least `recall`; NaNs if none is.
@@ -121,8 +143,7 @@ class ScoreCurve(Accumulator, kernel.Counter):
         point = pick(evaluation.bins, least, INDEPENDENT.quantile(tail))
         if math.isnan(point.threshold):
             return point
-        rows = thresholded(self._core.snapshot(), point.threshold)
-        dispersion = Core.of(rows).evaluation().dispersion(score, "binary")
+        dispersion = self._thresholded(point.threshold).evaluation().dispersion(score, "binary")
         return pick(evaluation.bins, least, dispersion.quantile(tail))
 
     def _quick_point(self, goal: str, least: float = 0) -> Point | None:

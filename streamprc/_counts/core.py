@@ -29,7 +29,7 @@ from streamprc._input.scores import score
 from streamprc._input.times import instant, to_datetime
 from streamprc._input.weights import fixed
 from streamprc._kernel import kernel
-from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Change, Entries
+from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Change, Entries, Item
 from streamprc._scores.catalog import Score
 from streamprc._scores.dispersion import Blocks
 from streamprc._scores.evaluations.curves import CurveEvaluation
@@ -75,6 +75,18 @@ class Core:
     def of(cls, state: State) -> "Core":
         core = cls(state.settings)
         core._commit(state, seen=False)
+        return core
+
+    @classmethod
+    def of_binary(cls, settings: Settings, sums: Iterable[Item], order: Entries | None) -> "Core":
+        """A snapshot of pairs of the ids 1 and 2, for the labels 0 and 1. Nothing is checked."""
+        core = cls(settings)
+        core._labels.ids((0, 1))
+        tally = core._windows.window(None).tally()
+        for item in sums:
+            tally.add(*item)
+        if order is not None:
+            core.provenance = Provenance(State(settings, (None, 0, 1), Moment(), {None: order}))
         return core
 
     @property
@@ -314,9 +326,12 @@ class Core:
     @property
     def is_orderless(self) -> bool:
         """Whether the counts are all that an interval has to go by."""
-        if self.open_wait or self.provenance != _NO_PROVENANCE:
-            return False
-        return self.time.extent == _ALL_TIME
+        return self.time.extent == _ALL_TIME and self.stands_alone
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it waits for no labels, and remembers nothing of where its rows came from."""
+        return not self.open_wait and self.provenance == _NO_PROVENANCE
 
     def provisional_panes(self) -> tuple[int, int] | None:
         """The first and last pane that may lack labels which are still to come."""
@@ -400,6 +415,12 @@ class Core:
             self.time.accept(moment._replace(ignored=row.ignored) if row.ignored else moment)
             self._windows.add(key, cells, weight, when)
             self._make_room([key])
+
+    def open_segment(self, key: object) -> bool:
+        """Let the compiled path count a new key's first row, if that is quick to arrange."""
+        key = named_key(key, self.settings.names)
+        with self.lock:
+            return self._windows.open(key)
 
     @property
     def _curve_codec(self) -> "ScoreCodec | None":

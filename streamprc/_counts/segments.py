@@ -109,6 +109,15 @@ class Segments(WindowSet):
             kernel.run_whole([*self._seating(holder, window), partial(self.unsure.update, doubted)])
             self.prune(thorough=False)
 
+    def open(self, key: Key) -> bool:
+        if len(self.by_key) >= self._prune_at or OVERFLOW in self.by_key or key in self.by_key:
+            return False
+        window = new_window(self._time)
+        self._unreviewed.append(key)
+        # Python runs no signal handler within a statement that calls nothing.
+        self.by_key[key], self.store.stores[key] = window, window.store
+        return True
+
     def remove(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         super().remove(key, cells, weight, when)
         self._review(self.holder(key))

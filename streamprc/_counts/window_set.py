@@ -47,6 +47,10 @@ class WindowSet:
     def add(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         self.by_key[None].add(cells, weight, when)
 
+    def open(self, key: Key) -> bool:
+        """Give a new key an empty window, if it is sure to have room."""
+        return False
+
     def remove(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         self.window(key).remove(cells, weight, when)
 

@@ -19,6 +19,7 @@ from streamprc._input.weights import ONE, Limbs, exact_sum, limb_sum
 Ints = NDArray[np.int64]
 # One change to a kernel object. It has been checked beforehand, so it cannot be refused.
 Change = Callable[[], object]
+Item = tuple[int, int, int]  # a cell, its rows and their fixed weight
 
 NEVER = -(1 << 63)
 FOREVER = (1 << 63) - 1

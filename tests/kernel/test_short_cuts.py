@@ -1,13 +1,15 @@
 """Each compiled short cut gives what the general path does."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
 
-from streamprc import Confusion, InputError, Segmented, WindowError
-from streamprc._accumulators.base import core_of
+from streamprc import Confusion, InputError, ScoreCurve, Segmented, WindowError
+from streamprc._accumulators.base import core_of, like
 from streamprc._counts.order import by_position, order_of
+from streamprc._counts.transforms import thresholded
 from streamprc._kernel import kernel, pure
 
 
@@ -131,3 +133,61 @@ def test_the_spread_of_blocks_is_the_twins(are_around):
         columns = np.array([rng.binomial(sizes, rates), sizes], float)
         expected = pure.spread_of_hits(columns, are_around)
         assert kernel.spread_of_hits(columns, are_around) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("window", [None, 70, 3001, "10m"])
+@pytest.mark.parametrize("digits", [None, 2])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_curve_at_a_threshold_has_the_counts_and_the_interval_of_its_snapshot(
+    window, digits, weighted
+):
+    rng, curve = np.random.default_rng(6), ScoreCurve(window, digits=digits, thresholds=[0.123])
+    truths = rng.integers(2, size=5000)
+    scores = (truths * rng.random(50).repeat(100) + rng.random(5000) - 0.3).round(3)
+    weights = rng.random(5000) if weighted else np.ones(5000)
+    for rows in np.array_split(np.arange(5000), 4):
+        times = rows / 4 if window == "10m" else None
+        curve.update_many(truths[rows], scores[rows], weights[rows], t=times)
+        for threshold in 0.5, 0.123, 0.0, -0.1, 0.1 + 0.2, 99.0:
+            found = curve.at(threshold)
+            expected = like(found, thresholded(core_of(curve).snapshot(), threshold))
+            assert found == expected
+            assert (found.classes, found.n) == (expected.classes, curve.n)
+            if not weighted:
+                assert found.interval("recall") == expected.interval("recall")
+
+
+@pytest.mark.parametrize("unit", ["float", "int", "s", "ms", "us", "ns"])
+@pytest.mark.parametrize(("window", "step"), [("2h", 60), ("10m", 60), ("3h", 1), (None, 7)])
+@pytest.mark.parametrize("spread", [20, 3600])
+def test_shuffled_times_fall_in_the_panes_that_a_recount_gives(unit, window, step, spread):
+    rng, rows = np.random.default_rng(7), 60_000
+    seconds = 1_700_000_000 + np.arange(rows) // 20 + rng.integers(spread, size=rows)
+    seconds[40_000] -= 5000
+    # Rows lie on the edges of seconds, or a tick before them.
+    per_second = {"float": 10**6, "ms": 1000, "us": 10**6, "ns": 10**9}.get(unit, 1)
+    ticks = seconds * per_second - rng.choice([0, 1, 500, 501], rows) * (per_second > 1)
+    micros = (ticks + 500) // 1000 if unit == "ns" else ticks * (10**6 // per_second)
+    times = {"float": ticks / 1e6, "int": ticks}.get(unit)
+    truths, predictions = rng.integers(3 if step == 7 else 2, size=(2, rows))
+    m = Confusion(window, step=f"{step}s")
+    m.update_many(truths, predictions, t=ticks.view(f"M8[{unit}]") if times is None else times)
+
+    panes, reach = micros // (step * 10**6), core_of(m).time.timeline.reach or 10**9
+    kept = panes > panes.max() - reach
+    expected = Counter(zip(panes[kept], truths[kept], predictions[kept], strict=True))
+    entries, labels = core_of(m).entries()
+    cells = zip(entries.t, entries.cell >> 32, entries.cell >> 1 & 0xFFFF, entries.n, strict=True)
+    assert {(t, labels[a], labels[b]): n for t, a, b, n in cells} == expected
+    assert m.late == np.count_nonzero(panes <= np.maximum.accumulate(panes) - reach)
+    assert core_of(m).moment().latest == micros.max()
+
+
+def test_a_refused_first_row_leaves_no_segment_and_takes_no_room():
+    by = Segmented(Confusion(labels=[0, 1]), 2)
+    by.update("a", 1, 0)
+    with pytest.raises(InputError, match="y_true"):
+        by.update("b", 7, 0)
+    by.update("c", 1, 0)
+    by.update("d", 1, 0)
+    assert {key: by[key].n for key in by} == {"a": 1, "c": 1, Segmented.OVERFLOW: 1}

@@ -147,6 +147,12 @@ class ScoreCodec(Codec):
             raise inside_a_bin(value, self.grid.floor(value))
         return key_of(value)
 
+    def plain_cut(self, threshold: float) -> int | None:
+        """Its key, or the number of its bin; None if it might stand for a rounder number."""
+        if (key := self.cut(threshold)) != key_of(threshold):
+            return None
+        return self.grid.number(threshold) if self.digits else key
+
     def like(self, other: Codec) -> Codec:
         if isinstance(other, ScoreCodec):
             return replace(self, digits=other.digits, thresholds=other.thresholds)

@@ -153,6 +153,16 @@ cdef class Counter(Bound):
                     if not (ranks is None or ranks.has_bins or ranks.has_fractions):
                         return ranks.best_cut(kind, least)
 
+    def _split(self, int64_t cut, int64_t blocks):
+        cdef int64_t now, positive
+        cdef Tally tally
+        if self.read_clock(&now) and type(self.store) in (Store, Ring, Panes):
+            with cython.critical_section(self.lock):
+                tally = None if self.lock.holders else self.store.present(now)
+                positive = (<CurveScorer?>self.scorer).positive()
+                if tally is not None and positive > 0:
+                    return split_rows(self.store, positive, cut, blocks)
+
     def _rows(self):
         cdef int64_t now
         cdef Tally tally
@@ -230,6 +240,11 @@ cdef class Router(Bound):
             with cython.critical_section(self.lock):
                 if self.route(key, y_true, y_pred, &row):
                     return
+            if is_plain_key(key) and key not in (<Directory>self.store).stores:
+                if self._core.open_segment(key):
+                    with cython.critical_section(self.lock):
+                        if self.route(key, y_true, y_pred, &row):
+                            return
         self._core.add_row(key, y_true, y_pred, w, t)
 
     def _surely_shows(self, key):

@@ -125,14 +125,18 @@ cdef class SetScorer(Scorer):
 
 @cython.final
 cdef class CurveScorer(Scorer):
-    cdef Ranks ranks_of(self, Tally tally):
-        """None if there is doubt which class is positive."""
+    cdef int64_t positive(self) except -2:
+        """Its id, which may be UNKNOWN; or 0 if there is doubt."""
         cdef LabelIndex index = self.index
         if self.pos_label is not None:
-            return tally.ranked(index.find(self.pos_label))
+            return index.find(self.pos_label)
         if not self.may_be_binary or (index.small[0] > 0 and index.small[1] > 0):
-            return None
-        return tally.ranked(index.small[2])
+            return 0
+        return index.small[2]
+
+    cdef Ranks ranks_of(self, Tally tally):
+        cdef int64_t positive = self.positive()
+        return tally.ranked(positive) if positive else None
 
     cdef object read(self, Tally tally, Formula formula, Average average, label, double zero_division):
         cdef Ranks ranks = self.ranks_of(tally)

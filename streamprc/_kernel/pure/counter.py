@@ -6,6 +6,7 @@ Each may answer the common case itself, and leaves all else to the core that it 
 from collections.abc import Iterable
 from typing import Any, Literal, overload
 
+from streamprc._kernel.entries import Entries, Item
 from streamprc._kernel.pure.readers import Formula
 from streamprc._kernel.pure.tally import Store, Tally
 from streamprc._kernel.wording import ARGUMENTS
@@ -53,6 +54,13 @@ class Counter(Bound):
         """Likewise a curve's threshold, as a key or the number of a bin, its precision and recall.
 
         It is that of the best "f1", or the best with a "recall" or a "precision" of `least`.
+        """
+        return None
+
+    def _split(self, cut: int, blocks: int) -> tuple[list[Item], Entries | None] | None:
+        """Likewise a curve's rows at such a threshold, as pairs of the ids 1 and 2.
+
+        It gives their sums, and their order by pane or in so many blocks, if the window has one.
         """
         return None
 
