@@ -13,7 +13,6 @@ import tarfile
 from contextlib import suppress
 
 import pytest
-import typer.main
 
 import streamprc
 from streamprc._cli.app import app
@@ -96,7 +95,7 @@ def test_the_commands_in_its_pages_are_understood(release):
     commands = re.findall(r"(?m)(?:^|\| )streamprc (report|merge|watch) ([^`|\n]*)$", text)
     assert len(commands) > 10
     for name, arguments in commands:
-        command = typer.main.get_command(app).commands[name]
+        command = app.commands[name]
         assert command.make_context(name, shlex.split(arguments, comments=True)).params
 
 

@@ -10,8 +10,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-import typer.main
-
 from streamprc._cli.app import app
 from tests.optional import lacks
 from tests.support import ROOT
@@ -61,8 +59,7 @@ def library(module):
 
 
 def command():
-    main = typer.main.get_command(app)
-    for name, subcommand in {"": main, **dict(sorted(main.commands.items()))}.items():
+    for name, subcommand in {"": app, **dict(sorted(app.commands.items()))}.items():
         for parameter in subcommand.params:
             yield (line := " ".join(filter(None, ["$ streamprc", name, *parameter.opts])))
             if parameter.multiple or parameter.nargs == -1:

@@ -4,7 +4,7 @@ import gc
 import sys
 from importlib.util import find_spec
 
-_NEEDED = ("typer", "rich", "pyarrow", "msgspec", "dateutil")
+_NEEDED = ("click", "rich", "pyarrow", "msgspec", "dateutil")
 
 
 class _WithoutPandas:

@@ -3,35 +3,29 @@
 import io
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from streamprc import Error, __version__
-from streamprc._cli.commands import Strict, merge, report, watch
+from streamprc._cli.commands import merge, report, watch
 from streamprc._messages import say
 
-BAD_INPUT = 2
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in report, merge, watch:
-    app.command(cls=Strict)(command)
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"streamprc {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    commands=[report, merge, watch],
+    invoke_without_command=True,
+    no_args_is_help=False,
+    context_settings={"max_content_width": 110},
+)
+@click.version_option(__version__, message="streamprc %(version)s", help="Show the version.")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Precision, recall and F1 from a log of predictions."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        sys.exit(BAD_INPUT)
 
 
 def run(arguments: list[str] | None = None) -> None:
@@ -40,7 +34,14 @@ def run(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", "pos_label is")  # A note says so, once, in terms of flags.
     try:
-        app(arguments, prog_name="streamprc")
+        sys.exit(app.main(arguments, "streamprc", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        say(
+            error.format_message() + (f" See {error.ctx.command_path} --help." if error.ctx else "")
+        )
+        sys.exit(BAD_INPUT)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
     except (Error, ModuleNotFoundError) as error:
         say(str(error))
         sys.exit(BAD_INPUT)

@@ -1,10 +1,7 @@
 """Every flag, declared once. Nothing heavy is imported here, for --help's sake."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated, NamedTuple
 
 _COLUMNS, _FILES, _LATE = "Columns", "How the files are written", "Labels that come late"
 _SCORES, _TIME, _OUTPUT, _MONITOR = "Scores", "Time", "Output", "Monitor"
@@ -25,14 +22,11 @@ OF_STATES = (
 )
 
 
-def _help(panel: str, metavar: str, text: str, variable: str | None = None) -> Any:
-    return typer.Option(
-        metavar=metavar, help=text, envvar=variable, rich_help_panel=panel, show_default=False
-    )
-
-
-def _switch(panel: str, flag: str, text: str) -> Any:
-    return typer.Option(flag, help=text, rich_help_panel=panel)
+class Help(NamedTuple):
+    group: str
+    metavar: str  # A switch has none.
+    text: str
+    variable: str | None = None
 
 
 Text = str | None
@@ -44,123 +38,103 @@ class Flags:
     """As they were typed. One that was not given is None, or False."""
 
     truth: Annotated[
-        Text, _help(_COLUMNS, "COL", "True labels; y_true by default. A COL may be a path: a.b[0].")
+        Text, Help(_COLUMNS, "COL", "True labels; y_true by default. A COL may be a path: a.b[0].")
     ] = None
-    pred: Annotated[Text, _help(_COLUMNS, "COL", "Predicted labels; y_pred by default.")] = None
-    score: Annotated[Text, _help(_COLUMNS, "COL", "Scores, in place of --pred.")] = None
+    pred: Annotated[Text, Help(_COLUMNS, "COL", "Predicted labels; y_pred by default.")] = None
+    score: Annotated[Text, Help(_COLUMNS, "COL", "Scores, in place of --pred.")] = None
     probs: Annotated[
-        Texts, _help(_COLUMNS, "COL", "Probabilities: a list, an object, or one column a class.")
+        Texts, Help(_COLUMNS, "COL", "Probabilities: a list, an object, or one column a class.")
     ] = None
-    threshold: Annotated[
-        float | None, _help(_COLUMNS, "X", "A score of X or more is positive.")
-    ] = None
+    threshold: Annotated[float | None, Help(_COLUMNS, "X", "A score of X or more is positive.")] = (
+        None
+    )
     against: Annotated[
-        Text, _help(_COLUMNS, "COL", "A challenger's predictions, or its scores.")
+        Text, Help(_COLUMNS, "COL", "A challenger's predictions, or its scores.")
     ] = None
-    weight: Annotated[Text, _help(_COLUMNS, "COL", "Each row's weight.")] = None
-    by: Annotated[Texts, _help(_COLUMNS, "COL", "Score each segment too. Repeatable.")] = None
+    weight: Annotated[Text, Help(_COLUMNS, "COL", "Each row's weight.")] = None
+    by: Annotated[Texts, Help(_COLUMNS, "COL", "Score each segment too. Repeatable.")] = None
     explain: Annotated[
-        Texts, _help(_COLUMNS, "COL", "Explain changes by this column too. Repeatable.")
+        Texts, Help(_COLUMNS, "COL", "Explain changes by this column too. Repeatable.")
     ] = None
     bins: Annotated[
-        Texts, _help(_COLUMNS, "COL=10,100", "Cut numbers into ranges, for --by or --explain.")
+        Texts, Help(_COLUMNS, "COL=10,100", "Cut numbers into ranges, for --by or --explain.")
     ] = None
-    labels: Annotated[Texts, _help(_LATE, "FILE", "Take the truth from here. Repeatable.")] = None
-    id: Annotated[Texts, _help(_LATE, "COL", "What joins --labels to the log. Repeatable.")] = None
-    label_id: Annotated[Texts, _help(_LATE, "COL", "Its name in --labels, if another.")] = None
-    label_time: Annotated[Text, _help(_LATE, "COL", "When each label came.")] = None
-    in_order: Annotated[
-        bool, _switch(_LATE, "--in-order", "Join by position, in place of --id.")
-    ] = False
-    encoding: Annotated[Text, _help(_FILES, "NAME", "Of the text; UTF-8 by default.")] = None
+    labels: Annotated[Texts, Help(_LATE, "FILE", "Take the truth from here. Repeatable.")] = None
+    id: Annotated[Texts, Help(_LATE, "COL", "What joins --labels to the log. Repeatable.")] = None
+    label_id: Annotated[Texts, Help(_LATE, "COL", "Its name in --labels, if another.")] = None
+    label_time: Annotated[Text, Help(_LATE, "COL", "When each label came.")] = None
+    in_order: Annotated[bool, Help(_LATE, "", "Join by position, in place of --id.")] = False
+    encoding: Annotated[Text, Help(_FILES, "NAME", "Of the text; UTF-8 by default.")] = None
     na: Annotated[
-        Texts, _help(_FILES, "TEXT", "A label or score that is empty. Repeatable; '' for none.")
+        Texts, Help(_FILES, "TEXT", "A label or score that is empty. Repeatable; '' for none.")
     ] = None
     decimal: Annotated[
-        Text, _help(_FILES, ",|.", "The decimal mark; by default as the values show.")
+        Text, Help(_FILES, ",|.", "The decimal mark; by default as the values show.")
     ] = None
-    no_header: Annotated[
-        bool, _switch(_FILES, "--no-header", "Name columns by number, from 1.")
-    ] = False
-    multilabel: Annotated[bool, _switch(_FILES, "--multilabel", "A row holds lists of labels.")] = (
-        False
-    )
+    no_header: Annotated[bool, Help(_FILES, "", "Name columns by number, from 1.")] = False
+    multilabel: Annotated[bool, Help(_FILES, "", "A row holds lists of labels.")] = False
     label_separator: Annotated[
-        Text, _help(_FILES, "TEXT", "What joins a row's labels, if they are text.")
+        Text, Help(_FILES, "TEXT", "What joins a row's labels, if they are text.")
     ] = None
     wait: Annotated[
-        Text, _help(_LATE, "7d", "How long to wait for a label. Older rows are settled.")
+        Text, Help(_LATE, "7d", "How long to wait for a label. Older rows are settled.")
     ] = None
-    default: Annotated[Text, _help(_LATE, "LABEL", "The truth of a row that gets no label.")] = None
+    default: Annotated[Text, Help(_LATE, "LABEL", "The truth of a row that gets no label.")] = None
     reference: Annotated[
-        Text, _help(_LATE, "FILE", "Estimate, from this labelled log or saved curve.")
+        Text, Help(_LATE, "FILE", "Estimate, from this labelled log or saved curve.")
     ] = None
-    sampled: Annotated[
-        bool, _switch(_LATE, "--sampled", "Estimate: the labels are a random sample.")
-    ] = False
-    pos_label: Annotated[Text, _help(_SCORES, "LABEL", "The positive class; 1 for 0/1 labels.")] = (
+    sampled: Annotated[bool, Help(_LATE, "", "Estimate: the labels are a random sample.")] = False
+    pos_label: Annotated[Text, Help(_SCORES, "LABEL", "The positive class; 1 for 0/1 labels.")] = (
         None
     )
     average: Annotated[
-        Text, _help(_SCORES, "NAME", "binary, macro, micro or weighted; for sets, samples.")
+        Text, Help(_SCORES, "NAME", "binary, macro, micro or weighted; for sets, samples.")
     ] = None
     ignore: Annotated[
-        Texts, _help(_SCORES, "LABEL", "Leave out rows of this truth. Repeatable.")
+        Texts, Help(_SCORES, "LABEL", "Leave out rows of this truth. Repeatable.")
     ] = None
     fail_under: Annotated[
-        Texts, _help(_SCORES, "SCORE=X", "Exit with 1 if under X: recall=0.8. Repeatable.")
+        Texts, Help(_SCORES, "SCORE=X", "Exit with 1 if under X: recall=0.8. Repeatable.")
     ] = None
     baseline: Annotated[
-        Text, _help(_SCORES, "FILE", "Explain how the scores differ from this log's, or state's.")
+        Text, Help(_SCORES, "FILE", "Explain how the scores differ from this log's, or state's.")
     ] = None
     fail_if_worse: Annotated[
-        Texts, _help(_SCORES, "SCORE", "Exit with 1 if it is clearly worse than in --baseline.")
+        Texts, Help(_SCORES, "SCORE", "Exit with 1 if it is clearly worse than in --baseline.")
     ] = None
-    time: Annotated[Text, _help(_TIME, "COL", "Each row's time: a date, or Unix time.")] = None
+    time: Annotated[Text, Help(_TIME, "COL", "Each row's time: a date, or Unix time.")] = None
     tz: Annotated[
-        Text, _help(_TIME, "ZONE", "Of the calendar, and of times with none; UTC by default.")
+        Text, Help(_TIME, "ZONE", "Of the calendar, and of times with none; UTC by default.")
     ] = None
     time_format: Annotated[
-        Text, _help(_TIME, "FORMAT", "As for strptime, '%d/%m/%Y %H:%M'; or excel.")
+        Text, Help(_TIME, "FORMAT", "As for strptime, '%d/%m/%Y %H:%M'; or excel.")
     ] = None
-    since: Annotated[Text, _help(_TIME, "TIME", "Only rows from this time on.")] = None
-    until: Annotated[Text, _help(_TIME, "TIME", "Only rows before this time.")] = None
-    window: Annotated[Text, _help(_TIME, "1h|1000", "Score only the newest time, or rows.")] = None
-    step: Annotated[Text, _help(_TIME, "1m", "How finely a time window slides.")] = None
+    since: Annotated[Text, Help(_TIME, "TIME", "Only rows from this time on.")] = None
+    until: Annotated[Text, Help(_TIME, "TIME", "Only rows before this time.")] = None
+    window: Annotated[Text, Help(_TIME, "1h|1000", "Score only the newest time, or rows.")] = None
+    step: Annotated[Text, Help(_TIME, "1m", "How finely a time window slides.")] = None
     every: Annotated[
-        Text, _help(_TIME, "1h|1000|day", "Add a series: by time, rows, hour, day, week or month.")
+        Text, Help(_TIME, "1h|1000|day", "Add a series: by time, rows, hour, day, week or month.")
     ] = None
-    json: Annotated[bool, _switch(_OUTPUT, "--json", "Print JSON, not tables.")] = False
-    html: Annotated[Text, _help(_OUTPUT, "FILE", "Write a page with pictures.")] = None
-    save: Annotated[Text, _help(_OUTPUT, "STATE", "Write the counts, for merge.")] = None
-    mistakes: Annotated[Text, _help(_OUTPUT, "FILE", "Write the wrong rows as CSV.")] = None
+    json: Annotated[bool, Help(_OUTPUT, "", "Print JSON, not tables.")] = False
+    html: Annotated[Text, Help(_OUTPUT, "FILE", "Write a page with pictures.")] = None
+    save: Annotated[Text, Help(_OUTPUT, "STATE", "Write the counts, for merge.")] = None
+    mistakes: Annotated[Text, Help(_OUTPUT, "FILE", "Write the wrong rows as CSV.")] = None
     floor: Annotated[
-        Texts, _help(_MONITOR, "SCORE=X", "An incident while it is clearly under X. Repeatable.")
+        Texts, Help(_MONITOR, "SCORE=X", "An incident while it is clearly under X. Repeatable.")
     ] = None
     webhook: Annotated[
-        Text, _help(_MONITOR, "URL", "POST here when an incident opens or closes.", WEBHOOK)
+        Text, Help(_MONITOR, "URL", "POST here when an incident opens or closes.", WEBHOOK)
     ] = None
     port: Annotated[
-        int | None, _help(_MONITOR, "9464", "Serve a page, /metrics and /report.json.")
+        int | None, Help(_MONITOR, "9464", "Serve a page, /metrics and /report.json.")
     ] = None
     host: Annotated[
-        Text, _help(_MONITOR, "ADDRESS", "127.0.0.1 by default, since there is no login.")
+        Text, Help(_MONITOR, "ADDRESS", "127.0.0.1 by default, since there is no login.")
     ] = None
     allow_host: Annotated[
-        Texts, _help(_MONITOR, "NAME", "A further name that it answers to. Repeatable.")
+        Texts, Help(_MONITOR, "NAME", "A further name that it answers to. Repeatable.")
     ] = None
     state: Annotated[
-        Text, _help(_MONITOR, "PATH", "Keep the counts and the position in the log here.")
+        Text, Help(_MONITOR, "PATH", "Keep the counts and the position in the log here.")
     ] = None
-
-
-def repeated(arguments: Sequence[str], single: set[str]) -> tuple[str, str, str] | None:
-    """One of the flags that take a single value, if it was given two."""
-    words, given = iter(arguments), dict[str, str]()
-    for word in words:
-        flag, mark, value = word.partition("=")
-        if flag in single:
-            value = value if mark else next(words, "")
-            if given.setdefault(flag, value) != value:
-                return flag, given[flag], value
-    return None

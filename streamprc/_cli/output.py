@@ -7,15 +7,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import typer
-
 from streamprc._cli.flags import Flags
 from streamprc._cli.parsing import FLOORED, floor
 from streamprc._errors import InputError
 from streamprc._messages import say
 from streamprc._pipeline.saved import save_snapshot
 from streamprc._render.document import to_json
-from streamprc._render.terminal import to_text
 from streamprc._sources.opening import local_files
 from streamprc._summary.gates import missed_floor, worse_than_baseline
 from streamprc._summary.snapshot import Snapshot
@@ -57,7 +54,12 @@ class Output:
         judged = [missed_floor(summary, floor) for floor in self._floors]
         judged += [worse_than_baseline(summary, score) for score in shown.spec.fail_if_worse]
         misses = list(filter(None, judged))
-        text = to_json(summary) + "\n" if flags.json else to_text(summary)
+        if flags.json:
+            text = to_json(summary) + "\n"
+        else:
+            from streamprc._render.terminal import to_text  # slow to import
+
+            text = to_text(summary)
         if flags.html:
             from streamprc._render.page.page import render_page  # slow to import
 
@@ -71,4 +73,4 @@ class Output:
         for line in [*summary.notes, *misses] if flags.json else misses:
             say(line)
         if misses:
-            raise typer.Exit(MISSED)
+            sys.exit(MISSED)

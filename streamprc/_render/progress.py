@@ -4,9 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int, int | None], None]]:
@@ -14,6 +11,15 @@ def progress_bar() -> Iterator[Callable[[int, int, int | None], None]]:
     if not sys.stderr.isatty():
         yield lambda *_: None
         return
+    from rich.console import Console  # slow to import
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     rows_so_far = TextColumn("{task.fields[rows]:,} rows")
     columns = BarColumn(), TaskProgressColumn(), rows_so_far, TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:

@@ -30,7 +30,7 @@ def imported(*arguments):
 
 def test_help_imports_nothing_heavy():
     modules = imported("report", "--help")
-    assert "typer" in modules
+    assert "click" in modules
     assert not modules & {"pyarrow", "matplotlib"}
 
 
@@ -42,7 +42,7 @@ def test_version():
     assert command("--version").stdout.split() == [b"streamprc", __version__.encode()]
 
 
-@pytest.mark.parametrize(("module", "extra"), [("typer", "cli"), ("jinja2", "plot")])
+@pytest.mark.parametrize(("module", "extra"), [("click", "cli"), ("jinja2", "plot")])
 def test_missing_extra_gives_one_line(tmp_path, module, extra):
     arguments = "report", pairs_log(tmp_path, "1,1"), "--html", tmp_path / "page.html"
     done = command(*arguments, before=f"import sys; sys.modules[{module!r}] = None; ")

@@ -3,13 +3,11 @@
 import os
 import re
 
-import typer
-
 from streamprc._cli.app import app
 from tests.support import ROOT
 
 PAGE = ROOT / "docs/reference/options.md"
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 HEAD = """\
 # Options
 
@@ -31,14 +29,13 @@ def with_code(text):
 def options_page():
     lines, groups = [HEAD], {}
     for name, command in COMMANDS.items():
-        [argument] = [x for x in command.params if x.param_type_name == "argument"]
         summary = command.help.partition("\n")[0]
-        usage = f"streamprc {name} {argument.metavar.rstrip('.')}..."
-        lines += [f"**`{usage}`** {summary}\n", f"> {with_code(argument.help)}\n"]
-        for option in (x for x in command.params if x is not argument):
+        usage = f"streamprc {name} {command.paths.metavar}"
+        lines += [f"**`{usage}`** {summary}\n", f"> {with_code(command.paths.text)}\n"]
+        for option in command.flags:
             flag = " ".join(filter(None, [option.opts[0], not option.is_flag and option.metavar]))
             text = with_code(option.help) + (f" Or set `{option.envvar}`." if option.envvar else "")
-            groups.setdefault(option.rich_help_panel, {}).setdefault((flag, text), []).append(name)
+            groups.setdefault(option.group, {}).setdefault((flag, text), []).append(name)
     for title, options in groups.items():
         lines += [f"## {title}\n", "| Option | Meaning | For |", "|---|---|---|"]
         for (flag, text), names in options.items():
