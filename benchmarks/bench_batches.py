@@ -22,7 +22,9 @@ start = perf_counter()
 import numpy
 middle = perf_counter()
 import streamprc
-print(middle - start, perf_counter() - middle)
+imported = perf_counter()
+streamprc.Confusion(1000).update(1, 1)
+print(middle - start, imported - middle, perf_counter() - middle)
 """
 
 
@@ -103,10 +105,14 @@ def timed():
 
 def importing():
     runs = [subprocess.check_output([sys.executable, "-c", IMPORTS]).split() for _ in range(15)]
-    numpy, more = np.median(np.array(runs, float), axis=0)
-    shown = duration(numpy + more), f"`import numpy`: {duration(numpy)}", f"{duration(more)} more"
+    numpy, more, in_use = np.median(np.array(runs, float), axis=0)
+    peer = f"`import numpy`: {duration(numpy)}"
+    shown = duration(numpy + more), peer, f"{duration(more)} more"
     target = "a quarter of NumPy's time more", more <= numpy / 4
     yield Figure("`import streamprc`, in a new process", *shown, *target)
+    shown = duration(numpy + in_use), peer, f"{duration(in_use)} more"
+    target = "the same", in_use <= numpy / 4
+    yield Figure("the same, and a first `Confusion`, which loads its code", *shown, *target)
 
 
 def figures():

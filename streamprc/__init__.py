@@ -11,46 +11,62 @@
 import typing as _typing
 from importlib import import_module as _import_module
 
-from streamprc._accumulators.base import merge
-from streamprc._accumulators.confusion import Confusion
-from streamprc._accumulators.series import Series
 from streamprc._errors import Error, InputError, MergeError, StateError, WindowError
-from streamprc._kernel import BACKEND
 from streamprc._names.old_pickles import keep_old_names as _keep_old_names
-from streamprc._scores.counts import Counts
-from streamprc._scores.report import Report
 
 if _typing.TYPE_CHECKING:
     from streamprc import plot as plot
+    from streamprc._accumulators.base import merge
     from streamprc._accumulators.comparison import Comparison
+    from streamprc._accumulators.confusion import Confusion
     from streamprc._accumulators.probabilities import Probabilities
     from streamprc._accumulators.rolling import Rolling, rolling
     from streamprc._accumulators.score_curve import ScoreCurve
     from streamprc._accumulators.segmented import Segmented
+    from streamprc._accumulators.series import Series
     from streamprc._accumulators.set_confusion import SetConfusion
-    from streamprc._monitor import Alarm, JoinStats, LabelJoin
+    from streamprc._kernel import BACKEND
+    from streamprc._monitor.alarm import Alarm
+    from streamprc._monitor.join.label_join import LabelJoin
+    from streamprc._monitor.join.stats import JoinStats
+    from streamprc._scores.counts import Counts
     from streamprc._scores.curves import Curve, Point, RocCurve
     from streamprc._scores.estimates import Estimate
     from streamprc._scores.evaluations.triples import Difference
     from streamprc._scores.findings import Explanation, Incident, Slice
     from streamprc._scores.reliability import Calibration
-    from streamprc._storage import Publisher, dumps, gather, load, loads, save
+    from streamprc._scores.report import Report
+    from streamprc._storage.blobs import dumps, loads
+    from streamprc._storage.files import load, save
+    from streamprc._storage.fleet.gathering import gather
+    from streamprc._storage.fleet.publisher import Publisher
 else:
-    # These load on first use: with gzip, logging and SQLite they would triple the time to import.
+    # Each name loads on first use, so that a program, or `--help`, pays only for what it needs.
     _HOMES = {
+        "._accumulators.base": ["merge"],
+        "._accumulators.comparison": ["Comparison"],
+        "._accumulators.confusion": ["Confusion"],
         "._accumulators.probabilities": ["Probabilities"],
         "._accumulators.rolling": ["Rolling", "rolling"],
         "._accumulators.score_curve": ["ScoreCurve"],
         "._accumulators.segmented": ["Segmented"],
+        "._accumulators.series": ["Series"],
         "._accumulators.set_confusion": ["SetConfusion"],
-        "._monitor": ["Alarm", "JoinStats", "LabelJoin"],
+        "._kernel": ["BACKEND"],
+        "._monitor.alarm": ["Alarm"],
+        "._monitor.join.label_join": ["LabelJoin"],
+        "._monitor.join.stats": ["JoinStats"],
+        "._scores.counts": ["Counts"],
         "._scores.curves": ["Curve", "Point", "RocCurve"],
         "._scores.estimates": ["Estimate"],
+        "._scores.evaluations.triples": ["Difference"],
         "._scores.findings": ["Explanation", "Incident", "Slice"],
         "._scores.reliability": ["Calibration"],
-        "._scores.evaluations.triples": ["Difference"],
-        "._accumulators.comparison": ["Comparison"],
-        "._storage": ["Publisher", "dumps", "gather", "load", "loads", "save"],
+        "._scores.report": ["Report"],
+        "._storage.blobs": ["dumps", "loads"],
+        "._storage.files": ["load", "save"],
+        "._storage.fleet.gathering": ["gather"],
+        "._storage.fleet.publisher": ["Publisher"],
     }
 
     def __getattr__(name):

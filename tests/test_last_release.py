@@ -16,7 +16,7 @@ import pytest
 
 import streamprc
 from streamprc._cli.app import app
-from streamprc._storage import load_with
+from streamprc._storage.files import load_with
 from tests.cli.running import write
 from tests.cli.watch.driving import Stepped, append
 from tests.optional import needs_river

@@ -1,6 +1,7 @@
 """The `streamprc` command: arguments in, text out."""
 
 import gc
+import os
 import sys
 from importlib.util import find_spec
 
@@ -24,6 +25,7 @@ def main() -> None:
         )
         sys.exit(2)
     gc.set_threshold(50_000)  # A block of a log is many young objects, and none is in a cycle.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin, and no matrix is large.
     sys.meta_path.insert(0, _WithoutPandas())
     from streamprc._cli.app import run
 

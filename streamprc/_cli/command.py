@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
+from inspect import signature
 from typing import Any, get_args
 
 import click
@@ -30,7 +31,8 @@ class Command(click.Command):
     def __init__(self, action: Action, paths: Help, names: Collection[str]) -> None:
         self.action, self.paths = action, paths
         self.flags = [Flag(x.name, *get_args(x.type)) for x in fields(Flags) if x.name in names]
-        argument = click.Argument(["paths"], nargs=-1, required=True, metavar=paths.metavar)
+        self._argument, _ = signature(action).parameters
+        argument = click.Argument([self._argument], nargs=-1, required=True, metavar=paths.metavar)
         super().__init__(action.__name__, params=[argument, *self.flags], help=action.__doc__)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -51,9 +53,9 @@ class Command(click.Command):
             name: list(value) or None if isinstance(value, tuple) else value
             for name, value in ctx.params.items()
         }
-        for name in given.keys() & {"paths", *_ADDRESSES}:
+        for name in given.keys() & {self._argument, *_ADDRESSES}:
             given[name] = _without_passwords(given[name])
-        self.action(given.pop("paths"), Flags(**given))
+        self.action(given.pop(self._argument), Flags(**given))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = {self.paths.group: [(self.paths.metavar, self.paths.text)]}

@@ -32,7 +32,6 @@ from streamprc._kernel import kernel
 from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, SMALL_LABELS, Change, Entries, Item
 from streamprc._scores.catalog import Score
 from streamprc._scores.dispersion import Blocks
-from streamprc._scores.evaluations.curves import CurveEvaluation
 from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._windows.extent import Extent, Length
 from streamprc._windows.kinds import new_window
@@ -245,7 +244,7 @@ class Core:
     def score(self, score: Score, *arguments: Any) -> Any:
         """The general path of the readers."""
         evaluation = self.evaluation()
-        if isinstance(evaluation, CurveEvaluation) and self.store is not None:
+        if self._curve_codec and self.store is not None:
             leeway = evaluation.bins.leeway
             with self.lock:
                 tally = self._windows.window(None).tally()

@@ -83,7 +83,7 @@ class Fields:
                     own = columns[name].cast(pa.string())
                     columns[name] = pc.if_else(absent.pop(name), given, own)
             elif alike and name in layout.coded:
-                codes = np.zeros(len(self.lines), np.int32)
+                codes = np.zeros(len(self.lines), np.int8)
                 columns[name] = pa.DictionaryArray.from_arrays(codes, [given], safe=False)
             else:
                 columns[name] = pa.repeat(given, len(self.lines))

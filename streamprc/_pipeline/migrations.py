@@ -10,7 +10,7 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._kernel.entries import NEVER
-from streamprc._monitor import JoinStats
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.planning import KEPT_STEPS
 from streamprc._sources.positions import position_in
 from streamprc._spec import Spec

@@ -18,7 +18,7 @@ from streamprc._sources.addresses import is_remote
 from streamprc._sources.opening import STDIN
 from streamprc._sources.positions import moved
 from streamprc._spec import Spec, as_flags
-from streamprc._storage import save_with
+from streamprc._storage.files import save_with
 from streamprc._storage.locks import FileLock
 from streamprc._summary.snapshot import Accumulators, Totals
 

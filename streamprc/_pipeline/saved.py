@@ -14,16 +14,17 @@ from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._errors import StateError
-from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import SQLITE_MAGIC
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins.opening import read_stored_join
 from streamprc._pipeline.label_typing import typed_snapshot
 from streamprc._pipeline.migrations import migrated_note, migrated_states
 from streamprc._sources.addresses import Address
 from streamprc._sources.remote.downloads import local_copy
 from streamprc._spec import Spec
-from streamprc._storage import gather, load_with, loads, save_with
-from streamprc._storage.blobs import dump_state
+from streamprc._storage.blobs import dump_state, loads
+from streamprc._storage.files import load_with, save_with
+from streamprc._storage.fleet.gathering import gather
 from streamprc._summary.snapshot import Accumulators, Snapshot, Totals
 
 WATCH, REPORT = "streamprc watch", "streamprc report"  # the formats of a note

@@ -9,7 +9,6 @@ from typing import Any, Literal
 from streamprc._kernel import kernel
 from streamprc._scores import delta, formulas, intervals, overall
 from streamprc._scores.counts import Sums
-from streamprc._scores.curves import Bins
 from streamprc._scores.formulas import F1, JACCARD, PRECISION, RECALL, Ratio
 from streamprc._scores.intervals import Method
 
@@ -49,12 +48,9 @@ class Score:
                 )
             case overall.OfAgreement():
                 return kernel.Formula(self, "agreement", finish=formula.finish)
-            case Bins.roc_auc:
-                return kernel.Formula(self, "roc_auc")
-            case Bins.average_precision:
-                return kernel.Formula(self, "average_precision")
-        if self.name == "log_loss":
-            return kernel.Formula(self, "log_loss")
+        for shape in "roc_auc", "average_precision", "log_loss":
+            if self.name == shape:
+                return kernel.Formula(self, shape)
         if self.scope == "class":
             return kernel.Formula(self, "sums", finish=lambda *sums: formula(Sums(*sums)))
         return None
@@ -174,15 +170,15 @@ _SCORES = [
     ),
     Score(
         "average_precision",
-        "The area under the precision-recall curve of the binned scores, as steps.",
+        "The area under the precision-recall curve, as steps.",
         "curve",
-        Bins.average_precision,
+        methodcaller("average_precision"),
     ),
     Score(
         "roc_auc",
-        "The area under the ROC curve of the binned scores.",
+        "The area under the ROC curve.",
         "curve",
-        Bins.roc_auc,
+        methodcaller("roc_auc"),
         shown_as="ROC AUC",
     ),
     _loss("log_loss", "The mean of -log(p), where p is the probability given to the truth."),

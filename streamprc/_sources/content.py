@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 import pyarrow as pa
-import pyarrow.parquet
+
+from streamprc._logs.formats.parquet import open_parquet
 
 MARK_BYTES = 1024
 START_BYTES = 1 << 16
@@ -119,7 +120,7 @@ def fingerprint_of_whole(file: IO[bytes], start: bytes) -> str | None:
     if not start.startswith(PARQUET):
         return fingerprint(start)
     with suppress(pa.ArrowException, OSError, ValueError, *DAMAGED):
-        table = pyarrow.parquet.ParquetFile(file, buffer_size=START_BYTES, pre_buffer=False)
+        table = open_parquet(file, START_BYTES)
         for batch in table.iter_batches(_PARQUET_ROWS, use_threads=False):
             lines = "".join(f"{list(row.values())}\n" for row in batch.to_pylist())
             return fingerprint(lines.encode(errors="replace")) and digest(start)

@@ -2,7 +2,7 @@
 
 import math
 
-from streamprc._monitor import JoinStats
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._summary.wording import counted
 
 _UNITS = ("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1)

@@ -8,7 +8,7 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import FOREVER, NEVER
-from streamprc._monitor import JoinStats
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._spec import Spec
 
 T = TypeVar("T")

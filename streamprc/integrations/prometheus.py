@@ -13,8 +13,7 @@ from streamprc._counts.core import Core, Tail
 from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
 from streamprc._input.durations import duration
-from streamprc._monitor import LabelJoin
-from streamprc._monitor.join.label_join import held_predictions, paused
+from streamprc._monitor.join.label_join import LabelJoin, held_predictions, paused
 from streamprc._windows.extent import Length
 from streamprc.integrations import _prometheus_samples as _samples
 from streamprc.integrations._prometheus_labels import checked_names, label_names

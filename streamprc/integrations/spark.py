@@ -11,8 +11,8 @@ from streamprc._counts.settings import Settings
 from streamprc._errors import InputError, MergeError, StateError, quote
 from streamprc._extras import require_extra
 from streamprc._input.times import MICROS
-from streamprc._storage import dumps, load_with, loads, save_with
-from streamprc._storage.files import StrPath, path_text, remove_unfinished
+from streamprc._storage.blobs import dumps, loads
+from streamprc._storage.files import StrPath, load_with, path_text, remove_unfinished, save_with
 from streamprc._storage.locks import FileLock
 from streamprc.integrations._partitions import Job, M
 

@@ -11,7 +11,7 @@ from streamprc import (
     load,
     save,
 )
-from streamprc._storage import save_with
+from streamprc._storage.files import save_with
 from tests.cli.running import streamprc, write
 from tests.cli.test_process import command
 from tests.support import ROOT, batched

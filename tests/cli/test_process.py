@@ -31,7 +31,7 @@ def imported(*arguments):
 def test_help_imports_nothing_heavy():
     modules = imported("report", "--help")
     assert "click" in modules
-    assert not modules & {"pyarrow", "matplotlib"}
+    assert not modules & {"numpy", "pyarrow", "matplotlib"}
 
 
 def test_report_imports_neither_pandas_nor_matplotlib(tmp_path):

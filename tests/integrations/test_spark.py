@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from streamprc import Confusion, InputError, MergeError, Segmented, StateError, load, save
-from streamprc._storage import save_with
+from streamprc._storage.files import save_with
 from tests.support import batched, run_python
 
 pytestmark = pytest.mark.xdist_group("spark")

@@ -24,14 +24,16 @@ def test_the_kernel_that_was_asked_for_is_the_one_loaded():
 
 def test_an_unknown_kernel_is_refused():
     environment = os.environ | {"STREAMPRC_BACKEND": "fast"}
-    command = [sys.executable, "-c", "import streamprc"]
+    command = [sys.executable, "-c", "from streamprc import Confusion"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "Set it to 'native' or 'python'" in done.stderr
 
 
 @pytest.mark.skipif(not FREE_THREADED, reason="needs a free-threaded Python")
 def test_importing_the_kernel_leaves_the_gil_off():
-    assert run_python("-c", "import sys, streamprc; print(sys._is_gil_enabled())") == "False\n"
+    assert (
+        run_python("-c", "import sys, streamprc._kernel; print(sys._is_gil_enabled())") == "False\n"
+    )
 
 
 @native_only

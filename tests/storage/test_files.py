@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from streamprc import Confusion, InputError, gather, load, loads, save
-from streamprc._storage import dumps_with, load_with, loads_with, save_with
+from streamprc._storage.blobs import dumps_with, loads_with
+from streamprc._storage.files import load_with, save_with
 from tests.support import ROOT, run_python
 
 OLD, NEW = Confusion.from_counts(tp=1), Confusion.from_counts(fn=2)

@@ -3,11 +3,10 @@
 import base64
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet
 
 from streamprc._errors import InputError
 from streamprc._logs.formats.tables import FieldPath, WantedColumns
@@ -17,18 +16,21 @@ from streamprc._logs.rows import Fields
 MAGIC = b"PAR1\x15"
 _BATCH_ROWS = 1 << 20
 
+ParquetFile: TypeAlias = Any
+
 
 def read_parquet(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
     try:
-        file = _open(stream)
+        file = open_parquet(stream)
         wanted, row = WantedColumns(file.schema_arrow, layout), 1
         time = wanted.paths.get(layout.time or "")
         has_lost_zone = time is not None and _has_lost_zone(file, time)
         coded = _coded(file.schema_arrow, wanted)
-        file = _open(stream, metadata=file.metadata, read_dictionary=coded)
+        file = open_parquet(stream, metadata=file.metadata, read_dictionary=coded)
         size = min(_BATCH_ROWS, wanted.rows_in_a_batch)
         for batch in file.iter_batches(size, columns=sorted(set(map(str, wanted.paths.values())))):
-            batch.validate(full=True)
+            for column in batch.columns:
+                _validate(column)
             fields = wanted.fields(batch, np.arange(row, row + len(batch)))
             yield _in_utc(fields, layout.time or "") if has_lost_zone else fields
             row += len(batch)
@@ -38,8 +40,19 @@ def read_parquet(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
         raise InputError(f"this Parquet file cannot be read: {str(error).strip()}") from None
 
 
-def _open(stream: IO[bytes], **how: Any) -> pyarrow.parquet.ParquetFile:
-    return pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False, **how)
+def open_parquet(stream: IO[bytes], buffer_size: int = 1 << 20, **how: Any) -> ParquetFile:
+    import pyarrow.parquet  # It is slow to import.
+
+    return pyarrow.parquet.ParquetFile(stream, buffer_size=buffer_size, pre_buffer=False, **how)
+
+
+def _validate(column: pa.Array) -> None:
+    """Arrow's own check of a dictionary's indices takes a tenth of the time to read them."""
+    if pa.types.is_dictionary(column.type) and len(column) and not column.null_count:
+        indices = column.indices.to_numpy()
+        if indices.view(f"u{indices.itemsize}").max() < len(column.dictionary):
+            column = column.dictionary
+    column.validate(full=True)
 
 
 def _coded(schema: pa.Schema, wanted: WantedColumns) -> list[str]:
@@ -49,7 +62,7 @@ def _coded(schema: pa.Schema, wanted: WantedColumns) -> list[str]:
     return [name for name in names if pa.types.is_string(schema.field(name).type)]
 
 
-def _has_lost_zone(file: pyarrow.parquet.ParquetFile, path: FieldPath) -> bool:
+def _has_lost_zone(file: ParquetFile, path: FieldPath) -> bool:
     """Arrow shows INT96 without a zone. It is UTC, unless Arrow wrote it from times with none."""
     if not any(x.path == str(path) and x.physical_type == "INT96" for x in file.schema):
         return False

@@ -5,8 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-import dateutil.parser
-
 from streamprc._errors import InputError, quote
 
 _LONGEST = 100
@@ -155,6 +153,8 @@ def _spelled_out(text: str) -> datetime:
 
 def _parse(text: str, default: datetime) -> datetime:
     plain = _UTC_BEFORE_OFFSET.sub("", text)
+    import dateutil.parser  # It is slow to import, and few logs need it.
+
     parsed: datetime = dateutil.parser.parse(plain, default=default, tzinfos=_offset)
     parsed.utcoffset()  # It raises if the offset is a day or more.
     return parsed

@@ -19,7 +19,7 @@ from streamprc._kernel.entries import FOREVER
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.matcher import Matcher
 from streamprc._monitor.join.targets import TARGET, Checkpoint, Targets
-from streamprc._storage import loads
+from streamprc._storage.blobs import loads
 
 _COMMIT_SECONDS = 1.0
 _NAMES = "target", "settled"

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from streamprc._errors import InputError, quote
 from streamprc._logs.rows import COLUMNS, Origin, Rows
-from streamprc._monitor import JoinStats
 from streamprc._monitor.join.progress import Progress
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins import rules
 from streamprc._pipeline.joins.ids import ID_FIELDS, grouped, hashes, id_columns
 from streamprc._pipeline.joins.join import Event, Predicted, Settled

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from streamprc._errors import InputError
 from streamprc._logs.rows import Rows, as_mask
-from streamprc._monitor import JoinStats
 from streamprc._monitor.join.progress import Progress
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins.join import Event, Predicted, Settled
 from streamprc._pipeline.joins.spool import Spool
 from streamprc._pipeline.joins.tables import Column, Table, as_text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from streamprc._logs.rows import Rows
-from streamprc._monitor import JoinStats
+from streamprc._monitor.join.stats import JoinStats
 
 
 @dataclass(frozen=True)

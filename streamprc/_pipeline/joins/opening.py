@@ -8,9 +8,9 @@ from typing import Any
 from streamprc._accumulators.base import Mergeable
 from streamprc._kernel.entries import NEVER
 from streamprc._logs.layout import Layout
-from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database, visiting
 from streamprc._monitor.join.journal import stored_targets
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins.blocks import Blocks
 from streamprc._pipeline.joins.bulk import BulkJoin
 from streamprc._pipeline.joins.direct import InOrder, OwnTruths

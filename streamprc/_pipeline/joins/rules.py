@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from streamprc._input.times import MICROS
 from streamprc._logs.rows import Mask
 from streamprc._logs.values.labels import integer
-from streamprc._monitor import JoinStats
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins.tables import Column, Integers, Table, integers
 
 

@@ -15,10 +15,9 @@ import pyarrow.compute as pc
 
 from streamprc._kernel.entries import FOREVER, NEVER
 from streamprc._logs.rows import Rows, as_mask
-from streamprc._monitor import JoinStats
 from streamprc._monitor.join.database import Database
 from streamprc._monitor.join.progress import Progress
-from streamprc._monitor.join.stats import change_between
+from streamprc._monitor.join.stats import JoinStats, change_between
 from streamprc._pipeline.joins import rules
 from streamprc._pipeline.joins.blocks import Blocks
 from streamprc._pipeline.joins.ids import ID_FIELDS, grouped, id_columns

@@ -10,7 +10,7 @@ import streamprc
 from streamprc import Confusion, LabelJoin, StateError
 from streamprc._pipeline import resuming
 from streamprc._pipeline.saved import VERSION
-from streamprc._storage import load_with, save_with
+from streamprc._storage.files import load_with, save_with
 from tests.cli.watch.driving import append, pairs
 from tests.cli.watch.fixtures import generate as fixtures
 

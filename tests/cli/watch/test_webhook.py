@@ -6,7 +6,7 @@ import pytest
 
 from streamprc._render.chat import for_chat
 from streamprc._server.webhook import Notifier, Webhook
-from streamprc._storage import load_with
+from streamprc._storage.files import load_with
 from tests.chat import SECRET
 from tests.cli.running import streamprc
 from tests.cli.traffic import HOUR, missing, traffic
