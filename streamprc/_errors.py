@@ -4,8 +4,6 @@ import reprlib
 import sys
 import warnings
 
-import numpy as np
-
 from streamprc._names import public
 
 
@@ -40,7 +38,8 @@ _BRIEF.maxstring = _BRIEF.maxother = 80
 
 def quote(value: object) -> str:
     """A short repr: a message must stay readable whatever the user passed."""
-    if isinstance(value, np.number | np.bool_ | np.str_) and value.dtype.kind != "m":
+    np = sys.modules.get("numpy")  # `--help` does without it.
+    if np and isinstance(value, np.number | np.bool_ | np.str_) and value.dtype.kind != "m":
         value = float(str(value)) if isinstance(value, np.floating) else value.item()
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length():,} bits"
