@@ -23,6 +23,9 @@ Floats = NDArray[np.float64]
 
 MOST_BLOCKS = 20
 _FEW_LABELS = 64
+_MOST_CORRELATION = 0.65  # More than this is a change in the model, which must not hide itself.
+_FEWEST_FREEDOM = 6
+_MOST_UNSEEN = 10  # Past this factor, a segment's own blocks show that its rate wanders.
 
 
 class Dispersion(NamedTuple):
@@ -31,6 +34,7 @@ class Dispersion(NamedTuple):
     factor: float = 1.0
     freedom: float = math.inf  # with which the factor is known
     measured: float | None = None  # the factor as it was found, clear or not
+    likeness: float = 0.0  # the correlation of neighbouring blocks
 
     def quantile(self, tail: float) -> float:
         """In standard errors of independent rows, so it takes the place of the normal one."""
@@ -123,16 +127,36 @@ def _judged(spread: tuple[float, int, float] | None) -> Dispersion:
         return INDEPENDENT
     factor, freedom, likeness = spread
     # With few blocks Student's quantile is huge, so a false finding must be rarer still.
-    if factor * freedom <= chi_squared_quantile(min(0.05, 0.005 * freedom**2), freedom):
-        return Dispersion(1.0, math.inf, factor)
-    # A burst that outlasts a block makes neighbours alike, and their spread then understates it.
-    return Dispersion(factor * (1 + 2 * min(max(likeness, 0), 0.5)), freedom, factor)
+    by_chance = chi_squared_quantile(min(0.05, 0.005 * freedom**2), freedom) / freedom
+    # A rate that wanders also makes neighbours alike.
+    is_wandering = freedom >= 10 and factor > 1 and factor * (1 + 2 * likeness) > 1.3 * by_chance
+    if factor <= by_chance and not is_wandering:
+        return Dispersion(1.0, math.inf, factor, likeness)
+    # The blocks are then taken for an autoregression. A few of them understate its correlation,
+    # but it can hardly be more than the share of their variance that is beyond chance.
+    correlation = min(max(1.3 * likeness, 0), 1 - 0.6 / factor, _MOST_CORRELATION)
+    long_run = factor * (1 + correlation) / (1 - correlation)
+    left = max(round(freedom * (1 - correlation)), min(freedom, _FEWEST_FREEDOM))
+    return Dispersion(long_run, left, factor, likeness)
 
 
 def typical(dispersions: Sequence[Dispersion]) -> Dispersion:
     """What segments have in common. It serves those whose own rows are too few to show it."""
     measured = sorted(x.measured for x in dispersions if x.measured is not None)
     clear = sum(x.factor > 1 for x in dispersions)
-    if clear < 2 or clear < len(measured) / 5:
-        return INDEPENDENT
-    return Dispersion(max(measured[len(measured) * 2 // 3], 1))
+    bursts = measured[len(measured) * 2 // 3] if clear >= max(2, len(measured) / 5) else 1
+    return Dispersion(max(bursts, _common_wandering(dispersions), 1))
+
+
+def _common_wandering(dispersions: Sequence[Dispersion]) -> float:
+    """Many segments together show a likeness of neighbours that none has rows enough to show.
+
+    A slow rate is taken to lie about as far from its usual level as it is seen to move.
+    """
+    shared = np.array([x.measured * x.likeness for x in dispersions if x.measured])
+    if 3 * np.count_nonzero(shared > 1) < len(shared):  # These few may be segments that fell.
+        shared = shared[shared <= 1]
+    shared = shared.clip(-1, 1)
+    if len(shared) < 5 or shared.mean() <= 2 * shared.std(ddof=1) / math.sqrt(len(shared)):
+        return 1
+    return min(1 + 2.5 * MOST_BLOCKS * float(shared.mean()), _MOST_UNSEEN)

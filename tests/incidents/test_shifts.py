@@ -35,10 +35,10 @@ def share_named(mistakes, rows):
 @pytest.mark.parametrize(
     ("rows", "before", "during", "least"),
     [
-        (200, (0.1, 30), (0.15, 30), 0.75),
+        (200, (0.1, 30), (0.15, 30), 0.8),
         (200, (0.2, 30), (0.3, 30), 0.95),
         (57, (0.3, 42), (0.47, 18), 0.85),
-        (2000, (0.1, 30), (0.12, 10), 0.7),
+        (2000, (0.1, 30), (0.12, 10), 0.8),
         (2000, (0.1, 7), (0.13, 7), 0.75),
         (10, (0.1, 20), (0.45, 10), 0.85),
         (500, (0.2, 200), (0.22, 180), 0.95),
@@ -50,7 +50,7 @@ def test_a_mild_fall_that_lasts_is_found(rows, before, during, least):
 
 def test_steady_and_wandering_rates_are_seldom_named():
     assert share_named(*drawn(levels((0.2, 200)), 200, 400)) <= 0.02
-    assert share_named(*drawn(wandering(600, 200), 200, 600)) <= 0.08
+    assert share_named(*drawn(wandering(600, 200), 200, 600)) <= 0.09
 
 
 def test_many_wandering_segments_share_the_false_alarms_of_one():

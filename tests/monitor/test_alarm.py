@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from streamprc import Alarm, InputError, StateError
 from streamprc._monitor.burstiness import Burstiness
-from tests.bursts import bursty_hits
+from tests.bursts import bursty_hits, wandering_hits
 
 CLASSES = st.sampled_from(["a", "b"])
 ROWS = st.lists(st.tuples(CLASSES, CLASSES | st.none()), min_size=10, max_size=60)
@@ -89,6 +89,15 @@ def test_bursts_seldom_set_it_off_but_a_fall_among_them_does(burst):
         false_alarms += alarm.update_many(positives, bursty_hits(rng, 5000, 0.8, burst))
         assert alarm.update_many(positives, bursty_hits(rng, 5000, 0.5, burst))
     assert false_alarms <= 4
+
+
+def test_a_rate_that_wanders_seldom_sets_it_off_but_a_fall_of_it_does():
+    rng, false_alarms, positives = np.random.default_rng(0), 0, np.ones(4000, bool)
+    for _ in range(150):
+        alarm = Alarm("recall", 0.8)
+        false_alarms += alarm.update_many(positives, wandering_hits(rng, 4000))
+        assert alarm.update_many(positives, wandering_hits(rng, 4000, 0.5))
+    assert false_alarms <= 28
 
 
 def test_traffic_that_turns_bursty_after_a_long_calm_is_seen_to():

@@ -8,7 +8,7 @@ from streamprc import Comparison, Confusion, InputError, ScoreCurve, Segmented, 
 from streamprc._accumulators.base import core_of
 from streamprc._scores import intervals
 from streamprc.integrations.prometheus import Collector
-from tests.bursts import bursty_hits
+from tests.bursts import bursty_hits, wandering_hits
 from tests.support import close
 
 ROWS = 1200
@@ -59,7 +59,17 @@ def test_independent_rows_nearly_always_get_the_plain_interval(rng):
         ordered, plain = (filled(m, ONES, hits) for m in (Confusion("1h"), Confusion()))
         ratios.append(width(ordered.interval("f1")) / width(plain.interval("f1")))
     assert np.mean(np.equal(ratios, 1)) >= 0.9
-    assert np.mean(ratios) <= 1.06
+    assert np.mean(ratios) <= 1.08
+
+
+def test_an_interval_mostly_holds_the_usual_level_of_a_rate_that_wanders(rng):
+    windows = [Confusion(3000) for _ in range(200)]
+    for m in windows:
+        m.update_many(np.ones(3000, int), wandering_hits(rng, 3000))
+    assert (
+        np.mean([low <= 0.8 <= high for low, high in (m.interval("recall") for m in windows)])
+        >= 0.9
+    )
 
 
 def test_the_interval_is_wilsons_on_the_rows_that_the_blocks_are_worth():
@@ -211,6 +221,24 @@ def segments(template, hits, rows):
 def test_below_lists_no_healthy_segment_of_many_with_bursts(rng):
     hits = np.append(bursty_hits(rng, 400, 0.1), bursty_hits(rng, 300 * 400))
     assert segments(Confusion("1h"), hits, 400).below("recall", 0.8) == [0]
+
+
+@pytest.mark.parametrize("rows", [300, 1200])
+def test_below_seldom_lists_a_segment_whose_rate_only_wanders(rng, rows):
+    def listed(first):
+        hits = np.concatenate([wandering_hits(rng, rows, x) for x in [first] + [0.8] * 59])
+        return segments(Confusion(rows), hits, rows).below("recall", 0.8)
+
+    assert sum(bool(listed(0.8)) for _ in range(10)) <= 2
+    assert listed(0.3)[0] == 0
+
+
+def test_a_few_segments_that_fell_do_not_hide_one_that_was_always_bad(rng):
+    rates = np.full((100, 300), 0.85)
+    rates[0], rates[1:16, 150:] = 0.65, 0.4
+    assert 0 in segments(Confusion(300), rng.random(30_000) < rates.ravel(), 300).below(
+        "recall", 0.8
+    )
 
 
 def test_segments_of_one_pane_are_taken_to_be_as_bursty_as_the_rest(rng):

@@ -18,7 +18,7 @@ from streamprc._scores.incidents.forecasts import MEMORY, Counts
 
 _LEAST_SHIFT = 0.05  # in log-odds: a twentieth more mistakes
 _FADES = (0.4, 0.65, 0.85)  # the weight that a following forecast leaves to the past, at each step
-_BETTER_FIT = 15.5  # the deviance by which two levels must win, in 50 steps of one series
+_BETTER_FIT = 14.4  # the deviance by which two levels must win, in 50 steps of one series
 _BURSTS = 8.0  # the deviance that it costs to suppose that rows are not independent
 _FEWEST_FLAT = 6  # steps before a shift; fewer can look flat by luck, even in bursts
 _FAR = 5  # steps
