@@ -23,13 +23,13 @@ def typed_snapshot(
     everything = states.history and champion(states.history)  # with the rows that have no truth
     labelled = [state for group in groups for state in members(group)]
     texts: set[Label] = {*labels_seen}.union(*(state.classes() for state in labelled))
-    types = _types(spec, texts)
+    types = label_types(spec, texts)
 
     def with_own_classes(state: State | None) -> State | None:
         """It may have classes that the labelled rows in the window lack."""
         if state is None:
             return None
-        own = _types(spec, texts | state.classes())
+        own = label_types(spec, texts | state.classes())
         return own.apply(state, {UNLABELLED: next(iter(own.classes), 0)})
 
     has_gaps = totals.unlabelled and not spec.multilabel
@@ -48,7 +48,7 @@ def typed_snapshot(
     )
 
 
-def _types(spec: Spec, texts: set[Label]) -> LabelTypes:
+def label_types(spec: Spec, texts: set[Label]) -> LabelTypes:
     return LabelTypes(texts - {UNLABELLED}, spec.pos_label, _is_one_against_rest(spec, texts))
 
 

@@ -288,6 +288,28 @@ def test_mistakes_are_written_with_their_lines_and_never_as_formulas(tmp_path):
     assert "would write over" in streamprc("report --mistakes", log, log).refusal
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "wanted"),
+    [
+        ("1,1.0 true,1 0,1.0 FALSE,1", "--pred p", "0,1 0,1"),
+        ("t,1 f,0 t,0", "--pred p", "1,0"),
+        ("t,1 f,f cat,cat", "--pred p", "t,1"),
+        ("1,0.2 -1,0.2 -1,0.9", "--score p --threshold 0.5", "1,-1 -1,1"),
+        ("t,0.2 f,0.2 f,0.9 t,0.9", "--score p --threshold 0.5", "1,0 0,1"),
+        ("bad,0.2 ok,0.2 ok,0.9", "--score p --threshold 0.5 --pos-label bad", "bad,ok ok,bad"),
+        ("bad,0.2 ok,0.2 ok,0.9", "--probs p --pos-label bad", "bad,ok ok,bad"),
+        ("bad,0.9 ok,0.2", "--probs p --pos-label bad", ""),
+        ("a|b,b|a a,a|b", "--pred p --label-separator |", '["a"],["a","b"]'),
+    ],
+)
+def test_mistakes_are_the_rows_and_the_classes_of_the_tables(tmp_path, rows, options, wanted):
+    log, path = write(tmp_path / "log.csv", "y_true,p", *rows.split()), tmp_path / "wrong.csv"
+    report = streamprc("report --json --mistakes", path, options, log).json
+    _, *found = csv.reader(path.read_text().splitlines())
+    assert [",".join(row[-2:]).replace(" ", "") for row in found] == wanted.split()
+    assert len(found) == round(report["n"] * (1 - report["accuracy"]))
+
+
 def test_mistakes_of_probabilities_have_the_probability(tmp_path):
     log, path = write(tmp_path / "log.csv", "y_true,p", "1,0.25", "1,0.75"), tmp_path / "wrong.csv"
     assert streamprc("report --probs p --mistakes", path, log).status == 0

@@ -44,6 +44,9 @@ class LabelTypes:
         else:
             self._labels = _against_rest({**labels, rest: rest}, str(hit))
 
+    def of(self, text: str) -> Label:
+        return self._labels.get(text, text)
+
     def apply(self, state: State, more: Mapping[Label, Label] | None = None) -> State:
         """With typed labels and keys."""
         codec = replace(state.settings.codec, ignore=())
