@@ -36,18 +36,23 @@ def _are_few_rows(rows: int, of: int) -> bool:
     return 0 < rows < _FEW_ROWS and 4 * rows <= of
 
 
-def order_of(part: Subwindow) -> Entries:
-    """Empty if the window keeps no order. Hold the lock."""
+def judged_by(part: Subwindow) -> tuple[int, int]:
+    """The length and `ago` of the rows or panes whose order speaks for this part."""
     extent, length, ago = part.time.extent, part.length, part.ago
-    if not (extent.rows or extent.step):
-        return EMPTY
     if is_short(part):
         length *= MOST_BLOCKS
         ago = max(ago - (length - part.length) // 2, 0)
         if extent.length:
             length = min(length, extent.length)
             ago = min(ago, extent.length - length)
-    window = part.source()
+    return length, ago
+
+
+def order_of(part: Subwindow) -> Entries:
+    """Empty if the window keeps no order. Hold the lock."""
+    if not ((extent := part.time.extent).rows or extent.step):
+        return EMPTY
+    window, (length, ago) = part.source(), judged_by(part)
     if extent.rows:
         return window.sum_blocks(length, ago, MOST_BLOCKS) or by_position(window.tail(length, ago))
     heads = window.tail(length, ago).heads()

@@ -11,6 +11,9 @@ from streamprc._kernel import kernel
 from streamprc._scores.evaluations.evaluation import Evaluation
 from streamprc._windows.timekeeper import Moment
 
+# It tells the evaluation of a segment what its intervals must allow for.
+Informer = Callable[[Evaluation, Key], None]
+
 
 class Reading(NamedTuple):
     """One moment of a core: for each key in order, a copy of the tally of each part asked for."""
@@ -19,12 +22,11 @@ class Reading(NamedTuple):
     labels: Sequence[Label | None]
     moment: Moment
     tallies: dict[Key, tuple[kernel.Tally, ...]]
-    # It tells an evaluation what its intervals must allow for.
-    inform: Callable[[Evaluation, Key, int], None]
+    informers: Sequence[Informer]  # by part
 
     def evaluation(self, key: Key, part: int = 0) -> Evaluation:
         evaluation = self.settings.codec.evaluation(self.tallies[key][part], self.labels)
-        self.inform(evaluation, key, part)
+        self.informers[part](evaluation, key)
         return evaluation
 
     def positive(self) -> Label | None:

@@ -91,10 +91,13 @@ class Segments(WindowSet):
 
     def subwindow(self, key: Key) -> Subwindow:
         home = None if key is OVERFLOW else (self.store, key)
-        return Subwindow(partial(self.shown, key), self._time, self._time.extent.length, 0, home)
+        return Subwindow(partial(self._shown, key), self._time, self._time.extent.length, 0, home)
 
-    def shown(self, key: Key) -> Window:
+    def _shown(self, key: Key) -> Window:
         self.prune()
+        return self.source(key)
+
+    def source(self, key: Key) -> Window:
         if key is OVERFLOW and self.unsure:
             return Pool(self._time, [self._own(each) for each in (key, *self.unsure)])
         return self._own(key) if self.shows(key) else self._blank

@@ -44,6 +44,10 @@ class WindowSet:
         """All of a key's window, now and later."""
         return self._whole
 
+    def source(self, key: Key) -> Window:
+        """The window that a key's subwindow is a part of, as of the last pruning."""
+        return self.subwindow(key).source()
+
     def add(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
         self.by_key[None].add(cells, weight, when)
 

@@ -100,11 +100,11 @@ class Blocks:
     def of_shares(self, shares: Sequence[Ratio], label: Label) -> list[Dispersion]:
         if (outcomes := self._outcomes_of(label)) is None:
             return [INDEPENDENT] * len(shares)
-        return [self._of_hits(share.multiples.dot(outcomes)) for share in shares]
+        return of_outcomes(shares, outcomes, self.are_around)
 
     def of_share(self, is_hit: NDArray[np.bool_], is_counted: Any = True) -> Dispersion:
         hits, sizes = self._summed(is_hit & is_counted), self._summed(is_counted)
-        return self._of_hits(np.array([hits, sizes]))
+        return _judged(kernel.spread_of_hits(np.array([hits, sizes]), self.are_around))
 
     def of_terms(self, terms: Floats, is_counted: Any = True) -> Dispersion:
         """Of a score that moves by `terms` with each row of each cell: its influence function."""
@@ -118,18 +118,22 @@ class Blocks:
     def _summed(self, values: Any) -> Floats:
         return np.asarray(np.bincount(self.block, self.rows * values), np.float64)
 
-    def _of_hits(self, hits_and_sizes: Floats) -> Dispersion:
-        return _judged(kernel.spread_of_hits(hits_and_sizes, self.are_around))
+
+def of_outcomes(shares: Sequence[Ratio], outcomes: Floats, are_around: bool) -> list[Dispersion]:
+    """Given one class's tp, fp, fn and tn in each block."""
+    return [_judged(kernel.spread_of_hits(x.multiples.dot(outcomes), are_around)) for x in shares]
 
 
 def _judged(spread: tuple[float, int, float] | None) -> Dispersion:
     if spread is None:
         return INDEPENDENT
     factor, freedom, likeness = spread
+    if factor <= 1:
+        return Dispersion(1.0, math.inf, factor, likeness)
     # With few blocks Student's quantile is huge, so a false finding must be rarer still.
     by_chance = chi_squared_quantile(min(0.05, 0.005 * freedom**2), freedom) / freedom
     # A rate that wanders also makes neighbours alike.
-    is_wandering = freedom >= 10 and factor > 1 and factor * (1 + 2 * likeness) > 1.3 * by_chance
+    is_wandering = freedom >= 10 and factor * (1 + 2 * likeness) > 1.3 * by_chance
     if factor <= by_chance and not is_wandering:
         return Dispersion(1.0, math.inf, factor, likeness)
     # The blocks are then taken for an autoregression. A few of them understate its correlation,

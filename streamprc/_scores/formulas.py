@@ -40,9 +40,8 @@ class Ratio:
 
     def parts(self, c: Sums) -> tuple[Any, Any]:
         (tp, fp, fn, tn), a, b = c, self.above, self.below
-        return a[0] * tp + a[1] * fp + a[2] * fn + a[3] * tn, b[0] * tp + b[1] * fp + b[2] * fn + b[
-            3
-        ] * tn
+        above = a[0] * tp + a[1] * fp + a[2] * fn + a[3] * tn
+        return above, b[0] * tp + b[1] * fp + b[2] * fn + b[3] * tn
 
     def __call__(self, c: Sums) -> float:
         return ratio(*self.parts(c))

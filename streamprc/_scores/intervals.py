@@ -42,6 +42,7 @@ class Method(NamedTuple):
     dispersion: Callable[[Blocks, Callable[[], Label]], Dispersion]  # given `positive`
     # Wilson's bounds, straight from a class's tp, fp, fn and tn as numbers of rows.
     of_rows: Callable[[Any, float], Interval] | None = None
+    share: Ratio | None = None  # that of the positive class, if `dispersion` is of one
 
 
 def tail_of(level: float) -> float:
@@ -124,6 +125,7 @@ def binary(share: Ratio) -> Method:
         lambda rows, z: _of_parts(rows, *share.parts(rows.margins.of(rows.positive())), z),
         lambda blocks, positive: blocks.of_class(share, positive()),
         of_rows,
+        share,
     )
 
 
@@ -176,7 +178,7 @@ def _micro_f1(rows: Evidence, z: float) -> Interval:
 
 _JACCARD = binary(JACCARD)
 ACCURACY = Method(_accuracy, _of_rows)
-BINARY_F1 = Method(_binary_f1, _JACCARD.dispersion, _f1_of_rows)
+BINARY_F1 = Method(_binary_f1, _JACCARD.dispersion, _f1_of_rows, JACCARD)
 MICRO_F1 = Method(_micro_f1, _of_rows)
 
 

@@ -18,7 +18,7 @@ from streamprc._summary.incidents.incident import KINDS
 from streamprc._summary.scored import Scored
 from streamprc._summary.summary import Summary
 from streamprc.integrations._prometheus_labels import key_labels, label_names
-from streamprc.integrations._prometheus_samples import Sample, Scrape
+from streamprc.integrations._prometheus_samples import Samples, Scrape
 
 TOTAL = "total_"  # With segments the total has names of its own, so that no sum counts it twice.
 # Each name is that of a field of `Progress`, between "log_" and "_total".
@@ -54,14 +54,14 @@ METRICS = {
 }
 
 
-def samples(summary: Summary, health: Health) -> Iterator[Sample]:
+def samples(summary: Summary, health: Health) -> Iterator[Samples]:
     names = label_names((column.strip() for column in summary.key_names), prefix="by_")
     # Under a wait, bounds that came and went with the last label would make a rule flap.
     has_bounds = summary.labelled.is_fair and not summary.settled
     of_labelled = _of_scored(summary.labelled, names, "", has_bounds)
-    yield from (sample for sample in of_labelled if sample.metric != _LATE)
+    yield from (samples for samples in of_labelled if _LATE not in samples.values)
     # A row whose truth comes after it has left the window is not lost: it still settles.
-    yield Sample(_LATE, {}, (summary.settled or summary.labelled).states.counts.moment.late)
+    yield Samples({_LATE: (summary.settled or summary.labelled).states.counts.moment.late})
     if settled := summary.settled:
         yield from _of_scored(settled, names, collector.SETTLED, settled.is_fair)
     predictions = summary.all_predictions
@@ -70,12 +70,12 @@ def samples(summary: Summary, health: Health) -> Iterator[Sample]:
     if summary.estimates:
         yield from _of_estimates(summary.estimates, names)
     if summary.join:
-        yield from collector.join_samples(summary.join)
+        yield collector.join_samples(summary.join)
     yield from _of_incidents(summary, names)
     yield from _of_health(health)
 
 
-def _of_incidents(summary: Summary, names: Sequence[str]) -> Iterator[Sample]:
+def _of_incidents(summary: Summary, names: Sequence[str]) -> Iterator[Samples]:
     """One of the total has no labels for a segment. Those of the same labels are exported once."""
     found = [incident for incident in summary.incidents if incident.is_open]
     segments = key_labels({x.facts.key for x in found if x.facts.where}, names or ["segment"])
@@ -88,10 +88,10 @@ def _of_incidents(summary: Summary, names: Sequence[str]) -> Iterator[Sample]:
             labels[f"by_{name}" if name in _OF_INCIDENTS else name] = value
         if (labels := {"kind": incident.kind} | labels) not in exported:
             exported.append(labels)
-            yield Sample("incident", labels, 1)
+            yield Samples({"incident": 1}, labels)
     for kind in KINDS:
         if not any(incident.kind == kind for incident in found):
-            yield Sample("incident", {"kind": kind}, 0)
+            yield Samples({"incident": 0}, {"kind": kind})
 
 
 def _window(core: Core) -> str:
@@ -100,54 +100,51 @@ def _window(core: Core) -> str:
 
 def _of_scored(
     scored: Scored, names: Sequence[str], start: str, has_bounds: bool
-) -> Iterator[Sample]:
+) -> Iterator[Samples]:
     yield from _of_counts(scored.states.counts, names, start, has_bounds)
     if scored.probabilities:
         labels, prefix = {"window": _window(scored.total)}, TOTAL + start if names else start
-        for name, value, _ in scored.probabilities.figures.values():
-            yield Sample(prefix + name, labels, value)
+        figures = scored.probabilities.figures.values()
+        yield Samples({name: value for name, value, _ in figures}, labels, prefix)
     if names:
         yield from _of_counts(scored.both_models, (), TOTAL + start, has_bounds)
 
 
 def _of_counts(
     state: State, names: Sequence[str], start: str, has_bounds: bool
-) -> Iterator[Sample]:
+) -> Iterator[Samples]:
     own, wait = champion(state), 0 if has_bounds else FOREVER
     yield from Scrape(Core.of(own), wait=wait).samples(names, start)
     if own is not state:
         of_both = Scrape(Core.of(state), wait=wait).samples(names, start)
-        yield from (sample for sample in of_both if "_difference" in sample.metric)
+        yield from (x for x in of_both if any("_difference" in name for name in x.values))
 
 
-def _of_estimates(estimates: Estimates, names: Sequence[str]) -> Iterator[Sample]:
+def _of_estimates(estimates: Estimates, names: Sequence[str]) -> Iterator[Samples]:
     if estimates.total is None:
         return
     window = {"window": _window(Core(estimates.scores.settings))}
-    yield from _of_estimate(estimates.total, window, TOTAL if names else "")
+    yield _of_estimate(estimates.total, window, TOTAL if names else "")
     labels = key_labels((segment.line.name for segment in estimates.segments), names)
     for segment in estimates.segments:
-        yield from _of_estimate(segment, labels[segment.line.name] | window, "")
+        yield _of_estimate(segment, labels[segment.line.name] | window, "")
 
 
-def _of_estimate(estimated: Estimated, labels: dict[str, str], start: str) -> Iterator[Sample]:
+def _of_estimate(estimated: Estimated, labels: dict[str, str], start: str) -> Samples:
     values = {"estimated_rows": estimated.line.n, "flag_rate": estimated.flag_rate}
     values["shift"] = estimated.shift
     for name, value, interval in (estimated.line.figures[name] for name in MAIN):
         low, high = interval or (math.nan, math.nan)
         name = f"estimated_{name}"
         values |= {name: value, f"{name}_lower": low, f"{name}_upper": high}
-    return (Sample(start + name, labels, value) for name, value in values.items())
+    return Samples(values, labels, start)
 
 
-def _of_health(health: Health) -> Iterator[Sample]:
-    for name in _COUNTERS:
-        for file, progress in health.progress.items():
-            yield Sample(f"log_{name}_total", {"file": file}, getattr(progress, name))
+def _of_health(health: Health) -> Iterator[Samples]:
+    for file, progress in health.progress.items():
+        yield Samples({f"log_{x}_total": getattr(progress, x) for x in _COUNTERS}, {"file": file})
     for name, when in ("log", health.last_row), ("label", health.last_label):
         since = health.progress["log"].began if when is None else when
-        yield Sample(f"{name}_age_seconds", {}, max(time.time() - since / MICROS, 0))
-    yield Sample("clock_jumps_total", {}, health.clock_jumps)
-    yield Sample("healthy", {}, not health.problems)
-    yield Sample("ready", {}, health.is_ready)
-    yield Sample("source_up", {}, 1)
+        yield Samples({f"{name}_age_seconds": max(time.time() - since / MICROS, 0)})
+    yield Samples({"clock_jumps_total": health.clock_jumps})
+    yield Samples({"healthy": not health.problems, "ready": health.is_ready, "source_up": 1})

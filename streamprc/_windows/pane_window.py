@@ -46,11 +46,20 @@ class PaneWindow(Window):
         return self.tail(0, 0)
 
     def tail(self, length: int, ago: int) -> Entries:
+        panes = self._panes(length, ago)
+        return EMPTY if panes is None else self.store.export(*panes)
+
+    def block_outcomes(self, id_: int, length: int, ago: int, blocks: int) -> NDArray[Any] | None:
+        panes = self._panes(length, ago)
+        return None if panes is None else kernel.pane_outcomes(self.store, id_, *panes, blocks)
+
+    def _panes(self, length: int, ago: int) -> tuple[int, int] | None:
+        """The first and the last of a `tail`."""
         line = self.time.timeline
         if line.now == NEVER:
-            return EMPTY
+            return None
         last = line.pane - ago
-        return self.store.export(last - length + 1 if length else line.floor, last)
+        return last - length + 1 if length else line.floor, last
 
     def held_with(self, when: int | None) -> Entries:
         assert when is not None

@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count, pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamprc._errors import WindowError
 from streamprc._input.weights import MAX_ROWS, ONE, from_limbs, to_limbs
@@ -49,6 +51,11 @@ class RowWindow(Window):
     def sum_blocks(self, length: int, ago: int, blocks: int) -> Entries | None:
         self.settle()
         return self.store.sum_blocks(min(length, self.store.tally.rows - ago), ago, blocks)
+
+    def block_outcomes(self, id_: int, length: int, ago: int, blocks: int) -> NDArray[Any] | None:
+        self.settle()
+        rows = min(length, self.store.tally.rows - ago)
+        return kernel.ring_outcomes(self.store, id_, rows, ago, blocks)
 
     def held_with(self, when: int | None) -> Entries:
         return EMPTY  # No row can be taken back.

@@ -50,6 +50,10 @@ class Window:
         """The `tail` of a row window, summed in equal blocks, if there is a quick way."""
         return None
 
+    def block_outcomes(self, id_: int, length: int, ago: int, blocks: int) -> NDArray[Any] | None:
+        """One class's tp, fp, fn and tn in each block of a `tail` of pairs, likewise."""
+        return None
+
     def held_with(self, when: int | None) -> Entries:
         """The sums that a row of that time is a part of."""
         return self.tally().export()

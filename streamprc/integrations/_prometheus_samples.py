@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import cache, partial
-from itertools import chain
+from functools import cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
-from streamprc._counts.core import Core, Tail
+from streamprc._counts.contents import Tail
+from streamprc._counts.core import Core
 from streamprc._counts.keys import Key, key_order
 from streamprc._extras import require_extra
 from streamprc._input.labels import Label
@@ -65,18 +66,14 @@ METRICS = {
     "join_coverage_ratio": "The share of all predictions that have a label.",
     "source_up": "1 if the source could be read for this scrape, else 0.",
 }
-_COUNTS = {
-    "tp": "true_positives",
-    "fp": "false_positives",
-    "fn": "false_negatives",
-    "tn": "true_negatives",
-}
 
 
-class Sample(NamedTuple):
-    metric: str
-    labels: dict[str, str]
-    value: float
+class Samples(NamedTuple):
+    """Values that have the same labels, by the names of their metrics, which follow `start`."""
+
+    values: Mapping[str, float]
+    labels: dict[str, str] = {}  # noqa: RUF012  Nothing changes it.
+    start: str = ""
 
 
 def families(kind: Any, prefix: str, metrics: Mapping[str, str]) -> dict[str, Any]:
@@ -91,7 +88,7 @@ def families(kind: Any, prefix: str, metrics: Mapping[str, str]) -> dict[str, An
     }
 
 
-class _Samples(Sequence[Any]):
+class _Family(Sequence[Any]):
     """A family's samples, made as they are read.
 
     Held all at once, those of 10,000 segments have the garbage collector stop every thread for
@@ -99,7 +96,7 @@ class _Samples(Sequence[Any]):
     """
 
     def __init__(self, name: str) -> None:
-        self._make = partial(require_extra("prometheus_client.samples", "prometheus").Sample, name)
+        self._name = name
         self.labels: list[dict[str, str]] = []
         self.values: list[float] = []
 
@@ -107,31 +104,38 @@ class _Samples(Sequence[Any]):
         return len(self.values)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._make, self.labels, self.values)
+        return self._made(self.labels, self.values)
 
     def __getitem__(self, at: int | slice) -> Any:
         if isinstance(at, slice):
-            return list(map(self._make, self.labels[at], self.values[at]))
-        return self._make(self.labels[at], self.values[at])
+            return list(self._made(self.labels[at], self.values[at]))
+        return next(self._made([self.labels[at]], [self.values[at]]))
+
+    def _made(self, labels: list[dict[str, str]], values: list[float]) -> Iterator[Any]:
+        """As tuples, which takes half the time of calling their class."""
+        kind = require_extra("prometheus_client.samples", "prometheus").Sample
+        others = map(repeat, kind("", {}, 0)[3:])
+        fields = zip(repeat(self._name), labels, values, *others, strict=False)
+        return map(tuple.__new__, repeat(kind), fields)
 
 
-def filled(empty: dict[str, Any], prefix: str, samples: Iterable[Sample]) -> list[Any]:
-    held = {name: _Samples(f"{prefix}_{name}") for name in empty}
-    for name, labels, value in samples:
-        own = held[name]
-        own.labels.append(labels)
-        own.values.append(value)
+def filled(empty: dict[str, Any], prefix: str, samples: Iterable[Samples]) -> list[Any]:
+    held = {name: _Family(f"{prefix}_{name}") for name in empty}
+    for values, labels, start in samples:
+        for name, value in values.items():
+            own = held[start + name]
+            own.labels.append(labels)
+            own.values.append(value)
     for name, own in held.items():
-        empty[name].samples = own if len(own) > _MANY_SAMPLES else list(own)
+        empty[name].samples = own if len(own) > _MANY_SAMPLES else list(own) if own else []
     return [family for family in empty.values() if family.samples]
 
 
-def join_samples(stats: JoinStats) -> Iterator[Sample]:
-    values = asdict(stats)
+def join_samples(stats: JoinStats) -> Samples:
+    values = asdict(stats) | {"coverage_ratio": stats.coverage}
     values["longest_delay_seconds"] = values.pop("longest_delay")
-    for name, value in values.items():
-        yield Sample(f"join_{name}" + ("" if f"join_{name}" in METRICS else "_total"), {}, value)
-    yield Sample("join_coverage_ratio", {}, stats.coverage)
+    named = {x if f"join_{x}" in METRICS else f"{x}_total": value for x, value in values.items()}
+    return Samples(named, start="join_")
 
 
 def named_parts(core: Core, parts: Sequence[Tail]) -> list[tuple[dict[str, str], Tail | None]]:
@@ -147,12 +151,12 @@ def named_parts(core: Core, parts: Sequence[Tail]) -> list[tuple[dict[str, str],
 
 def prediction_samples(
     counts: Mapping[Key, Mapping[Label, int]], names: Sequence[str] | None, window: str
-) -> Iterator[Sample]:
+) -> Iterator[Samples]:
     """`names` is None if there are no segments."""
     for key, segment in key_labels(counts, names or ["segment"]).items():
         labels = ({} if names is None else segment) | {"window": window}
         for label, own in key_labels(counts[key], ["class"]).items():
-            yield Sample("predictions", labels | own, counts[key][label])  # type: ignore[index]
+            yield Samples({"predictions": counts[key][label]}, labels | own)  # type: ignore[index]
 
 
 def held_predictions(held: Mapping[tuple[Any, Any], int], core: Core) -> dict[Key, Counter[Label]]:
@@ -181,25 +185,22 @@ class Scrape:
         agos = (core.subwindow().last(*part).ago if part else 0 for _, part in self._parts)
         self._are_fair = [ago * core.time.extent.step >= wait for ago in agos]
 
-    def samples(self, key_names: Sequence[str], start: str = "") -> Iterator[Sample]:
+    def samples(self, key_names: Sequence[str], start: str = "") -> Iterator[Samples]:
         """With a `start` for their names, only those of the rows."""
         moment = (reading := self._reading()).moment
         if not start:
-            yield Sample("late_rows_total", {}, moment.late)
+            yield Samples({"late_rows_total": moment.late})
         if not start and moment.latest != NEVER and not reading.settings.extent.by_row:
-            yield Sample("data_age_seconds", {}, max(self._clock - moment.latest, 0) / MICROS)
-        positive = reading.positive()
-        class_labels = cache(lambda classes: key_labels(classes, ["class"]))
+            yield Samples({"data_age_seconds": max(self._clock - moment.latest, 0) / MICROS})
+        positive, is_segmented = reading.positive(), reading.settings.segmented
+        class_labels = cache(lambda *classes: key_labels(classes, ["class"]))
+        parts = list(enumerate(zip(self._parts, self._are_fair, strict=True)))
         for key, segment in key_labels(reading.tallies, key_names or ["segment"]).items():
-            for index, (window, _) in enumerate(self._parts):
-                labels = segment | window if reading.settings.segmented else window
+            for index, ((window, _), is_fair) in parts:
+                labels = segment | window if is_segmented else window
                 evaluation = reading.evaluation(key, index)
-                yield Sample(f"{start}rows", labels, evaluation.n)
-                classes = class_labels(
-                    tuple(evaluation.classes if positive is None else [positive])
-                )
-                evidence = evaluation.evidence(positive, is_fair=self._are_fair[index])
-                of_class = {label: labels | own for label, own in classes.items()}
-                for name, value, label, average in chain(evaluation.entries(positive), evidence):
-                    own = labels | {"average": average} if average else of_class.get(label, labels)
-                    yield Sample(start + _COUNTS.get(name, name), own, value)
+                yield Samples({"rows": evaluation.n}, labels, start)
+                classes = class_labels(*evaluation.classes if positive is None else [positive])
+                for values, label, average in evaluation.metrics(positive, is_fair=is_fair):
+                    own = {"average": average} if average else classes.get(label)
+                    yield Samples(values, labels | own if own else labels, start)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import core_of
 from streamprc._accumulators.segmented import Segmented
-from streamprc._counts.core import Core, Tail
+from streamprc._counts.contents import Tail
+from streamprc._counts.core import Core
 from streamprc._errors import InputError, quote
 from streamprc._extras import require_extra
 from streamprc._input.durations import duration
@@ -92,18 +93,18 @@ class Collector(registry.Collector):
     def collect(self) -> list[Metric]:
         """The metrics at this moment."""
         try:
-            return self._filled(chain(self._read(), [_samples.Sample("source_up", {}, 1)]))
+            return self._filled(chain(self._read(), [_samples.Samples({"source_up": 1})]))
         except Exception:  # Raising would fail the scrape of the service's other metrics too.
             _log.exception("The source of a Prometheus collector could not be read.")
-            return self._filled([_samples.Sample("source_up", {}, 0)])
+            return self._filled([_samples.Samples({"source_up": 0})])
 
     def _families(self) -> dict[str, Metric]:
         return _samples.families(Metric, self._prefix, _samples.METRICS)
 
-    def _filled(self, samples: Iterable[_samples.Sample]) -> list[Metric]:
+    def _filled(self, samples: Iterable[_samples.Samples]) -> list[Metric]:
         return _samples.filled(self._families(), self._prefix, samples)
 
-    def _read(self) -> Iterable[_samples.Sample]:
+    def _read(self) -> Iterable[_samples.Samples]:
         source = self._source() if callable(self._source) else self._source
         core = self._core(source)
         names = self._key_names or label_names(core.settings.names or ())
@@ -123,7 +124,7 @@ class Collector(registry.Collector):
             _samples.prediction_samples(
                 predictions, names if core.settings.segmented else None, wait
             ),
-            _samples.join_samples(stats),
+            [_samples.join_samples(stats)],
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -191,3 +192,33 @@ def test_a_refused_first_row_leaves_no_segment_and_takes_no_room():
     by.update("c", 1, 0)
     by.update("d", 1, 0)
     assert {key: by[key].n for key in by} == {"a": 1, "c": 1, Segmented.OVERFLOW: 1}
+
+
+@pytest.mark.parametrize(
+    ("window", "length", "ago"),
+    [
+        (5003, 5003, 0),
+        (9000, 2001, 777),
+        (9000, 90, 5),
+        ("1h", "1h", "0s"),
+        ("2h", "5m", "9m"),
+        ("2h", "15m", "50m"),
+    ],
+)
+@pytest.mark.parametrize("rows", [7, 7001])
+def test_a_class_is_as_bursty_by_the_short_way_as_by_its_blocks(window, length, ago, rows):
+    rng, m = np.random.default_rng(8), Confusion(window)
+    truths = rng.integers(3, size=rows)
+    is_wrong = rng.random(rows) < rng.random(rows // 50 + 1).repeat(50)[:rows]
+    times = np.sort(rng.random(rows)) ** 2 * 5000
+    for some in np.array_split(np.arange(rows), 3):
+        m.update_many(truths[some], (truths + is_wrong)[some] % 3, t=times[some])
+    factors = set()
+    for name, label in product(["precision", "recall", "f1", "specificity"], [0, 2]):
+        quick, plain = (core_of(m.last(length, ago=ago)).evaluation() for _ in range(2))
+        plain.find_dispersions = None
+        if label in plain.classes:
+            found = quick.dispersion(name, "binary", label)
+            assert found == plain.dispersion(name, "binary", label)
+            factors.add(found.factor)
+    assert rows < 100 or max(factors) > 2

@@ -58,20 +58,13 @@ cdef int split_panes(Table panes, int64_t positive, int64_t cut, Table order) ex
 
 cdef int split_ring(Ring ring, const uint8_t* outcome_in, int64_t blocks, Table order) except -1:
     """False while some rows are not in their place yet."""
-    cdef Py_ssize_t i, at, size, done = 0, rows = ring.length
-    cdef int64_t block, outcome, count
-    cdef uint64_t packed  # four counts of 16 bits, since counts in memory would wait for each other
-    cdef uint64_t[4] ones = [1, 1ULL << 16, 1ULL << 32, 1ULL << 48]
-    if rows != ring.tally.rows:
+    cdef double sums[4 * BLOCKS_HELD]
+    cdef int64_t at
+    if ring.length != ring.tally.rows or blocks > BLOCKS_HELD:
         return False
-    while done < rows:
-        block, at, packed = done * blocks // rows, ring.place(done), 0
-        size = min(((block + 1) * rows + blocks - 1) // blocks - done, ring.capacity - at, 0xFFFF)
-        for i in range(at, at + size):
-            packed += ones[outcome_in[ring.slots[i]]]
-        for outcome in range(4):
-            count = packed >> 16 * outcome & 0xFFFF
-            if count:
-                add_outcome(order, block, outcome, count)
-        done += size
+    memset(sums, 0, sizeof(sums))
+    sum_outcomes(ring, 0, ring.length, outcome_in, blocks, sums)
+    for at in range(4 * blocks):
+        if sums[at]:
+            add_outcome(order, at % blocks, at // blocks, <int64_t>sums[at])
     return True

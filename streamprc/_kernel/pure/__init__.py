@@ -15,7 +15,14 @@ from streamprc._kernel.pure.batch import (
     slide,
     totals,
 )
-from streamprc._kernel.pure.blocks import block_numbers, class_outcomes, spread, spread_of_hits
+from streamprc._kernel.pure.blocks import (
+    block_numbers,
+    class_outcomes,
+    pane_outcomes,
+    ring_outcomes,
+    spread,
+    spread_of_hits,
+)
 from streamprc._kernel.pure.coders import (
     Coder,
     LabelIndex,
@@ -79,7 +86,9 @@ __all__ = [
     "count_timed_pairs",
     "grid_positions",
     "open_bins",
+    "pane_outcomes",
     "probability_cells",
+    "ring_outcomes",
     "run_whole",
     "slide",
     "spread",

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamprc._kernel.entries import Entries, Ints
+from streamprc._kernel.pure.panes import Panes
+from streamprc._kernel.pure.ring import Ring
 
 Floats = NDArray[np.float64]
 # The variance as a multiple of that of independent rows, the degrees of freedom with which that is
@@ -36,6 +38,16 @@ def class_outcomes(
     outcomes = (truth != id_) + 2 * (predicted != id_)
     sums = np.bincount(outcomes * blocks + block, rows, 4 * blocks)
     return np.asarray(sums, np.float64).reshape(4, blocks)
+
+
+def ring_outcomes(ring: Ring, id_: int, rows: int, ago: int, blocks: int) -> Floats | None:
+    """The same of the `rows` pairs before `ago`, in equal blocks, if that is quick."""
+    return None
+
+
+def pane_outcomes(panes: Panes, id_: int, first: int, last: int, blocks: int) -> Floats | None:
+    """Likewise of the pairs in these panes, in the blocks of `block_numbers`."""
+    return None
 
 
 def spread_of_hits(columns: Floats, are_around: bool) -> Spread | None:

@@ -11,7 +11,7 @@ from streamprc._scores import delong
 from streamprc._scores.catalog import AREAS, Score
 from streamprc._scores.counts import Margins
 from streamprc._scores.curves import Bins
-from streamprc._scores.evaluations.evaluation import Entry, Evaluation
+from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
 from streamprc._scores.intervals import Interval, tail_of, weights_refusal
 
 
@@ -55,5 +55,5 @@ class CurveEvaluation(Evaluation):
         """Among many figures, an area that is refused is NaN, and does not stop the others."""
         return math.nan if name in AREAS and self.bins.refuses(name) else self.value(name)
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
-        return (Entry(name, self._shown(name)) for name in self.main)
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
+        yield Metrics({name: self._shown(name) for name in self.main})

@@ -14,16 +14,20 @@ from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Blocks, Dispersion
 from streamprc._scores.distributions import normal_tail
+from streamprc._scores.formulas import F1, PRECISION, RECALL, Ratio
 from streamprc._scores.intervals import Interval
 
 
-class Entry(NamedTuple):
-    """A score or a count; of one class, or under one average, if either is given."""
+class Metrics(NamedTuple):
+    """Scores and counts by name; of one class, or under one average, if either is given."""
 
-    name: str
-    value: float
+    values: dict[str, float]
     label: Label | None = None
     average: str | None = None
+
+
+# A short way to what `Blocks.of_shares` gives. It may decline.
+ClassDispersions = Callable[[Sequence[Ratio], Label], list[Dispersion] | None]
 
 
 def _no_blocks() -> None:
@@ -42,6 +46,7 @@ class Evaluation:
         self.rules, self.margins = rules, margins
         # The core that the counts came from sets these.
         self.find_blocks: Callable[[], Blocks | None] = _no_blocks
+        self.find_dispersions: ClassDispersions | None = None
         self.is_provisional = False
 
     @cached_property
@@ -140,25 +145,28 @@ class Evaluation:
         """The weight of the rows that a score is computed from."""
         return self.weight
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
-        """The main scores and their counts: of the class `positive`, or else of all."""
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
+        """What is exported: of the class `positive`, or else of all.
+
+        Only `is_fair` rows have the bounds of 95% intervals.
+        """
         raise NotImplementedError
 
-    def evidence(self, positive: Label | None, *, is_fair: bool) -> Iterator[Entry]:
-        """How far `entries` can be trusted. Only `is_fair` rows have intervals."""
-        return iter(())
+    def _class_metrics(self, label: Label) -> dict[str, float]:
+        tp, fp, fn, tn = sums = self.margins.of(label)
+        return {
+            "precision": PRECISION(sums),
+            "recall": RECALL(sums),
+            "f1": F1(sums),
+            "true_positives": readable(tp),
+            "false_positives": readable(fp),
+            "false_negatives": readable(fn),
+            "true_negatives": readable(tn),
+        }
 
-    def _class_entries(self, label: Label) -> Iterator[Entry]:
-        sums = self.margins.of(label)
-        for name in MAIN:
-            yield Entry(name, CATALOG[name].formula(sums), label)
-        for name, count in zip(Sums._fields, sums.counts(), strict=True):
-            yield Entry(name, count, label)
-
-    def _average_entries(self, *names: str) -> Iterator[Entry]:
+    def _average_metrics(self, *names: str) -> Iterator[Metrics]:
         for average in names:
-            for name in MAIN:
-                yield Entry(name, self.value(name, average), average=average)
+            yield Metrics({name: self.value(name, average) for name in MAIN}, average=average)
 
     def resolved(self, average: object) -> Any:
         """The average that is meant: "auto" stands for the default one."""

@@ -1,7 +1,7 @@
 """The evaluation of a `Confusion`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,8 @@ from streamprc._scores import averages, intervals, overall
 from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Pairs, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
-from streamprc._scores.evaluations.evaluation import Entry, Evaluation
+from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
+from streamprc._scores.formulas import Ratio
 from streamprc._scores.report import Report, build_report
 
 BINARY_REMEDY = "Pass pos_label=, or another average: 'micro', 'macro' or 'weighted'."
@@ -87,7 +88,7 @@ class PairEvaluation(Evaluation):
     def _interval(
         self, method: intervals.Method, positive: Callable[[], Label], tail: float
     ) -> intervals.Interval:
-        dispersion = method.dispersion(self.blocks, positive) if self.blocks else INDEPENDENT
+        dispersion = self._dispersion(method, positive)
         evidence = intervals.Evidence(self.margins, self._list_pairs, positive, intervals.wilson)
         return method.bounds(evidence, dispersion.quantile(tail))
 
@@ -95,9 +96,12 @@ class PairEvaluation(Evaluation):
         method = _find_method(name, average or "binary")
         if method is None:  # A score with no interval is ranked as if it varied as accuracy does.
             method = intervals.ACCURACY
-        if self.blocks is None:
-            return INDEPENDENT
-        return method.dispersion(self.blocks, self._positive(pos_label))
+        return self._dispersion(method, self._positive(pos_label))
+
+    def _dispersion(self, method: intervals.Method, positive: Callable[[], Label]) -> Dispersion:
+        if method.share and self.find_dispersions:
+            return self._class_dispersions([method.share], positive())[0]
+        return method.dispersion(self.blocks, positive) if self.blocks else INDEPENDENT
 
     def cautious_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval:
         method = self._method(name, average or "binary")
@@ -161,31 +165,36 @@ class PairEvaluation(Evaluation):
     def report(self) -> Report:
         return build_report(self.margins, overall.accuracy(self.margins))
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
-        for label in self.classes if positive is None else [positive]:
-            yield from self._class_entries(label)
-        if positive is None:
-            yield from self._average_entries("micro", "macro", "weighted")
-
-    def evidence(self, positive: Label | None, *, is_fair: bool) -> Iterator[Entry]:
-        """The 95% bounds; or, since weights have none, the rows behind them."""
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
         labels = list(self.classes) if positive is None else [positive]
-        is_fair = is_fair and not self.is_provisional
-        if not self.is_unweighted():
-            for name, side in ("positive_rows", 0), ("flagged_rows", 1):
-                rows: Counter[Label | None] = Counter()
-                for cell, (n, _) in self.pairs.items():
-                    rows[cell[side]] += n
-                yield from (Entry(name, rows[label], label) for label in labels if is_fair)
-            return
-        for label in labels if is_fair else ():
-            counts, blocks = self.margins.of(label).rows(), self.blocks
-            found = blocks.of_shares(_MAIN_SHARES, label) if blocks else [INDEPENDENT] * len(MAIN)
-            for (lower, upper, bounds), dispersion in zip(_MAIN_BOUNDS, found, strict=True):
-                assert bounds is not None
-                low, high = bounds(counts, dispersion.quantile(0.025))
-                yield Entry(lower, low, label)
-                yield Entry(upper, high, label)
+        evidence: Callable[[Label], dict[str, float]] | None = None
+        if is_fair and not self.is_provisional:
+            evidence = self._main_bounds if self.is_unweighted() else self._rows_behind_weights()
+        for label in labels:
+            values = self._class_metrics(label)
+            yield Metrics(values | evidence(label) if evidence else values, label)
+        if positive is None:
+            yield from self._average_metrics("micro", "macro", "weighted")
+
+    def _main_bounds(self, label: Label) -> dict[str, float]:
+        counts, values = self.margins.of(label).rows(), {}
+        dispersions = self._class_dispersions(_MAIN_SHARES, label)
+        for (lower, upper, bounds), dispersion in zip(_MAIN_BOUNDS, dispersions, strict=True):
+            assert bounds is not None
+            values[lower], values[upper] = bounds(counts, dispersion.quantile(0.025))
+        return values
+
+    def _class_dispersions(self, shares: Sequence[Ratio], label: Label) -> list[Dispersion]:
+        if self.find_dispersions and (found := self.find_dispersions(shares, label)):
+            return found
+        return self.blocks.of_shares(shares, label) if self.blocks else [INDEPENDENT] * len(shares)
+
+    def _rows_behind_weights(self) -> Callable[[Label], dict[str, float]]:
+        true, flagged = Counter[Label](), Counter[Label | None]()
+        for (truth, predicted), (n, _) in self.pairs.items():
+            true[truth] += n
+            flagged[predicted] += n
+        return lambda label: {"positive_rows": true[label], "flagged_rows": flagged[label]}
 
 
 def _methods(name: object) -> Mapping[str | None, intervals.Method]:

@@ -16,7 +16,7 @@ from streamprc._kernel.entries import Entries
 from streamprc._scores import averages, intervals
 from streamprc._scores.catalog import AREAS, LOSSES, Score
 from streamprc._scores.curves import Bins
-from streamprc._scores.evaluations.evaluation import Entry
+from streamprc._scores.evaluations.evaluation import Metrics
 from streamprc._scores.evaluations.pairs import PairEvaluation
 from streamprc._scores.losses import Details
 from streamprc._scores.reliability import Calibration, Outcomes
@@ -209,12 +209,12 @@ class ProbabilityEvaluation(PairEvaluation):
             return self.value(name, average)
         return math.nan
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
-        yield from super().entries(positive)
-        yield from (Entry(name, self.shown(name)) for name in LOSSES)
-        average = "macro" if self.positive is None else None
-        for name in AREAS if self._curves is not None else ():
-            yield Entry(name, self.shown(name, average), average=average)
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
+        yield from super().metrics(positive, is_fair=is_fair)
+        yield Metrics({name: self.shown(name) for name in LOSSES})
+        if self._curves is not None:
+            average = "macro" if self.positive is None else None
+            yield Metrics({name: self.shown(name, average) for name in AREAS}, average=average)
 
     def rough_bounds(self, name: str, average: str | None, z: float) -> intervals.Interval:
         """A loss has no upper end. A row's is taken to vary as a geometric variable would."""

@@ -9,7 +9,7 @@ from streamprc._input.rules import LabelRules
 from streamprc._scores import averages
 from streamprc._scores.catalog import MAIN, Score
 from streamprc._scores.counts import Margins, Sums, pool
-from streamprc._scores.evaluations.evaluation import Entry, Evaluation
+from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
 from streamprc._scores.formulas import ratio
 from streamprc._scores.report import Report, build_report
 
@@ -70,7 +70,7 @@ class SetEvaluation(Evaluation):
         more = {average: [self.value(name, average) for name in MAIN] for average in _OF_SIZES}
         return build_report(self.margins, self.value("accuracy"), more)
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
         for label in self.classes:
-            yield from self._class_entries(label)
-        yield from self._average_entries(*_OF_SIZES, *("macro", "weighted") * self._per_label)
+            yield Metrics(self._class_metrics(label), label)
+        yield from self._average_metrics(*_OF_SIZES, *("macro", "weighted") * self._per_label)

@@ -16,7 +16,7 @@ from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins, Sums
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
 from streamprc._scores.distributions import normal_tail
-from streamprc._scores.evaluations.evaluation import Entry, Evaluation
+from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
 from streamprc._scores.formulas import RECALL, Ratio
 from streamprc._scores.intervals import UNDEFINED, Interval, require_unweighted, tail_of
 
@@ -64,15 +64,13 @@ class TripleEvaluation(Evaluation):
         _, *columns = super().columns(average, names).items()
         return {"n": self.n, **{f"{name}_difference": value for name, value in columns}}
 
-    def entries(self, positive: Label | None) -> Iterator[Entry]:
-        return (Entry(f"{name}_difference", self.value(name)) for name in self.comparable)
-
-    def evidence(self, positive: Label | None, *, is_fair: bool) -> Iterator[Entry]:
+    def metrics(self, positive: Label | None, *, is_fair: bool) -> Iterator[Metrics]:
+        values = {f"{name}_difference": self.value(name) for name in self.comparable}
         for name in self.comparable if is_fair else ():
             with suppress(InputError):  # Weighted and provisional rows have no interval.
                 _, low, high = self.difference(name, 0.95, sequential=False)
-                yield Entry(f"{name}_difference_lower", low)
-                yield Entry(f"{name}_difference_upper", high)
+                values |= {f"{name}_difference_lower": low, f"{name}_difference_upper": high}
+        yield Metrics(values)
 
     def _measure(self, name: object, average: object) -> differences.Binary | differences.Macro:
         if not isinstance(name, str) or name not in COMPARED:
