@@ -53,7 +53,9 @@ class ScoreCurve(Accumulator, kernel.Counter):
     if TYPE_CHECKING:  # The class from the kernel has it.
 
         def _best_cut(self, goal: str, least: float) -> tuple[int, float, float] | None: ...
-        def _split(self, cut: int, blocks: int) -> tuple[list[Item], Entries | None] | None: ...
+        def _split(
+            self, cut: int, digits: int, blocks: int
+        ) -> tuple[list[Item], Entries | None] | None: ...
 
     def __init__(
         self,
@@ -98,12 +100,12 @@ class ScoreCurve(Accumulator, kernel.Counter):
     def _thresholded(self, threshold: float) -> Core:
         if type(threshold) is float and self._core.stands_alone:
             cut = self._quick_cut(threshold)
-            if cut is not None and (found := self._split(cut, MOST_BLOCKS)):
+            if cut and (found := self._split(*cut, MOST_BLOCKS)):
                 return Core.of_binary(self._pair_settings, *found)
         return Core.of(thresholded(self._core.snapshot(), threshold))
 
     @cached_property
-    def _quick_cut(self) -> Callable[[float], int | None]:
+    def _quick_cut(self) -> Callable[[float], tuple[int, int] | None]:
         return lru_cache(_THRESHOLDS_REMEMBERED)(self._codec().plain_cut)
 
     @cached_property

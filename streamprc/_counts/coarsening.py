@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from streamprc._counts.codecs.codec import LOW_BITS
 from streamprc._counts.codecs.pairs import pair, unpair
-from streamprc._counts.codecs.score_bins import KEPT_DIGITS, LEVEL_BITS
+from streamprc._counts.codecs.score_bins import KEPT_DIGITS
 from streamprc._counts.codecs.scores import POSITIVE, ScoreCodec
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, NEVER, Entries, Ints, concatenate
-from streamprc._kernel.score_keys import FIRST_ROOM, MAX_EXACT
+from streamprc._kernel.score_keys import FIRST_ROOM, LEVEL_BITS, MAX_EXACT
 from streamprc._scores.calibration import summed
 from streamprc._scores.curves import Floats
 from streamprc._windows.window import Window, can_give

@@ -4,6 +4,7 @@ It is kept as entries whose `t` rises with time. Only their spread is read, neve
 they need not be of the same moment as the score, nor even be the same rows.
 """
 
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -16,7 +17,6 @@ from streamprc._kernel.entries import EMPTY, Entries, Ints, concatenate
 from streamprc._scores.dispersion import MOST_BLOCKS, Blocks
 from streamprc._windows.steps import Steps
 from streamprc._windows.subwindow import Subwindow
-from streamprc._windows.window import summed
 
 # A part of a window that is shorter than this is judged by the panes or rows around it.
 _FEW_PANES = 10
@@ -86,12 +86,9 @@ def compacted(parts: Mapping[Key, Entries], cells: int) -> Mapping[Key, Entries]
     ((key, entries),) = parts.items()
     if len(entries) < max(_MANY_ENTRIES, 2 * MOST_BLOCKS * cells):
         return parts
-    numbers, blocks = _block_numbers(entries), []
-    for number in range(MOST_BLOCKS):
-        rows = entries.take(np.flatnonzero(numbers == number))
-        sums = summed(replace(rows, w=None)).export()
-        blocks.append(replace(sums, t=np.full(len(sums), number), w=None))
-    return {key: concatenate(blocks)}
+    blocks = kernel.Panes(kernel.Timeline(1, 0, time.time))
+    blocks.load(replace(entries, t=_block_numbers(entries), w=None))
+    return {key: replace(blocks.export(0, MOST_BLOCKS), w=None)}
 
 
 def carried_blocks(provenance: Provenance, key: Key, *, is_segment: bool) -> Blocks | None:

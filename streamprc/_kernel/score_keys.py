@@ -14,6 +14,7 @@ from streamprc._kernel.entries import FOREVER, Ints
 
 MAX_EXACT = 100_000  # distinct scores that a window is sure to keep apart
 FIRST_ROOM = 130_000  # the cells that it takes before it counts those scores
+LEVEL_BITS = 6  # in the shape of a bin, under its digits
 HIGHEST = 0x7FF << 52  # the key of infinity
 LOWEST = ~HIGHEST
 

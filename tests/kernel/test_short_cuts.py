@@ -222,3 +222,16 @@ def test_a_class_is_as_bursty_by_the_short_way_as_by_its_blocks(window, length, 
             assert found == plain.dispersion(name, "binary", label)
             factors.add(found.factor)
     assert rows < 100 or max(factors) > 2
+
+
+@pytest.mark.parametrize("window", [None, "1h"])
+def test_a_binned_curve_is_exact_at_its_edges_and_refuses_other_thresholds(window):
+    rng, curve = np.random.default_rng(9), ScoreCurve(window, thresholds=[0.12345])
+    truths, scores = rng.integers(2, size=300_000), rng.random(300_000)
+    curve.update_many(truths, scores, t=np.linspace(0, 3000, 300_000))
+    assert curve.binning_error() > 0
+    for threshold in 0.5, 0.12345, 0.999:
+        tn, fp, fn, tp = np.bincount(2 * truths + (scores >= threshold))
+        assert curve.at(threshold).counts() == (tp, fp, fn, tn)
+    with pytest.raises(InputError, match="inside the bin"):
+        curve.at(0.4321987)

@@ -20,11 +20,17 @@ import numpy as np
 
 from streamprc._kernel import grid, kernel
 from streamprc._kernel.entries import Ints
-from streamprc._kernel.score_keys import HIGHEST, bit_lengths, key_of, keys_of, scores_of
+from streamprc._kernel.score_keys import (
+    HIGHEST,
+    LEVEL_BITS,
+    bit_lengths,
+    key_of,
+    keys_of,
+    scores_of,
+)
 from streamprc._scores.curves import Floats
 
 KEPT_DIGITS = 3  # The edges of this grid are never coarsened away.
-LEVEL_BITS = 6
 WHOLE = (1 << LEVEL_BITS) - 1  # the level of all of a bin of the grid
 CROSSES = 1 << 9
 

@@ -23,7 +23,6 @@ from streamprc._counts.codecs.pairs import pair, unpair
 from streamprc._counts.codecs.score_bins import (
     CROSSES,
     KEPT_DIGITS,
-    LEVEL_BITS,
     WHOLE,
     Grid,
     digits_of,
@@ -37,7 +36,7 @@ from streamprc._input.rules import label_settings, switch
 from streamprc._input.scores import number, score, widen, widen_bfloat16
 from streamprc._kernel import grid, kernel
 from streamprc._kernel.entries import Entries, Ints
-from streamprc._kernel.score_keys import key_of, keys_of, scores_of
+from streamprc._kernel.score_keys import LEVEL_BITS, key_of, keys_of, scores_of
 from streamprc._scores.catalog import MAIN_FORMULAS
 from streamprc._scores.curves import Bins, Floats, inside_a_bin
 from streamprc._scores.evaluations.curves import CurveEvaluation
@@ -147,11 +146,16 @@ class ScoreCodec(Codec):
             raise inside_a_bin(value, self.grid.floor(value))
         return key_of(value)
 
-    def plain_cut(self, threshold: float) -> int | None:
-        """Its key, or the number of its bin; None if it might stand for a rounder number."""
+    def plain_cut(self, threshold: float) -> tuple[int, int] | None:
+        """Its key or the number of its bin, and the digits of the bins that it cannot be inside.
+
+        None if it might stand for a rounder number.
+        """
         if (key := self.cut(threshold)) != key_of(threshold):
             return None
-        return self.grid.number(threshold) if self.digits else key
+        if self.digits:
+            return self.grid.number(threshold), -1
+        return key, KEPT_DIGITS if self.grid.floor(threshold) == threshold else -1
 
     def like(self, other: Codec) -> Codec:
         if isinstance(other, ScoreCodec):

@@ -54,7 +54,7 @@ cdef class Bound:
         cdef LabelIndex index = self.coder.index
         cdef Row row
         row.weight, row.scored = whole(1), 0
-        if not (batch.take(y_true, y_pred) and self.timeline.stamp(None, &row)):
+        if not (index.ids and batch.take(y_true, y_pred) and self.timeline.stamp(None, &row)):
             return False
         with cython.critical_section(self.lock):
             if self.lock.holders or self.store.tally.total.whole >= ROOMY // 2:
@@ -153,7 +153,7 @@ cdef class Counter(Bound):
                     if not (ranks is None or ranks.has_bins or ranks.has_fractions):
                         return ranks.best_cut(kind, least)
 
-    def _split(self, int64_t cut, int64_t blocks):
+    def _split(self, int64_t cut, int64_t digits, int64_t blocks):
         cdef int64_t now, positive
         cdef Tally tally
         if self.read_clock(&now) and type(self.store) in (Store, Ring, Panes):
@@ -161,7 +161,7 @@ cdef class Counter(Bound):
                 tally = None if self.lock.holders else self.store.present(now)
                 positive = (<CurveScorer?>self.scorer).positive()
                 if tally is not None and positive > 0:
-                    return split_rows(self.store, positive, cut, blocks)
+                    return split_rows(self.store, positive, cut, digits, blocks)
 
     def _rows(self):
         cdef int64_t now

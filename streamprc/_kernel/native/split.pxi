@@ -1,5 +1,8 @@
 # A curve's rows at one threshold. An outcome is 2 for a positive truth, plus 1 for a flag.
 
+cdef int LEVEL_BITS = score_keys.LEVEL_BITS
+
+
 cdef inline int outcome_of(Cell cell, int64_t positive, int64_t cut) noexcept:
     return 2 * (first_of(cell.ids) == positive) + (~order_of(cell) >= cut)
 
@@ -15,8 +18,8 @@ cdef inline int add_outcome(Table order, int64_t t, int64_t outcome, int64_t row
     return 0
 
 
-cdef tuple split_rows(Store store, int64_t positive, int64_t cut, int64_t blocks):
-    """None if a row has no truth, a score has been moved into a bin, or no row is positive."""
+cdef tuple split_rows(Store store, int64_t positive, int64_t cut, int64_t digits, int64_t blocks):
+    """None if a row has no truth, a bin may hold the cut, or no row is positive."""
     cdef Table held = store.tally.table, order = Table()
     cdef Tally sums = Tally()
     cdef Slot totals[4]
@@ -29,7 +32,9 @@ cdef tuple split_rows(Store store, int64_t positive, int64_t cut, int64_t blocks
     for number in range(1, held.used):
         slot = &held.slots[number]
         if slot.n:
-            if is_binned(slot.cell) or not first_of(slot.cell.ids):
+            if not first_of(slot.cell.ids) or (
+                is_binned(slot.cell) and second_of(slot.cell.ids) >> LEVEL_BITS != digits
+            ):
                 return None
             outcome = outcome_in[number] = outcome_of(slot.cell, positive, cut)
             totals[outcome].n += slot.n

@@ -57,10 +57,13 @@ class Counter(Bound):
         """
         return None
 
-    def _split(self, cut: int, blocks: int) -> tuple[list[Item], Entries | None] | None:
+    def _split(
+        self, cut: int, digits: int, blocks: int
+    ) -> tuple[list[Item], Entries | None] | None:
         """Likewise a curve's rows at such a threshold, as pairs of the ids 1 and 2.
 
         It gives their sums, and their order by pane or in so many blocks, if the window has one.
+        No bin of a grid of `digits` holds scores on both sides of the cut.
         """
         return None
 
