@@ -156,7 +156,9 @@ def _found(
     falls = find_falls([watched], clock, unfinished=history.unfinished, budget=budget)
     names, parts = named_parts(settings.names, keys) if falls else ((), [])
     found = [
-        incident_of(fall, watched, outcome.score, history.starts, names, parts, label=label)
+        incident_of(
+            fall, watched, outcome.score, history.starts, names, parts, label=label, others=falls
+        )
         for fall in falls
     ]
     if settings.segmented and not has_total:

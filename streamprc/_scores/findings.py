@@ -129,9 +129,8 @@ def incident_text(
             told += _reasons(why)
     else:
         assert why is not None
-        told = [
-            f"{subject} {change_text(lead.before, lead.after)} {when}, in {where_text(lead.where)}."
-        ]
+        place = where_text(lead.where) + ", which is new" * math.isnan(lead.before)
+        told = [f"{subject} {change_text(lead.before, lead.after)} {when}, in {place}."]
         told += _further(why.slices[1:], why.score)
         told.append(f"Overall it {change_text(why.before, why.after)}.")
     if incident.end is not None:

@@ -64,6 +64,29 @@ def test_a_present_fall_leads_an_older_and_deeper_one(report):
     assert found["verdict"].startswith(new["text"])
 
 
+def test_a_later_fall_is_no_part_of_an_earlier_ones_explanation(report):
+    frame = missing(traffic(120), "hour >= 50 and app == '4.2'")
+    frame = missing(frame, "hour >= 90 and os == 'ios'", seed=2)
+    found = report(frame, "--by app --explain os --every 1h")["incidents"]
+    causes = [[part["where"] for part in x["explanation"]["slices"]] for x in found]
+    assert causes == [[{"app": "4.2"}], [{"os": "ios"}]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_partial_recovery_opens_no_incident_of_another_score(report, seed):
+    frame = missing(traffic(240, 300, seed), "hour >= 120", 0.25)
+    frame = missing(frame, "120 <= hour < 160", 0.5, seed=2)
+    assert kinds(report(frame, "--every 1h")) == [("score", "recall")]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_new_segment_that_does_badly_is_named_as_new(report, seed):
+    frame = traffic(160, 100, seed)
+    frame.loc[frame.eval("hour >= 100 and id % 5 == 0"), "app"] = "5.0"
+    (incident,) = report(missing(frame, "app == '5.0'"), "--by app --every 1h")["incidents"]
+    assert "in app=5.0, which is new." in incident["text"]
+
+
 def test_a_rise_is_no_incident(report):
     assert report(missing(traffic(), "hour < 40"))["incidents"] == []
 
@@ -157,6 +180,18 @@ def test_a_falling_estimate_is_an_incident_that_says_what_it_assumes(report, tmp
     found = report(frame.drop(columns="y_true"), "--score p --threshold 0.5 --reference", past)
     assert kinds(found) == [("estimate", "recall")]
     assert "holds if a score means what it did in past.csv" in found["verdict"]
+
+
+def test_a_falling_estimate_says_where_the_flag_rate_moved(report, tmp_path):
+    frame, random = traffic(), np.random.default_rng(0)
+    frame["p"] = np.where(frame.id % 10 == 0, 0.4, random.choice([0.02, 0.98], len(frame)))
+    frame["p"] = frame.p.mask(frame.eval("hour >= 60 and os == 'ios'"), 0.4)
+    frame["y_true"] = (random.random(len(frame)) < frame.p).astype(int)
+    past = saved(frame[frame.hour < 24], tmp_path / "past.csv")
+    options = "--by os --score p --threshold 0.5 --reference"
+    found = report(frame.drop(columns="y_true"), options, past)
+    assert kinds(found) == [("estimate", "recall")]
+    assert "The flag rate fell in os=ios" in found["verdict"]
 
 
 def test_predictions_that_dry_up_are_an_incident(report):

@@ -1,6 +1,6 @@
 """Many series watched at once, under one budget of false alarms, with one incident for a cause."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +55,20 @@ class Fall(NamedTuple):
     during: float
     baseline: Ints  # the steps that `before` is of
     also: tuple[tuple[int, int], ...]  # the (watched, series) of other falls with the same cause
+
+    @property
+    def earlier_steps(self) -> Ints:
+        """To explain it by. Its start may be dated late, and a new segment would then seem old."""
+        return self.baseline[: len(self.baseline) - min(len(self.baseline) // 10, 3)]
+
+    def own_steps(self, falls: Iterable["Fall"], steps: int) -> Ints:
+        """Of so many. Those of a later fall of the same score would lend it that one's cause."""
+        is_own = np.zeros(steps, bool)
+        is_own[self.start : self.end] = True
+        for other in falls:
+            if other.watched == self.watched and other.start > self.seen:
+                is_own[other.start : other.end] = False
+        return np.flatnonzero(is_own)
 
 
 def find_falls(

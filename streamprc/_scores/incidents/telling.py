@@ -21,6 +21,7 @@ def incident_of(
     parts: Sequence[tuple[Hashable, ...]] = (),
     *,
     label: Hashable = None,
+    others: Sequence[Fall] = (),
 ) -> Incident:
     """`parts` has the parts of each of the watched keys, one for each of `names`."""
     key, where, why = None, {}, None
@@ -29,7 +30,7 @@ def incident_of(
         where = dict(zip(names, parts[fall.series - 1], strict=True)) if names else {}
     is_wide = not fall.series or any(index == fall.watched and x for index, x in fall.also)
     if names and watched.keys and is_wide:
-        why = explain_fall(fall, watched, score, names, parts, label=label)
+        why = explain_fall(fall, watched, score, names, parts, label=label, others=others)
     end = None if fall.end is None else starts[fall.end]
     before, during = score_of(score, fall.before), score_of(score, fall.during)
     return Incident(score, key, starts[fall.start], end, before, during, where, why, label)
@@ -43,6 +44,7 @@ def explain_fall(
     parts: Sequence[tuple[Hashable, ...]],
     *,
     label: Hashable = None,
+    others: Sequence[Fall] = (),
 ) -> Explanation:
     """Its steps against those before it. `watched` may have other keys than it was found in."""
 
@@ -52,11 +54,13 @@ def explain_fall(
         )
         return Side(mistakes, rows, (weights[0], weights[1]) if weights else None)
 
-    during = np.arange(fall.start, fall.end or watched.rows.shape[1])
+    during = fall.own_steps(others, watched.rows.shape[1])
     # Single steps, so that a daily cycle is not taken for noise.
     recent = fall.baseline[-30:]
     noise = noise_of((watched.mistakes[0, recent], watched.rows[0, recent]))
-    return explain(score, names, parts, side(fall.baseline), side(during), noise=noise, label=label)
+    return explain(
+        score, names, parts, side(fall.earlier_steps), side(during), noise=noise, label=label
+    )
 
 
 def with_total(segments: Side, keys: Sequence[Hashable]) -> Watched:

@@ -1,7 +1,7 @@
 """Every incident of a snapshot, with one for each cause."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -44,6 +44,33 @@ _MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
 _ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
 _ENOUGH_STEPS = 12  # If these show no fall, it is not for want of history.
 _STEPS_SHOWN = 96
+_MOST_OF_A_CHANGE = 0.5
+_STEPS_MISDATED = 24  # The flag rate moves less than a score, so its start is less sure.
+
+
+def _may_overlap(one: Mapping[str, object], other: Mapping[str, object]) -> bool:
+    return not (one and other) or bool(one.items() & other.items())
+
+
+def _had_come_with(known: Reported, new: Reported) -> bool:
+    """Whether another score had made most of its change earlier in an incident that goes on."""
+    during, facts = new.during, new.facts
+    if known.kind != "score" or known.facts.score == facts.score or during is None:
+        return False
+    if not known.holds(facts.start) or (new.is_open and not known.is_open):
+        return False
+    since = np.flatnonzero([known.holds(x) for x in during.grid.starts[: during.steps[0]]])
+    already, _ = replace(during, earlier_steps=since).change_in(facts.where)
+    change = facts.during - facts.before
+    is_most = (already - facts.before) * change >= _MOST_OF_A_CHANGE * change**2
+    return is_most and _may_overlap(known.where, new.where)
+
+
+def _located_by(known: Reported, new: Reported) -> Reported:
+    """An estimate is watched only in the total, but the flag rate can say where it moved."""
+    if known.kind != "estimate" or not new.where:
+        return known
+    return replace(known, text=f"{known.text} {new.title} at that time.")
 
 
 class Incidents:
@@ -90,9 +117,14 @@ class Incidents:
     def all(self) -> list[Reported]:
         """Oldest first."""
         found: list[Reported] = []
-        for incident in *self._of_scores(), *self._of_feeds(), *self._before_labels():
-            if not any(self._has_one_cause(known, incident) for known in found):
-                found.append(incident)
+        for new in *self._of_scores(), *self._of_feeds(), *self._before_labels():
+            same = next(
+                (n for n, known in enumerate(found) if self._has_one_cause(known, new)), None
+            )
+            if same is not None:
+                found[same] = _located_by(found[same], new)
+            elif not any(_had_come_with(known, new) for known in found):
+                found.append(new)
         found += self._of_floors()
         return sorted(found, key=lambda x: (order_of(x.facts.start), KINDS.index(x.kind)))
 
@@ -107,10 +139,11 @@ class Incidents:
             self._grid.starts[0],
             self._grid.starts[min(1, len(self._grid) - 1)],
         )
-        reach = watching.STEPS_APART * (order_of(second) - order_of(first))
+        overlaps = known.holds(new.facts.start) or new.holds(known.facts.start)
+        steps = _STEPS_MISDATED if overlaps and new.kind == "flag_rate" else watching.STEPS_APART
+        reach = steps * (order_of(second) - order_of(first))
         is_together = abs(order_of(known.facts.start) - order_of(new.facts.start)) <= reach
-        places = known.facts.where.items(), new.facts.where.items()
-        return is_together and (not all(places) or bool(places[0] & places[1]))
+        return is_together and _may_overlap(known.facts.where, new.facts.where)
 
     # Scores
 

@@ -111,7 +111,7 @@ class Teller(NamedTuple):
         for index, fall in enumerate(falls):
             family, is_explained = families[fall.watched], len(falls) - index <= MOST_EXPLAINED
             facts, during = self._facts(fall, family), None
-            if is_explained and (during := self._during(fall, family, facts)):
+            if is_explained and (during := self._during(fall, falls, family, facts)):
                 facts = replace(facts, explanation=_explanation(during, facts))
             text = self._text(facts, kind)
             others = {families[other].score for other, _ in fall.also} - {facts.score, "accuracy"}
@@ -158,17 +158,19 @@ class Teller(NamedTuple):
         before, during = score_of(score, fall.before), score_of(score, fall.during)
         return Incident(score, key, starts[fall.start], end, before, during, where, None, label)
 
-    def _during(self, fall: Fall, family: Family, facts: Incident) -> During | None:
+    def _during(
+        self, fall: Fall, falls: list[Fall], family: Family, facts: Incident
+    ) -> During | None:
         if (history := self.history) is None:
             return None
         if history.settings.segmented:
             parts = {k: e for k, e in history.parts.items() if _is_a_segment(k) or k is OVERFLOW}
             history = history._replace(parts=parts)
-        steps = np.arange(fall.start, fall.end or len(self.grid))
+        steps = fall.own_steps(falls, len(self.grid))
         steps = steps[family.watched.rows[0, steps] > 0]
         positive = self.positive if facts.label is None else facts.label
         outcome = Outcome.of(history, facts.score, positive)
-        during = During(history, self.grid, outcome, steps, fall.baseline, self.names)
+        during = During(history, self.grid, outcome, steps, fall.earlier_steps, self.names)
         return during if history.parts else None
 
     def _text(self, facts: Incident, kind: Kind) -> str:
