@@ -35,8 +35,8 @@ def draw(rng, population, count, moved=0.0, drift=DRIFTS["none"]):
     return (rng.random(count) < drift(p, p >= threshold)).astype(int), p
 
 
-def curve(truth, scores, labelled=True):
-    c, known = ScoreCurve(unlabelled=True), np.broadcast_to(labelled, len(truth))
+def curve(truth, scores, labelled=True, digits=None):
+    c, known = ScoreCurve(unlabelled=True, digits=digits), np.broadcast_to(labelled, len(truth))
     c.update_many(truth[known], scores[known])
     c.update_many([None] * int((~known).sum()), scores[~known])
     return c
@@ -121,6 +121,13 @@ def at_most(work, value, target):
     return Figure(work, f"{value:.3f}", "", "", f"{target} at most", value <= target)
 
 
+def cost(rng, work, digits):
+    rows = (draw(rng, POPULATIONS["43%"], 100_000) for _ in range(2))
+    reference, window = curve(*next(rows), True, digits), curve(*next(rows), False, digits)
+    (seconds,) = interleave(lambda: lambda: window.estimate(0.5, reference).interval("f1"))
+    return Figure(work, duration(seconds), "", "", "under 5 ms", seconds < 0.005)
+
+
 def figures():
     rng = np.random.default_rng()
     for name, population in POPULATIONS.items():
@@ -139,7 +146,5 @@ def figures():
     yield at_most("F1's error without drift, over inverse-probability weighting's", steady, 0.4)
     yield at_most("`shift`: false alarms", shift_seen(rng, 1000, halved=False), 0.025)
     yield at_least("`shift`: sees rare flags halve", shift_seen(rng, 400, halved=True), 0.95)
-    reference, window = (curve(*draw(rng, POPULATIONS["43%"], 100_000), x) for x in (True, False))
-    (seconds,) = interleave(lambda: lambda: window.estimate(0.5, reference).interval("f1"))
-    work = "An estimate and an interval, of 100,000 rows"
-    yield Figure(work, duration(seconds), "", "", "under 5 ms", seconds < 0.005)
+    yield cost(rng, "An estimate and an interval, of 100,000 exact scores", None)
+    yield cost(rng, "the same with `digits=3`", 3)

@@ -1,19 +1,26 @@
 """One model's score minus another's on the same rows, and its error, by the delta method."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from operator import mul, sub
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Ints
-from streamprc._scores import delta
+from streamprc._scores import averages, delta
+from streamprc._scores.counts import Sums
 from streamprc._scores.dispersion import Blocks, Dispersion, Floats
 from streamprc._scores.formulas import RECALL, Ratio
 from streamprc._scores.intervals import require_enough
 
 _TUNING = 50  # the disagreements at which a sequential interval is tightest
+
+# The truth, both predictions, and the rows and fixed weight of each cell.
+Cells = Sequence[tuple[Any, Any, Any, int, int]]
 
 
 class Triples(NamedTuple):
@@ -26,12 +33,11 @@ class Triples(NamedTuple):
     rows: Floats
 
     @classmethod
-    def of(
-        cls, labels: Sequence[Label], cells: Iterable[tuple[Sequence[Label | None], int]]
-    ) -> "Triples":
+    def of(cls, cells: Cells) -> "Triples":
         """Sorted, so that the sums do not depend on the order in which the cells were seen."""
+        labels = sorted({label for cell in cells for label in cell[:3] if label is not None})
         numbers = {label: number for number, label in enumerate([None, *labels])}
-        table = sorted((*(numbers[label] for label in cell), n) for cell, n in cells)
+        table = sorted((numbers[a], numbers[b], numbers[c], n) for a, b, c, n, _ in cells)
         truth, champion, challenger, rows = np.array(table, np.int64).reshape(-1, 4).T
         return cls(numbers, truth, champion, challenger, rows.astype(np.float64))
 
@@ -58,39 +64,53 @@ class Binary(NamedTuple):
     ratio: Ratio
     positive: Label | None
 
-    def _outcomes(self, rows: Triples) -> Ints:
-        """From 0 to 7: the bits say whether the truth is positive, and each prediction."""
-        if self.positive is None:
-            positive: Ints | int = rows.truth
-        else:
-            positive = rows.numbers.get(self.positive, -1)
-        truth, first, second = (x == positive for x in (rows.truth, rows.champion, rows.challenger))
-        return np.asarray(4 * truth + 2 * first + second, np.int64)
+    def _summed(self, cells: Cells, column: int) -> list[int]:
+        """By outcome, from 0 to 7: its bits say if the truth is positive, and each prediction."""
+        sums = [0] * 8
+        for cell in cells:
+            positive = cell[0] if self.positive is None else self.positive
+            outcome = 4 * (cell[0] == positive) + 2 * (cell[1] == positive) + (cell[2] == positive)
+            sums[outcome] += cell[column]
+        return sums
 
-    def _slopes(self, counts: Floats) -> tuple[Floats, Floats]:
-        """For each outcome: its influence on the difference, and whether either score counts it."""
-        above, below = np.array([self.ratio.above, self.ratio.below])[:, _KINDS]
-        totals = (below @ counts)[:, None]
-        if not totals.all():
-            return np.zeros(8), np.zeros(8)
-        first, second = (above - (above @ counts)[:, None] / totals * below) / totals
-        return second - first, below.any(0)
+    def difference(self, cells: Cells) -> float:
+        weights, scores = self._summed(cells, 4), []
+        for above, below in _multiples(self.ratio):
+            total = sum(map(mul, below, weights))
+            scores.append(sum(map(mul, above, weights)) / total if total else math.nan)
+        return float(scores[1] - scores[0])
 
-    def uncertainty(self, rows: Triples) -> Uncertainty:
+    def _slopes(self, counts: Sequence[float]) -> list[float]:
+        """Each outcome's influence on the difference."""
+        slopes = []
+        for above, below in _multiples(self.ratio):
+            if not (total := sum(map(mul, below, counts))):
+                return [0.0] * 8
+            score = sum(map(mul, above, counts)) / total
+            slopes.append([(a - score * b) / total for a, b in zip(above, below, strict=True)])
+        return list(map(sub, slopes[1], slopes[0]))
+
+    def uncertainty(self, cells: Cells) -> Uncertainty:
         """With half a row added wherever the two disagree."""
-        counts = np.asarray(np.bincount(self._outcomes(rows), rows.rows, 8), np.float64)
-        padded, disputed = counts.copy(), [5, 6] if self.ratio is RECALL else [1, 2, 5, 6]
-        padded[disputed] += 0.5
-        return Uncertainty(math.sqrt(self._slopes(counts)[0] ** 2 @ padded), counts[disputed].sum())
+        counts, disputed = self._summed(cells, 3), (5, 6) if self.ratio is RECALL else (1, 2, 5, 6)
+        squares = [slope * slope for slope in self._slopes(counts)]
+        variance = sum(map(mul, squares, counts)) + sum(squares[x] for x in disputed) / 2
+        return Uncertainty(math.sqrt(variance), sum(counts[x] for x in disputed))
 
     def dispersion(self, blocks: Blocks) -> Dispersion:
-        outcomes = self._outcomes(Triples.of_blocks(blocks))
-        slopes, counted = self._slopes(np.asarray(np.bincount(outcomes, blocks.rows, 8), float))
-        return blocks.of_terms(slopes[outcomes], counted[outcomes])
+        numbers, (truth, first, second) = blocks.classes
+        positive = truth if self.positive is None else numbers.get(self.positive, -1)
+        outcomes = 4 * (truth == positive) + 2 * (first == positive) + (second == positive)
+        slopes = np.array(self._slopes(np.bincount(outcomes, blocks.rows, 8).tolist()))
+        is_counted = np.any([below for _, below in _multiples(self.ratio)], axis=0)
+        return blocks.of_terms(slopes[outcomes], is_counted[outcomes])
 
 
-# For each model and each outcome, its place among tp, fp, fn and tn.
-_KINDS = np.array([[3, 3, 1, 1, 2, 2, 0, 0], [3, 1, 3, 1, 2, 0, 2, 0]])
+@cache
+def _multiples(ratio: Ratio) -> list[tuple[list[float], list[float]]]:
+    """For each model, how often each outcome counts above the ratio's line, and under it."""
+    kinds = [3, 3, 1, 1, 2, 2, 0, 0], [3, 1, 3, 1, 2, 0, 2, 0]  # among tp, fp, fn and tn
+    return [([ratio.above[x] for x in own], [ratio.below[x] for x in own]) for own in kinds]
 
 
 class Macro(NamedTuple):
@@ -99,8 +119,23 @@ class Macro(NamedTuple):
     def _both(self, rows: Triples) -> list[delta.Linear]:
         return [delta.macro(self.ratio)(rows.model(x)) for x in (rows.champion, rows.challenger)]
 
-    def uncertainty(self, rows: Triples) -> Uncertainty:
+    def difference(self, cells: Cells) -> float:
+        return self._score(cells, 2) - self._score(cells, 1)
+
+    def _score(self, cells: Cells, model: int) -> float:
+        tp, true, claimed = Counter[Label](), Counter[Label](), Counter[Label]()
+        for cell in cells:
+            truth, predicted, weight = cell[0], cell[model], cell[4]
+            tp[truth] += weight * (truth == predicted)
+            true[truth] += weight
+            claimed[predicted] += weight
+        labels = (label for label in {*true, *claimed} if label is not None)
+        sums = (Sums(tp[x], claimed[x] - tp[x], true[x] - tp[x], 0) for x in labels)
+        return averages.mean(list(map(self.ratio, sums)), None, None)
+
+    def uncertainty(self, cells: Cells) -> Uncertainty:
         """With a few rows added on which the two disagree, most of them in the rare classes."""
+        rows = Triples.of(cells)
         first, second = self._both(rows)
         require_enough(behind := np.minimum(first.behind, second.behind), list(rows.numbers))
         added = delta.padding(rows.model(rows.champion), behind, 1.5)

@@ -75,7 +75,8 @@ class TripleCodec(Codec):
         return relabelled
 
     def evaluation(self, tally: kernel.Tally, names: Sequence[object]) -> TripleEvaluation:
-        rows = [(*(names[id_] for id_ in untriple(cell)), n, w) for cell, n, w in tally.items()]
+        cells = ((untriple(cell), n, w) for cell, n, w in tally.items())
+        rows = [(names[a], names[b], names[c], n, w) for (a, b, c), n, w in cells]
         return TripleEvaluation(self, rows)
 
     def stored_cells(self, labels: int) -> StoredColumns:

@@ -1,10 +1,8 @@
 """The evaluation of a `Comparison`."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from streamprc._errors import InputError, quote
@@ -13,7 +11,7 @@ from streamprc._input.rules import LabelRules
 from streamprc._names import public
 from streamprc._scores import averages, differences
 from streamprc._scores.catalog import CATALOG, MAIN, Score
-from streamprc._scores.counts import Margins, Sums
+from streamprc._scores.counts import Margins
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
 from streamprc._scores.distributions import normal_tail
 from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
@@ -21,6 +19,7 @@ from streamprc._scores.formulas import RECALL, Ratio
 from streamprc._scores.intervals import UNDEFINED, Interval, require_unweighted, tail_of
 
 COMPARED = (*MAIN, "accuracy")
+Measure = differences.Binary | differences.Macro
 
 
 @public
@@ -33,12 +32,12 @@ class Difference(NamedTuple):
 
 
 class TripleEvaluation(Evaluation):
-    """`rows` has the truth, both predictions, and the rows and fixed weight of each cell."""
+    """Each score is the challenger's minus the champion's."""
 
     name = "Comparison"
     averages = ("binary", "macro")
 
-    def __init__(self, rules: LabelRules, rows: Sequence[tuple[Any, ...]]) -> None:
+    def __init__(self, rules: LabelRules, rows: differences.Cells) -> None:
         super().__init__(rules, Margins(sum(r[3] for r in rows), sum(r[4] for r in rows), {}))
         self._rows = rows
         self._labels = {label for row in rows for label in row[:3]} - {None}
@@ -55,9 +54,7 @@ class TripleEvaluation(Evaluation):
         self, score: Score, average: object = "binary", *arguments: Any, **keywords: Any
     ) -> float:
         """Where one number stands for a comparison, as in a ranking, it is the difference."""
-        measure = self._measure(score.name, average)
-        champion, challenger = (self._score(measure, model) for model in (1, 2))
-        return challenger - champion
+        return self._measure(score.name, average).difference(self._rows)
 
     def columns(self, average: str | None, scores: Sequence[str] | None = None) -> dict[str, float]:
         names = scores or (COMPARED if average == "macro" else self.comparable)
@@ -72,7 +69,7 @@ class TripleEvaluation(Evaluation):
                 values |= {f"{name}_difference_lower": low, f"{name}_difference_upper": high}
         yield Metrics(values)
 
-    def _measure(self, name: object, average: object) -> differences.Binary | differences.Macro:
+    def _measure(self, name: object, average: object) -> Measure:
         if not isinstance(name, str) or name not in COMPARED:
             raise InputError(f"score is {quote(name)}. Pass one of: {', '.join(COMPARED)}.")
         if name == "accuracy":
@@ -85,42 +82,15 @@ class TripleEvaluation(Evaluation):
         remedy = "Pass pos_label= to Comparison, or average='macro', or compare 'accuracy'."
         return differences.Binary(ratio, self.rules.require_positive(self._labels, None, remedy))
 
-    def _score(self, measure: differences.Binary | differences.Macro, model: int) -> float:
-        tp: Counter[Label] = Counter()
-        true: Counter[Label] = Counter()
-        claimed: Counter[Label] = Counter()
-        for row in self._rows:
-            truth, predicted, weight = row[0], row[model], row[4]
-            tp[truth] += weight * (truth == predicted)
-            true[truth] += weight
-            claimed[predicted] += weight
-
-        def sums(label: Label) -> Sums:
-            return Sums(tp[label], claimed[label] - tp[label], true[label] - tp[label], 0)
-
-        if isinstance(measure, differences.Macro):
-            labels = (label for label in {*true, *claimed} if label is not None)
-            return averages.mean([measure.ratio(sums(label)) for label in labels], None, None)
-        if measure.positive is None:
-            return tp.total() / self.margins.weight if self.margins.weight else math.nan
-        above, below = measure.ratio.parts(sums(measure.positive))
-        return float(above / below) if below else math.nan
-
-    @cached_property
-    def _triples(self) -> differences.Triples:
-        require_unweighted((n, weight) for *_, n, weight in self._rows)
-        cells = ((row[:3], row[3]) for row in self._rows)
-        return differences.Triples.of(sorted(self._labels), cells)
-
     def difference(
         self, name: str, level: float, *, sequential: bool, average: object = "binary"
     ) -> Difference:
         measure, tail = self._measure(name, average), tail_of(level)
         self.require_intervals()
-        rows = self._triples
-        if math.isnan(value := self._score(measure, 2) - self._score(measure, 1)):
+        require_unweighted(row[3:] for row in self._rows)
+        if math.isnan(value := measure.difference(self._rows)):
             return Difference(math.nan, *UNDEFINED)
-        uncertainty = measure.uncertainty(rows)
+        uncertainty = measure.uncertainty(self._rows)
         dispersion = measure.dispersion(self.blocks) if self.blocks else INDEPENDENT
         if sequential:
             disputes = uncertainty.disputes / dispersion.factor
@@ -132,8 +102,9 @@ class TripleEvaluation(Evaluation):
         return measure.dispersion(self.blocks) if self.blocks else INDEPENDENT
 
     def cautious_bounds(self, name: str, average: str | None, z: float) -> Interval:
-        uncertainty = self._measure(name, average or "binary").uncertainty(self._triples)
-        return _bounds(self.value(name, average), uncertainty, z)
+        measure = self._measure(name, average or "binary")
+        require_unweighted(row[3:] for row in self._rows)
+        return _bounds(measure.difference(self._rows), measure.uncertainty(self._rows), z)
 
     def rough_bounds(self, name: str, average: str | None, z: float) -> Interval:
         value, radius = self.value(name, average), z / math.sqrt(2 * self.n)
