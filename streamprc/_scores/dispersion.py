@@ -23,7 +23,8 @@ Floats = NDArray[np.float64]
 
 MOST_BLOCKS = 20
 _FEW_LABELS = 64
-_MOST_CORRELATION = 0.65  # More than this is a change in the model, which must not hide itself.
+_MOST_CORRELATION = 0.65
+_LIKENESS_OF_A_CHANGE = 0.72  # Blocks that only wander are seldom more alike.
 _FEWEST_FREEDOM = 6
 _MOST_UNSEEN = 10  # Past this factor, a segment's own blocks show that its rate wanders.
 
@@ -136,7 +137,9 @@ def _judged(spread: tuple[float, int, float] | None) -> Dispersion:
     is_wandering = freedom >= 10 and factor * (1 + 2 * likeness) > 1.3 * by_chance
     if factor <= by_chance and not is_wandering:
         return Dispersion(1.0, math.inf, factor, likeness)
-    # The blocks are then taken for an autoregression. A few of them understate its correlation,
+    if likeness > _LIKENESS_OF_A_CHANGE:  # A lasting fall must not hide in its own interval.
+        return Dispersion(2 * factor, freedom, factor, likeness)
+    # Other blocks are taken for an autoregression. A few of them understate its correlation,
     # but it can hardly be more than the share of their variance that is beyond chance.
     correlation = min(max(1.3 * likeness, 0), 1 - 0.6 / factor, _MOST_CORRELATION)
     long_run = factor * (1 + correlation) / (1 - correlation)

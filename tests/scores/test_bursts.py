@@ -233,6 +233,14 @@ def test_below_seldom_lists_a_segment_whose_rate_only_wanders(rng, rows):
     assert listed(0.3)[0] == 0
 
 
+def test_a_segment_that_fell_for_good_does_not_hide_behind_its_own_fall(rng):
+    rates = np.full((3, 2000), 0.9)
+    rates[1], rates[2, 500:] = 0.78, 0.4
+    by = segments(Confusion(2000), rng.random(6000) < rates.ravel(), 2000)
+    assert by.below("recall", 0.75) == [2]
+    assert by.worst("recall", 1)[0][0] == 2
+
+
 def test_a_few_segments_that_fell_do_not_hide_one_that_was_always_bad(rng):
     rates = np.full((100, 300), 0.85)
     rates[0], rates[1:16, 150:] = 0.65, 0.4
