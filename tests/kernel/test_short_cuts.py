@@ -21,7 +21,7 @@ def one_by_one(m, *columns):
 
 
 @pytest.mark.parametrize("window", [None, "1h", 200])
-@pytest.mark.parametrize("kind", [bool, np.uint8, np.int8, np.int16, np.int32, np.int64])
+@pytest.mark.parametrize("kind", [bool, np.uint8, np.int8, np.int16, np.int32, np.int64, "f4", "f8"])
 @pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [0, 3, 9], [1, 100, 127], [0, 1, -100]])
 def test_columns_of_integers_count_as_their_rows_do(window, kind, labels):
     rng = np.random.default_rng(0)
@@ -31,6 +31,31 @@ def test_columns_of_integers_count_as_their_rows_do(window, kind, labels):
         quick.update_many(*columns)
         assert quick == one_by_one(plain, *columns)
         assert quick.ignored == plain.ignored
+
+
+@pytest.mark.parametrize("window", [None, "1h", 700])
+@pytest.mark.parametrize("classes", [100, 300, 40_000])
+@pytest.mark.parametrize("ignored", [-100, 70])
+def test_columns_of_many_classes_count_as_their_rows_do(window, classes, ignored):
+    rng = np.random.default_rng(0)
+    labels = [ignored, *rng.choice(classes, 90, replace=False)]
+    quick, plain = (Confusion(window, ignore=ignored, clock=lambda: 1e9) for _ in range(2))
+    for size in 100, 2000, 300, 9000:
+        columns = rng.choice(labels, (2, size))
+        quick.update_many(*columns)
+        assert quick == one_by_one(plain, *columns)
+        assert quick.ignored == plain.ignored
+    kept = columns[:, columns[0] != ignored][:, -700:]
+    assert window != 700 or quick.accuracy() == np.mean(kept[0] == kept[1])
+
+
+@pytest.mark.parametrize("stray", [0.5, math.nan, math.inf])
+def test_a_float_that_is_no_label_refuses_its_column(stray):
+    m, truths = Confusion(), np.arange(500.0) % 2
+    m.update_many(truths, truths)
+    with pytest.raises(InputError, match=r"y_true\[400\]"):
+        m.update_many(np.where(np.arange(500) == 400, stray, truths), truths)
+    assert m.n == 500
 
 
 @pytest.mark.parametrize("stray", [2, 40, 1000, -1])

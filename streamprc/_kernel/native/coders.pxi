@@ -8,6 +8,7 @@ cdef object NUMPY_TRUE = np.True_, NUMPY_FALSE = np.False_, NUMPY_STR = np.str_,
 
 cdef enum:
     SMALL = 64  # the labels from -1 up to here are found without hashing
+    LARGE = 1 << 15  # and so are those up to here, in a table that grows as they come
     UNKNOWN = -1
     IGNORED = -3
 
@@ -16,14 +17,19 @@ cdef enum:
 cdef class LabelIndex:
     cdef readonly dict ids
     cdef int32_t small[SMALL + 1]
+    cdef int32_t* large
+    cdef uint64_t reach  # of `large`
     cdef frozenset ignored
-    cdef uint64_t greatest  # of the integers under PAIR_BOUND that have been labels
+    cdef uint64_t greatest  # of the integers under LARGE that have been labels
 
     def __cinit__(self, ignored):
         self.ids, self.ignored = {}, frozenset(ignored)
         memset(self.small, 0xFF, sizeof(self.small))
         for label in ignored:
             self.remember(label, IGNORED)
+
+    def __dealloc__(self):
+        PyMem_Free(self.large)
 
     def assign(self, label, int32_t id_):
         self.ids[label] = id_
@@ -36,9 +42,25 @@ cdef class LabelIndex:
     cdef int remember(self, label, int32_t id_) except -1:
         if type(label) is int and -1 <= label < SMALL:
             self.small[<int>label + 1] = id_
-        if type(label) is int and id_ > 0 and 0 <= label < PAIR_BOUND:
+        if type(label) is int and SMALL <= label < LARGE:
+            self.reach_to(label)
+            self.large[<int>label] = id_
+        if type(label) is int and id_ > 0 and 0 <= label < LARGE:
             self.greatest = max(self.greatest, <uint64_t>label)
         return 0
+
+    cdef int reach_to(self, uint64_t label) except -1:
+        if label >= self.reach:
+            label = min(2 * label, <uint64_t>LARGE)
+            resize(&self.large, label, sizeof(int32_t))
+            memset(self.large + self.reach, 0xFF, (label - self.reach) * sizeof(int32_t))
+            self.reach = label
+        return 0
+
+    cdef inline int64_t find_integer(self, int64_t value) except -2:
+        if -1 <= value < SMALL:
+            return self.small[value + 1]
+        return self.large[value] if <uint64_t>value < self.reach else self.look_up(value)
 
     cdef inline int64_t look_up(self, label) except -2:
         cdef PyObject* found = PyDict_GetItemWithError(self.ids, label)
@@ -60,8 +82,8 @@ cdef class LabelIndex:
         if not labels.is_integral:
             return self.find(labels.item(at))
         value = labels.integer(at)
-        if -1 <= value < SMALL:
-            return self.small[value + 1]
+        if -1 <= value < SMALL or <uint64_t>value < self.reach:
+            return self.find_integer(value)
         if value != labels.last_label:
             labels.last_label, labels.last_id = value, self.look_up(value)
         return labels.last_id
@@ -71,7 +93,7 @@ cdef class LabelIndex:
         if (label is NUMPY_TRUE) | (label is NUMPY_FALSE):
             return self.small[1 + (label is NUMPY_TRUE)]
         if read_integer(label, &value):
-            return self.small[value + 1] if -1 <= value < SMALL else self.look_up(value)
+            return self.find_integer(value)
         if label is None:
             return 0
         if is_double(label):

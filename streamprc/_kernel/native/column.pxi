@@ -48,11 +48,21 @@ cdef class Column:
             return self.integer(at)
         if self.kind == b"M":
             return Ellipsis  # It is no label, score or weight.
-        if self.view.itemsize == 8:
+        if self.has_doubles():
             return (<double*>self.place(at))[0]
         return (<object>self.view.obj)[at]  # A float32 reaches other thresholds than its double.
 
+    cdef inline bint has_doubles(self) noexcept:
+        return self.kind == b"f" and self.view.itemsize == 8
+
+    cdef inline int weight(self, Py_ssize_t at, Weight* weight) except -1:
+        if self.has_doubles():
+            return read_float_weight((<double*>self.place(at))[0], weight)
+        return read_weight(self.item(at), weight)
+
     cdef int instant(self, Py_ssize_t at, int64_t* instant) except -1:
+        if self.has_doubles():
+            return read_seconds((<double*>self.place(at))[0], instant)
         if self.kind != b"M":
             return self.kind != b"b" and read_instant(self.item(at), instant)
         cdef int64_t count = self.integer(at)

@@ -11,10 +11,12 @@ cdef class IntegerBatch:
     cdef int64_t* counts  # a square, of values or else of ids
     cdef Py_ssize_t side
     cdef int64_t ids[PAIR_BOUND]  # of the square's rows and columns
+    cdef int64_t* cells  # of each row that counts, if a square would be too sparse
     cdef int64_t ignored
 
     def __dealloc__(self):
         PyMem_Free(self.counts)
+        PyMem_Free(self.cells)
 
     cdef bint take(self, y_true, y_pred) except -1:
         self.y_true = integer_column(y_true)
@@ -22,20 +24,20 @@ cdef class IntegerBatch:
         return self.y_pred is not None and self.y_pred.length == self.y_true.length
 
     cdef bint start_square(self, uint64_t greatest) except -1:
-        """False if it would have far more cells than there are rows."""
+        """False if it would have more cells than there are rows."""
         if greatest >= PAIR_BOUND:
             return False
         self.side, self.ignored = 2, 0
         while <uint64_t>self.side <= greatest:
             self.side *= 2
-        if self.side * self.side > 16 * self.y_true.length:
+        if self.side * self.side > 2 * self.y_true.length + 256:
             return False
         resize(&self.counts, self.side * self.side, sizeof(int64_t))
         memset(self.counts, 0, self.side * self.side * sizeof(int64_t))
         return True
 
     cdef bint sum(self, LabelIndex index) except -1:
-        """False if a label is new, or is too unusual for a square."""
+        """False if a label is new."""
         cdef Py_ssize_t width = self.y_true.view.itemsize
         cdef void* a = self.y_true.view.buf
         cdef void* b = self.y_pred.view.buf
@@ -49,14 +51,29 @@ cdef class IntegerBatch:
                 is_summed = sum_values(self, index, <uint32_t*>a, <uint32_t*>b)
             else:
                 is_summed = sum_values(self, index, <uint64_t*>a, <uint64_t*>b)
-        return (is_summed and self.find_ids(index)) or self.sum_ids(index)
+        if is_summed and self.find_ids(index):
+            return True
+        return (self.start_square(len(index.ids)) and self.sum_ids(index)) or self.list_cells(index)
+
+    cdef bint list_cells(self, LabelIndex index) except -1:
+        cdef Column y_true = self.y_true, y_pred = self.y_pred
+        cdef Py_ssize_t at, kept = 0
+        cdef Row row
+        resize(&self.cells, y_true.length, sizeof(int64_t))
+        for at in range(y_true.length):
+            if not write_pair(index.find_at(y_true, at), index.find_at(y_pred, at), &row):
+                return False
+            self.cells[kept] = row.cells[0]
+            kept += row.length
+        self.side, self.ignored = 0, y_true.length - kept
+        return True
 
     cdef bint find_ids(self, LabelIndex index) except -1:
         """False if a value that has rows is not a label."""
         cdef Py_ssize_t value, other
         cdef int64_t rows = 0
         for value in range(self.side):
-            self.ids[value] = index.small[value + 1] if value < SMALL else index.look_up(value)
+            self.ids[value] = index.find_integer(value)
             for other in range(self.side if self.ids[value] <= 0 else 0):
                 rows |= self.counts[value * self.side + other] | self.counts[other * self.side + value]
         return not rows
@@ -65,8 +82,6 @@ cdef class IntegerBatch:
         cdef Column y_true = self.y_true, y_pred = self.y_pred
         cdef Py_ssize_t at
         cdef int64_t truth, predicted
-        if not self.start_square(len(index.ids)):
-            return False
         cdef uint64_t side = self.side
         cdef int64_t* counts = self.counts
         for at in range(self.side):
@@ -103,6 +118,11 @@ cdef class IntegerBatch:
                         (<Panes>store).count(pane, cell, n, whole(n))
                     else:
                         store.tally.count(cell, n, whole(n))
+        for first in range(self.y_true.length - self.ignored if self.cells else 0):
+            if has_panes:
+                (<Panes>store).count(pane, Cell(self.cells[first], 0), 1, whole(1))
+            else:
+                store.tally.count(Cell(self.cells[first], 0), 1, whole(1))
         return 0
 
     cdef int append(self, LabelIndex index, Ring ring, Row* row) except -1:
@@ -161,9 +181,24 @@ cdef Column integer_column(values):
     if type(values) is not NDARRAY or values.ndim != 1 or len(values) < FEWEST_INTEGERS:
         return None
     dtype = values.dtype
-    if dtype.kind not in "bi" and dtype.char != "B":
+    if dtype.kind not in "bi" and dtype.char not in "Bfd":
         return None
-    return short_column(values, MOST_INTEGERS)
+    cdef Column column = short_column(values, MOST_INTEGERS)
+    return column if column is None or column.is_integral else whole_numbers(column)
+
+
+cdef Column whole_numbers(Column floats):
+    """Labels such as 0.0 and 1.0 as integers. None if one is not a small whole number."""
+    integers = empty(floats.length, np.int16)
+    cdef int16_t* out = <int16_t*>address(integers, 2 * floats.length)
+    cdef Py_ssize_t at
+    cdef double value
+    for at in range(floats.length):
+        value = (<double*>floats.place(at))[0] if floats.view.itemsize == 8 else (<float*>floats.place(at))[0]
+        if not fabs(value) < LARGE - 1 or <int16_t>value != value:
+            return None
+        out[at] = <int16_t>value
+    return short_column(integers, MOST_INTEGERS)
 
 
 cdef inline object as_array(values):

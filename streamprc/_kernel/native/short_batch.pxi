@@ -65,7 +65,7 @@ cdef class ShortBatch:
         for at in range(self.length):
             planned = &self.rows[at]
             planned.weight, planned.t = whole(1), self.row.t
-            if self.w is not None and not read_weight(self.w.item(at), &planned.weight):
+            if self.w is not None and not self.w.weight(at, &planned.weight):
                 return False
             if self.t is not None:
                 if not self.t.instant(at, &planned.t):

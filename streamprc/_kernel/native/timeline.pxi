@@ -80,14 +80,18 @@ cdef int read_datetime(object t, int64_t* instant) except -1:
     return True
 
 
+cdef inline bint read_seconds(double seconds, int64_t* instant) noexcept:
+    if not fabs(seconds) < LINEAR_SECONDS:
+        return False
+    instant[0] = <int64_t>rint(seconds * 1e6)
+    return True
+
+
 cdef inline int read_instant(object t, int64_t* instant) except -1:
     """Whether `t` is an ordinary time or offset."""
     cdef int64_t count = 0
     if is_double(t):
-        if not fabs(PyFloat_AS_DOUBLE(t)) < LINEAR_SECONDS:
-            return False
-        instant[0] = <int64_t>rint(PyFloat_AS_DOUBLE(t) * 1e6)
-        return True
+        return read_seconds(PyFloat_AS_DOUBLE(t), instant)
     if type(t) is not int and PyDateTime_Check(t):
         return read_datetime(t, instant)
     if not read_integer(t, &count) or not -LINEAR_SECONDS < count <= MAX_OFFSET:

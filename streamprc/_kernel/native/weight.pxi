@@ -111,6 +111,10 @@ cdef int read_other_weight(object w, Weight* weight) except -1:
         return weight.whole < ROOMY
     else:
         return False
+    return read_float_weight(value, weight)
+
+
+cdef inline bint read_float_weight(double value, Weight* weight) noexcept:
     if not 0 <= value < ROOMY:
         return False
     weight.whole = <uint64_t>value
