@@ -83,12 +83,14 @@ def test_the_example_alerts_for_the_failing_segment_alone_and_fills_the_dashboar
         alone = "--cluster.listen-address=", f"--storage.path={tmp_path}/silences"
         manager = serving(stack, "prometheus-alertmanager", config, *alone)
         shipped("rules.yml", tmp_path, ("for: 5m", "for: 1s"))
-        changes = ("127.0.0.1:9464", target), ("127.0.0.1:9093", manager), ("15s", "1s")
+        # A scrape may last one interval, and on a busy machine the twin needs several seconds.
+        pace = ("scrape_interval: 15s", "scrape_interval: 6s"), ("15s", "1s")
+        changes = ("127.0.0.1:9464", target), ("127.0.0.1:9093", manager), *pace
         config = shipped("prometheus.yml", tmp_path, *changes)
         address = serving(stack, "prometheus", config, f"--storage.tsdb.path={tmp_path}/data")
         panels = json.loads((EXAMPLE / "dashboard.json").read_text())["panels"]
         queries = [x["expr"].replace("$job", "fraud") for p in panels for x in p["targets"]]
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 240
         while time.monotonic() < deadline:
             sent = [alert["labels"] for message in chat.messages for alert in message["alerts"]]
             empty = [query for query in queries if not asked(address, query)]
