@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from streamprc._counts.core import Core
 from streamprc._counts.state import State
@@ -12,9 +13,11 @@ from streamprc._errors import InputError, MergeError
 from streamprc._logs.paths import fold
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._pipeline.saved import read_snapshot
+from streamprc._pipeline.strays import ENOUGH, is_far
 from streamprc._spec import Spec, as_flags, flag_of
 from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.snapshot import Accumulators, Snapshot
+from streamprc._summary.wording import counted, instant_text
 
 # Counts that differ in one of these are of different things.
 _IDENTITY = "truth", "score", "probs", "pred", "threshold", "against", "weight", "by", "bins"
@@ -30,8 +33,10 @@ def added_up(paths: Sequence[str]) -> Snapshot:
     _require_distinct(paths)
     total, described_by = read_snapshot(paths[0]), paths[0]
     sums = {name: _Sum(name, state) for name, state in total.states.named().items()}
+    ends = [_end_of(total, paths[0])]
     for path in paths[1:]:
         other = read_snapshot(path)
+        ends.append(_end_of(other, path))
         if difference := _difference(total.spec, other.spec):
             raise MergeError(f"{path} does not fit {described_by}. {difference}")
         try:
@@ -42,6 +47,7 @@ def added_up(paths: Sequence[str]) -> Snapshot:
             total, described_by = replace(total, spec=other.spec), path
         total = _with_facts_of(total, other, [f"{path} {note}" for note in notes])
     states = Accumulators.of_named({name: x.state() for name, x in sums.items()})
+    _require_no_strays(ends, states.labelled.counts)
     if len(paths) > 1:  # Each state numbers its own rows, so steps of rows do not line up.
         total = replace(total, spec=_without_steps_of_rows(total.spec))
     if sums["counts"].is_respelled:
@@ -57,6 +63,30 @@ def _require_distinct(paths: Sequence[str]) -> None:
         if named[real] > 1 or (os.path.isfile(real) and os.path.dirname(real) in named):
             raise InputError(
                 f"{path} is named twice, or its directory is too. Its rows would be counted twice."
+            )
+
+
+def _end_of(snapshot: Snapshot, path: str) -> tuple[int, int, str]:
+    return snapshot.states.labelled.counts.moment.now, snapshot.totals.rows, path
+
+
+def _require_no_strays(ends: list[tuple[int, int, str]], counts: State) -> None:
+    """A state of a few rows had no others by which to doubt their times."""
+    window, ahead = counts.settings.extent.duration, 0
+    if not window or counts.moment.follows_clock:
+        return
+    everything = sum(rows for _, rows, _ in ends)
+    for (end, rows, path), (before, _, _) in pairwise(sorted(ends, reverse=True)):
+        ahead += rows
+        if (
+            0 < ahead < ENOUGH <= everything - ahead
+            and end - before > window
+            and is_far(end, before)
+        ):
+            raise MergeError(
+                f"{path} has {counted(rows, 'row')} and ends at {instant_text(end, None)}, far "
+                "ahead of the other states, so it would empty their window. If that time is "
+                "wrong, leave it out. If it is right, merge it without the older ones."
             )
 
 

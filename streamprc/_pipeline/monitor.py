@@ -17,13 +17,14 @@ from streamprc._logs.values.memory import Memory
 from streamprc._messages import say
 from streamprc._pace import Pace
 from streamprc._pipeline.clock import TOLERATED_SECONDS, Clock
-from streamprc._pipeline.complaints import Complaints
 from streamprc._pipeline.feed import RECENT_SECONDS, Feed
+from streamprc._pipeline.late_rows import LateRows
 from streamprc._pipeline.reporting import read_comparisons
 from streamprc._pipeline.resuming import StateFile
 from streamprc._pipeline.runner import Runner, notes_on_reading
 from streamprc._pipeline.scoreboard import Scoreboard
 from streamprc._pipeline.spared import spared_by
+from streamprc._pipeline.strays import Strays
 from streamprc._sources.opening import open_source
 from streamprc._sources.source import Batch
 from streamprc._spec import Spec
@@ -31,7 +32,7 @@ from streamprc._summary.health import Health
 from streamprc._summary.live import Version
 from streamprc._summary.outbox import Outbox
 from streamprc._summary.summary import Summary
-from streamprc._summary.wording import counted, span_text
+from streamprc._summary.wording import span_text
 from streamprc._windows.extent import Extent
 
 BLOCK_BYTES = 1 << 20
@@ -61,13 +62,14 @@ class Monitor:
         scoreboard = Scoreboard(spec, self._memory, self._feeds["log"].refuse, endless=True)
         sources = {name: feed.source for name, feed in self._feeds.items()}
         self._runner = Runner(spec, sources, self._file.open(scoreboard), scoreboard, self._take)
+        if self._file.note:  # An older release kept no record of them.
+            so_far = {"rows": scoreboard.totals.rows, "newest": scoreboard.now}
+            self._runner.strays = Strays(spec, note.get("strays", so_far))
 
         self._saving, self._scanning = Pace(SAVE_SECONDS), Pace(SCAN_SECONDS)
         self._saved: dict[str, Any] | None = None
         self._save_problem = ""
-        self._late = Complaints("late row", burst=1)
-        self._late_rows, self._late_at = scoreboard.late, -float("inf")
-        self._last_batch: Batch | None = None
+        self._late = LateRows(spec, scoreboard, self._feeds["log"].progress)
         self._rows_when_idle: int | None = None
         self._health, self._notes = Health({}), list[str]()
         self._start_round(self._now)
@@ -109,7 +111,6 @@ class Monitor:
             if not busy:
                 self._start_round(now)
                 busy = self._step()
-        self._tell_of_late_rows()
         for miscount in self._memory.miscounts[self._miscounts_told :]:
             say(f"{miscount} To count those rows again, start with a new --state.")
             self._miscounts_told += 1
@@ -149,6 +150,7 @@ class Monitor:
             self._finish_round()
             if not self.spec.time:
                 self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
+        self._late.finish_round()
         self._rows_when_idle = self._rows_read()
         return False
 
@@ -167,21 +169,11 @@ class Monitor:
 
     def _take(self, name: str, batch: Batch) -> None:
         self._feeds[name].take(batch, has_caught_up=self._health.is_ready)
-        self._last_batch = batch
+        if name == "log":
+            self._late.see(batch.rows)
 
     def _rows_read(self) -> int:
         return sum(x.progress.rows + x.progress.unlabelled_rows for x in self._feeds.values())
-
-    def _tell_of_late_rows(self) -> None:
-        self._late.catch_up()
-        late = self._runner.scoreboard.late - self._late_rows
-        if late > 0 and self._last_batch and len(rows := self._last_batch.rows):
-            self._late_rows, self._late_at = self._late_rows + late, time.monotonic()
-            self._late.add(
-                f"{rows.origin.at(rows.lines[0], len(rows))}: {counted(late, 'row')} came too old "
-                f"for --window {self.spec.window}, so not counted in it.",
-                late,
-            )
 
     def _publish(self) -> None:
         """Other threads see progress only once its rows are counted."""
@@ -210,7 +202,7 @@ class Monitor:
         notes += [
             x for feed in feeds for x in (*feed.losses(only_recent=False), *feed.status.notes)
         ]
-        notes += notes_on_reading(self._memory, health.progress)
+        notes += [*notes_on_reading(self._memory, health.progress), *self._runner.strays.notes]
         has_changed = (health.progress, health.state) != (self._health.progress, self._health.state)
         if has_changed or len(notes) != len(self._notes):
             self.version = self.version._replace(reads=self.version.reads + 1)
@@ -223,8 +215,8 @@ class Monitor:
         past = time.monotonic() - RECENT_SECONDS
         if self.clock.last_jump and self.clock.jumped_at > past:
             found.append(self.clock.last_jump)
-        if self._late_at > past:
-            found.append(f"{counted(self._late_rows, 'row')} came too old for the window.")
+        if late := self._late.warning:
+            found.append(late)
         if silence := self._label_silence():
             found.append(f"Rows have come for {silence} without a label. Is their feed dead?")
         if self.outbox.problem:
@@ -283,6 +275,7 @@ class Monitor:
             return
         feeds = {name: feed.record() for name, feed in self._feeds.items()}
         reading = {"feeds": feeds, "memory": asdict(self._memory), "outbox": self.outbox.record()}
+        reading["strays"] = self._runner.strays.record()
         if (progress := reading | {"join": self._runner.join.stats}) != self._saved:
             with self._saving.turn():
                 self._file.save(self._runner, reading)
@@ -294,7 +287,7 @@ class Monitor:
         finally:
             for feed in self._feeds.values():
                 feed.sum_up()
-            self._late.sum_up()
+            self._late.complaints.sum_up()
             self._file.close()
 
 

@@ -170,7 +170,7 @@ class _Reading:
 
     def snapshot(self) -> Snapshot:
         notes = [note for source in self._sources.values() for note in source.status().notes]
-        notes += notes_on_reading(self._memory, self._progress)
+        notes += [*notes_on_reading(self._memory, self._progress), *self._runner.strays.notes]
         return replace(self._runner.snapshot(), notes=notes)
 
 

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from streamprc._kernel.entries import NEVER
+from streamprc._logs.rows import Rows
 from streamprc._logs.values.memory import Memory
 from streamprc._logs.values.notes import reading_notes
+from streamprc._pipeline.joins.direct import InOrder
 from streamprc._pipeline.joins.join import Event, Join, StoredJoin
 from streamprc._pipeline.joins.opening import JoinRules
 from streamprc._pipeline.label_typing import typed_snapshot
 from streamprc._pipeline.planning import feed_names
 from streamprc._pipeline.scoreboard import Scoreboard
+from streamprc._pipeline.strays import Strays
 from streamprc._sources.opening import title
 from streamprc._sources.source import Batch, Source
 from streamprc._spec import Spec
@@ -54,7 +57,7 @@ class Runner:
     ) -> None:
         self.spec, self.sources, self.join, self.scoreboard = spec, sources, join, scoreboard
         self._on_batch, self._on_event = on_batch, on_event
-        self.lock = threading.Lock()
+        self.lock, self.strays = threading.Lock(), Strays(spec, {})
         self._past_until = NEVER  # the newest time of the rows after --until
 
     def scan(self) -> None:
@@ -78,14 +81,27 @@ class Runner:
         if name == "labels":
             yield from self.join.label(rows, self.spec.labels.index(batch.address), now)
             return
-        if len(wanted := self.scoreboard.within_period(rows)):
-            yield from self.join.predict(wanted, now)
-        if self.spec.until and (newest := int(rows.micros.max())) >= self.spec.period[1]:
-            self._past_until = max(self._past_until, newest)
+        if isinstance(self.join, InOrder):  # Rows that are left out have their labels too.
+            rows = self.join.paired(rows)
+        if first_rows := self.strays.rows_to_recount(rows):
+            self.strays = Strays(self.spec, {})
+            self.scoreboard.start_over()
+            if isinstance(self.join, StoredJoin):
+                self.join.start_over()
+        for some in *first_rows, rows:
+            yield from self._predict(self.strays.admit(some), now)
+
+    def _predict(self, blocks: list[Rows], now: int) -> Iterable[Event]:
+        for rows in filter(len, blocks):
+            if len(wanted := self.scoreboard.within_period(rows)):
+                yield from self.join.predict(wanted, now)
+            if self.spec.until and (newest := int(rows.micros.max())) >= self.spec.period[1]:
+                self._past_until = max(self._past_until, newest)
 
     def finish(self, now: int) -> None:
         """All that the last scan saw has been counted."""
         with self.lock:
+            self._count(self._predict(self.strays.finish(), now), now)
             if self._past_until != NEVER:  # Those rows still show that a wait is over.
                 self._count(self.join.advance(self._past_until), now)
             self._count(self.join.finish(), now)

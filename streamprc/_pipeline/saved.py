@@ -19,6 +19,7 @@ from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline.joins.opening import read_stored_join
 from streamprc._pipeline.label_typing import typed_snapshot
 from streamprc._pipeline.migrations import migrated_note, migrated_states
+from streamprc._pipeline.strays import Strays
 from streamprc._sources.addresses import Address
 from streamprc._sources.remote.downloads import local_copy
 from streamprc._spec import Spec
@@ -120,7 +121,8 @@ def read_snapshot(path: str) -> Snapshot:
     spec, totals = Spec.of_record(note["options"]), Totals(**note["totals"])
     if note["format"] == WATCH:
         snapshot = typed_snapshot(spec, states, totals)
-        return replace(snapshot, join=stored.join, feeds=note.get("feed_names", ()))
+        notes = Strays(spec, note.get("strays", {})).notes
+        return replace(snapshot, join=stored.join, feeds=note.get("feed_names", ()), notes=notes)
     return Snapshot(
         spec,
         replace(states, settled=states.labelled) if note["settled"] else states,

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamprc._accumulators.building import build
+from streamprc._counts.core import Core
 from streamprc._counts.state import State
 from streamprc._counts.transforms import champion
 from streamprc._kernel.entries import FOREVER, NEVER
@@ -32,14 +33,17 @@ class Scoreboard:
     def __init__(self, spec: Spec, memory: Memory, refuse: Refuse, *, endless: bool) -> None:
         self._spec, self._refuse, self._endless = spec, refuse, endless
         self._classes = Classes(spec.layout, memory)  # of the columns of --probs
-        self.counters = Planner(spec, self._classes, endless=endless).accumulators()
-        self.totals = Totals()
         self.labels_seen: set[str] = set()  # In a window too; an endless one forgets them.
         self.on_final: Callable[[Rows], None] | None = None  # sees the rows whose truth is final
         self._default = spec.default
         if spec.default is not None and spec.multilabel:
             self._default = set_text(spec.default, spec.layout, lambda _: False)
-        if spec.labels or spec.multilabel:
+        self.start_over()
+
+    def start_over(self) -> None:
+        self.counters = Planner(self._spec, self._classes, endless=self._endless).accumulators()
+        self.totals = Totals()
+        if self._spec.labels or self._spec.multilabel:
             self._count_predictions_apart()
 
     def restore(self, stored: dict[str, State], totals: Totals) -> None:
@@ -227,9 +231,23 @@ class Scoreboard:
         return self.counters.labelled.counts.core.settings.extent.step
 
     @property
-    def late(self) -> int:
+    def _final(self) -> Core:
         """A row whose truth comes after it has left the window is not lost: it still settles."""
-        return (self.counters.settled or self.counters.labelled).counts.core.moment().late
+        return (self.counters.settled or self.counters.labelled).counts.core
+
+    @property
+    def late(self) -> int:
+        return self._final.moment().late
+
+    @property
+    def start(self) -> int:
+        """No row from this time on is too old for the window."""
+        extent, now = self._final.settings.extent, self._final.moment().now
+        if extent.rows:
+            return self.totals.last
+        if not extent.duration or now == NEVER:
+            return NEVER
+        return (now // extent.step + 1) * extent.step - extent.duration
 
     def advance(self, now: int) -> int:
         """Empty the time windows as time passes, up to --until. The value changes when they do."""

@@ -22,6 +22,7 @@ class Progress:
     bad_lines: int = 0
     gaps: int = 0
     other_lines: int = 0
+    late_rows: int = 0
     began: int = field(default_factory=wall_clock, compare=False)
     read_at: int | None = field(default=None, compare=False)  # when a row was last read
     # The times of the newest row and label. A row without a time has that of its reading.

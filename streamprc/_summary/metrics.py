@@ -60,8 +60,7 @@ def samples(summary: Summary, health: Health) -> Iterator[Samples]:
     has_bounds = summary.labelled.is_fair and not summary.settled
     of_labelled = _of_scored(summary.labelled, names, "", has_bounds)
     yield from (samples for samples in of_labelled if _LATE not in samples.values)
-    # A row whose truth comes after it has left the window is not lost: it still settles.
-    yield Samples({_LATE: (summary.settled or summary.labelled).states.counts.moment.late})
+    yield Samples({_LATE: health.progress["log"].late_rows})
     if settled := summary.settled:
         yield from _of_scored(settled, names, collector.SETTLED, settled.is_fair)
     predictions = summary.all_predictions

@@ -9,7 +9,7 @@ from streamprc._errors import quote
 from streamprc._input.calendar import calendar_unit, zone
 from streamprc._input.durations import duration
 from streamprc._input.times import MICROS, to_datetime
-from streamprc._kernel.entries import NEVER, concatenate
+from streamprc._kernel.entries import NEVER
 from streamprc._logs.limits import AHEAD_SECONDS
 from streamprc._spec import Spec
 from streamprc._summary.estimates import Estimates
@@ -21,7 +21,6 @@ from streamprc._summary.snapshot import Snapshot, Totals
 from streamprc._summary.wording import counted, instant_text, share_text
 
 _DAY = 86_400 * MICROS
-_MOST_STRAY_ROWS, _FEWEST_OTHERS = 3, 30
 _REMEDY = (
     " If no label means one class, pass --default LABEL; if the labels are a random sample, "
     "pass --sampled."
@@ -36,7 +35,7 @@ def notes_on(
     silences: Sequence[Silence],
 ) -> Iterator[str]:
     spec, totals = snapshot.spec, snapshot.totals
-    yield from _of_labels(spec, totals, labelled, settled)
+    yield from _of_labels(spec, totals, labelled, settled, silences)
     yield from (_of_silence(spec, x) for x in silences if x.feed in labelled.silent_feeds)
     if not silences and totals.defaulted and totals.defaulted == totals.labelled:
         yield (
@@ -44,7 +43,6 @@ def notes_on(
             "If the labels have stopped coming, these scores are wrong."
         )
     yield from _of_times(spec, totals)
-    yield from _of_stray_times(snapshot)
     if estimates and estimates.problem:
         yield f"There is no estimate. {estimates.problem}"
     if estimates and totals.unpredicted:
@@ -56,11 +54,17 @@ def notes_on(
 
 
 def _of_labels(
-    spec: Spec, totals: Totals, labelled: Scored, settled: Scored | None
+    spec: Spec,
+    totals: Totals,
+    labelled: Scored,
+    settled: Scored | None,
+    silences: Sequence[Silence],
 ) -> Iterator[str]:
     if totals.outside and not totals.rows:
         yield f"None of the {counted(totals.outside, 'row')} lies between --since and --until."
-    remedy = "" if spec.sampled else _REMEDY
+    # Where a feed of nearly every row's label has stopped, a default would only hide that.
+    has_stopped = any(x.share_before >= ENOUGH_LABELS for x in silences)
+    remedy = "" if spec.sampled or has_stopped else _REMEDY
     if settled and settled.coverage < ENOUGH_LABELS:
         yield (
             f"Only {share_text(settled.coverage)} of the settled rows got a label, and those may "
@@ -117,26 +121,6 @@ def _of_times(spec: Spec, totals: Totals) -> Iterator[str]:
             f"Steps of {every} start at midnight UTC. For the calendar of {spec.tz}, pass "
             "--every day, week or month."
         )
-
-
-def _of_stray_times(snapshot: Snapshot) -> Iterator[str]:
-    """A window of time ends at the newest row, though its time may be a mistake."""
-    spec, traffic = snapshot.spec, snapshot.states.traffic
-    window = snapshot.states.labelled.counts.settings.extent.duration
-    if not (spec.time and window and traffic and traffic.parts):
-        return
-    entries, pane = concatenate(list(traffic.parts.values())), traffic.settings.extent.step
-    ends, rows = (entries.times() + 1) * pane, entries.counts()
-    is_recent = ends > snapshot.totals.last - window
-    stray, others = int(rows[is_recent].sum()), int(rows[~is_recent].sum())
-    if 0 < stray <= _MOST_STRAY_ROWS and others >= _FEWEST_OTHERS:
-        end = int(ends[~is_recent].max())
-        if snapshot.totals.last - end > (end - int(ends.min())) / 4:  # It is no mere night.
-            yield (
-                f"The window holds only {counted(stray, 'row')}, far ahead of the other "
-                f"{others:,}, which end by {instant_text(end, spec.tz)}. If that time is wrong, "
-                "pass --until to leave it out."
-            )
 
 
 def _of_join(snapshot: Snapshot) -> Iterator[str]:

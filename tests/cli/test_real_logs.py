@@ -388,13 +388,3 @@ def test_the_recipes_for_kafka_and_sagemaker(tmp_path):
         for name, rows in ("A Kafka", dump), ("SageMaker", capture):
             log = write(tmp_path / "log", jsonl(rows))
             assert counts_in(streamprc("report --json", log, recipes[name]).json) == WANTED
-
-
-@pytest.mark.parametrize(("pause", "is_named"), [(100_000, True), (120, False)])
-def test_a_window_that_ends_at_a_stray_time_says_so(tmp_path, pause, is_named):
-    times = [*range(1000), 999 + pause]
-    rows = (f"{n % 2},{n % 2},{1_700_000_000 + 60 * minute}" for n, minute in enumerate(times))
-    log = write(tmp_path / "log.csv", "y_true,y_pred,t", *rows)
-    seen = streamprc("report", log, "--time t --window 1h --json").json
-    assert seen["n"] == 1
-    assert any("far ahead of the other 1,000" in note for note in seen["notes"]) == is_named

@@ -221,7 +221,8 @@ def test_labels_in_order_are_taken_across_blocks_and_settle():
     for truths in ["a", None], ["c"]:
         assert not list(join.label(Rows(np.arange(len(truths)), texts(truths)), 0, 0))
     rows = Rows(np.arange(4), pred=texts(["p", "p", "p", None]), time=instants([0, 1, 20, 20]))
-    events = [*join.predict(rows.take(slice(1)), 0), *join.predict(rows.take(slice(1, 4)), 0)]
+    blocks = [join.paired(rows.take(part)) for part in (slice(1), slice(1, 4))]
+    events = [event for block in blocks for event in join.predict(block, 0)]
     events += join.finish()
     assert [x.rows.truth.to_pylist() for x in events if isinstance(x, Predicted)] == [
         ["a"],

@@ -94,7 +94,8 @@ class InOrder(OwnTruths):
         self._spool.add(table, table.nbytes)
         return iter(())
 
-    def predict(self, rows: Rows, now: int) -> Iterator[Event]:
+    def paired(self, rows: Rows) -> Rows:
+        """The log's next rows with their truths, as `predict` takes them."""
         labels = self._take(len(rows))
         truth = labels["truth"].combine_chunks().dictionary_encode()
         feed = np.where(as_mask(truth.is_valid()), labels["feed"].fill_null(-1).to_numpy(), -1)
@@ -102,8 +103,9 @@ class InOrder(OwnTruths):
         self._filled_rows = _filled(rows.pred, self._rows) or self._filled_rows
         self._rows += len(rows)
         rows = replace(rows, truth=truth, feed=feed)
-        if is_past.any():
-            rows = rows.take(~is_past | as_mask(rows.pred.is_valid()))
+        return rows.take(~is_past | as_mask(rows.pred.is_valid())) if is_past.any() else rows
+
+    def predict(self, rows: Rows, now: int) -> Iterator[Event]:
         self._stats.pending += rows.truth.null_count
         self._stats.matched += len(rows) - rows.truth.null_count
         return super().predict(rows, now)

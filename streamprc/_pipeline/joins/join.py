@@ -78,5 +78,8 @@ class StoredJoin(Join, Protocol):
         The predictions that would lie ahead of it move as panes of `step` microseconds do.
         """
 
+    def start_over(self) -> None:
+        """Forget the predictions, which must be few, and keep the labels."""
+
     def waiting(self) -> Iterator[Rows]:
         """The predictions that have neither a label nor settled."""

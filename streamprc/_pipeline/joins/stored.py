@@ -276,6 +276,18 @@ class MonitorJoin:
         self._forgotten_until = min(self._forgotten_until, now - self._wait)
         self._progress.rewind(now)
 
+    def start_over(self) -> None:
+        table = self._predictions.read(self._predictions.chunks)
+        predictions, labels = grouped(table, self._labels.find(table))
+        stats = self._stats + change_between(
+            rules.fate_of_labels(predictions, labels, self._wait),
+            rules.fate_of_labels(predictions[:0], labels, self._wait),
+        )
+        self._stats = JoinStats(unclaimed=stats.unclaimed, orphaned=stats.orphaned)
+        self._predictions.remove(integers(table, "number"))
+        self._due, self._first_due, self._remembered = {}, FOREVER, 0
+        self._progress = Progress(self._wait, {})
+
     def commit(self, note: object) -> None:
         self._blocks.write(_DUE, np.array(list(self._due.items()), "<i8").tobytes())
         self._blocks.commit(

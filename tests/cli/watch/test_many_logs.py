@@ -1,6 +1,7 @@
 """A log for each pod."""
 
 import os
+import random
 
 import pytest
 
@@ -94,6 +95,20 @@ def test_the_rows_of_a_slow_log_are_not_late_without_a_word(stepped, tmp_path, p
     append(tmp_path / "slow.jsonl", jsonl(sample_rows(3)))
     assert "3 rows came too old for the window." in watch.catch_up().health.warnings
     assert "slow.jsonl, line 1 and 2 more: 3 rows came too old" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("window", ["5m", "20"])
+def test_no_row_of_a_shuffled_backlog_is_late(stepped, log, state, capsys, monkeypatch, window):
+    monkeypatch.setattr("streamprc._pipeline.monitor.BLOCK_BYTES", 4096)
+    for first in 0, 300:
+        append(log, jsonl(random.Random(0).sample(sample_rows(300, first), 300)))
+        watch = stepped(log, state, time="t", window=window)
+        assert watch.metric("late_rows_total") == 0
+        assert "too old" not in capsys.readouterr().err + str(watch.monitor.health.warnings)
+        watch.stop()
+    append(log, jsonl([*sample_rows(1, 600), *sample_rows(2)]))
+    assert stepped(log, state, time="t", window=window).metric("late_rows_total") == 2
+    assert "line 602 and 1 more: 2 rows came too old" in capsys.readouterr().err
 
 
 def test_a_pattern_leaves_out_the_labels_and_the_state(stepped, tmp_path, log, labels):
