@@ -15,11 +15,12 @@ from streamprc._counts.transforms import pooled
 from streamprc._errors import InputError
 from streamprc._input.durations import duration_text
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import Entries
+from streamprc._kernel.entries import FOREVER, Entries
 from streamprc._scores.catalog import MAIN
 from streamprc._scores.estimates import Estimate, add_estimates
 from streamprc._scores.evaluations.curves import CurveEvaluation
 from streamprc._scores.evaluations.evaluation import Evaluation
+from streamprc._summary.feeds import Silence
 from streamprc._summary.figures import ENOUGH_LABELS, LEVEL, Figure, Line, worst_first
 from streamprc._summary.predictions import Predictions
 from streamprc._summary.snapshot import ReferenceRows, Snapshot
@@ -54,9 +55,11 @@ def _estimated(name: Key | Start, rows: int, estimate: Estimate, shift: float) -
 class Estimates:
     """If there can be none, `total` is None and `problem` says why."""
 
-    def __init__(self, snapshot: Snapshot, predictions: Predictions) -> None:
+    def __init__(
+        self, snapshot: Snapshot, predictions: Predictions, silences: Sequence[Silence]
+    ) -> None:
         self._spec, self._states = snapshot.spec, snapshot.states
-        self.sampled, self._reference = self._spec.sampled, _reference_of(snapshot)
+        self.sampled, self._reference = self._spec.sampled, _reference_of(snapshot, silences)
         self._method: _Method | None = None
         self.problem = _obstacle(snapshot, predictions) or self._reference.problem
         self._pooled = None if self.problem else self._estimate_pooled()
@@ -166,17 +169,34 @@ class Estimates:
         return found
 
 
-def _reference_of(snapshot: Snapshot) -> ReferenceRows:
+def _reference_of(snapshot: Snapshot, silences: Sequence[Silence]) -> ReferenceRows:
     """That of --reference, or else the settled rows."""
     spec, states, name = snapshot.spec, snapshot.states, "the settled rows"
     if snapshot.reference or states.reference is None or states.scores is None:
         return snapshot.reference or ReferenceRows("")
-    if not spec.sampled and snapshot.totals.settled_coverage < ENOUGH_LABELS:
+    rows = states.reference if spec.sampled else _outside(states.reference, silences)
+    is_sparse = snapshot.totals.settled_coverage < ENOUGH_LABELS
+    if not spec.sampled and (is_sparse or (silences and not any(map(len, rows.parts.values())))):
         problem = "Too few settled rows got a label to show what a score means."
+        if feeds := " and ".join(x.feed for x in silences):
+            problem = f"Labels from {feeds} are missing, so no rows show what a score means."
         return ReferenceRows(name, problem=problem)
+    if rows is not states.reference:
+        name += " from while labels were coming"
     if spec.sampled and states.scores.settings.extent.duration > spec.wait_micros:
         return ReferenceRows("")  # Their labels are in the sample, and must not count twice.
-    return ReferenceRows.of(name, states.reference)
+    return ReferenceRows.of(name, rows)
+
+
+def _outside(rows: State, silences: Sequence[Silence]) -> State:
+    """Rows that took the default while a feed was silent would teach that no score is positive."""
+    pane = rows.settings.extent.step
+    for silence in silences:
+        first, last = silence.start // pane, ((silence.end or FOREVER) - 1) // pane
+        kept = {k: e.take((e.times() < first) | (e.times() > last)) for k, e in rows.parts.items()}
+        if any(len(kept[key]) < len(entries) for key, entries in rows.parts.items()):
+            rows = rows._replace(parts=kept)
+    return rows
 
 
 def _obstacle(snapshot: Snapshot, predictions: Predictions) -> str | None:

@@ -245,7 +245,7 @@ class Summary:
         is_asked_for = self.spec.reference or self.spec.sampled
         if self.spec.probs and not is_asked_for and self.all_predictions.positive is None:
             return None
-        return Estimates(self._snapshot, self.all_predictions)
+        return Estimates(self._snapshot, self.all_predictions, self.silences)
 
     @property
     def estimate(self) -> Estimated | None:

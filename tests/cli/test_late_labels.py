@@ -141,6 +141,23 @@ def test_labels_that_stop_are_told_of(late):
     assert "Recall was" not in report(**JOINED, every="day").words
 
 
+def test_a_dead_feed_teaches_the_estimate_nothing(tmp_path):
+    log, labels, frame = late_logs(tmp_path)
+    options = flags(JOINED | SCORED | {"wait": "2d", "labels": labels})
+
+    def report(told, *more):
+        told[["id", "y_true"]].to_csv(labels, index=False)
+        return streamprc("report --json", log, [x for x in options if x not in more]).json
+
+    frauds, is_early = frame.y_true == 1, frame.t < START + 28 * DAY
+    alive, dead = (report(frame[x])["estimate"] for x in (frauds, frauds & is_early))
+    assert dead["precision"] == pytest.approx(alive["precision"], abs=0.04)
+    for found in report(frame[:0]), report(frame[is_early], "--default=0"):
+        notes = " ".join(found["notes"])
+        assert "There is no estimate. Labels from labels.csv are missing" in notes
+        assert "pass --default" not in notes
+
+
 def test_no_estimate_is_made_of_rows_that_it_cannot_judge(late):
     log, labels, frame, report = late
     frame.assign(y_true=frame.y_true.replace(0, 9)).to_csv(labels)
