@@ -127,6 +127,8 @@ def incident_text(
         told = [f"{subject} {change_text(incident.before, incident.during)} {when}{place}."]
         if why and not incident.where and (why.shifts or (why.slices[:1] and why.slices[0].where)):
             told += _reasons(why)
+        elif why and incident.where:
+            told += _further([each for each in why.slices if not each.where], why.score)
     else:
         assert why is not None
         place = where_text(lead.where) + ", which is new" * math.isnan(lead.before)

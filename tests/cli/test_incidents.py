@@ -87,6 +87,15 @@ def test_a_new_segment_that_does_badly_is_named_as_new(report, seed):
     assert "in app=5.0, which is new." in incident["text"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_flag_rate_does_not_repeat_a_recall_that_goes_on_sliding(report, seed):
+    frame = traffic(400, 100, seed)
+    sliding = missing(frame, "app == '4.2'", np.clip((frame.hour - 100) / 400, 0, 1), seed + 9)
+    found = report(sliding, "--by app")["incidents"]
+    first = min(x["start"] for x in found if x["score"] == "recall")
+    assert not [x for x in found if x["kind"] == "flag_rate" and x["start"] >= first]
+
+
 def test_a_rise_is_no_incident(report):
     assert report(missing(traffic(), "hour < 40"))["incidents"] == []
 

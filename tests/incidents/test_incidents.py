@@ -59,6 +59,22 @@ def test_histories(runs, expected):
     assert spans(history(levels(*runs)).incidents("recall")) == expected
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slide_of_every_segment_is_not_blamed_on_the_one_that_shows_it_first(seed):
+    by, sliding = Segmented(Confusion(step="1h")), np.linspace(0.85, 0.55, 400)
+    for key, rows in enumerate([8, 6, 20, 4, 2]):
+        fill(by, np.append(np.full(240, 0.85), sliding), rows, key, seed=10 * seed + key)
+    found = by.incidents("recall")
+    assert {(incident.key, incident.end) for incident in found} == {(None, None)}
+    assert len(found) <= 4
+
+
+def test_a_slide_of_one_segment_is_that_segments():
+    sliding = np.append(np.full(100, 0.85), np.linspace(0.85, 0.45, 200))
+    by = segments({"a": np.full(300, 0.85), "b": sliding, "c": np.full(300, 0.85)}, 30)
+    assert {incident.key for incident in by.incidents("recall")} == {"b"}
+
+
 def test_a_small_fall_on_many_rows_is_named():
     [incident] = history(levels((0.995, 20), (0.951, 3)), 20_000).incidents("recall")
     assert str(incident).startswith("Recall fell from 0.995 to 0.95")

@@ -21,7 +21,9 @@ def one_by_one(m, *columns):
 
 
 @pytest.mark.parametrize("window", [None, "1h", 200])
-@pytest.mark.parametrize("kind", [bool, np.uint8, np.int8, np.int16, np.int32, np.int64, "f4", "f8"])
+@pytest.mark.parametrize(
+    "kind", [bool, np.uint8, np.int8, np.int16, np.int32, np.int64, "f4", "f8"]
+)
 @pytest.mark.parametrize("labels", [[0, 1], [-1, 1], [0, 3, 9], [1, 100, 127], [0, 1, -100]])
 def test_columns_of_integers_count_as_their_rows_do(window, kind, labels):
     rng = np.random.default_rng(0)

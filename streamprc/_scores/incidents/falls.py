@@ -16,6 +16,8 @@ from streamprc._scores.incidents.shifts import wandering_share
 
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
 _CLEAR = 3.5  # standard deviations
+# Likewise, for the rest to share a segment's fall; and if the total is known to be falling.
+_SHARED, _SHARED_AGAIN = 3.0, 1.5
 
 
 class Watched(NamedTuple):
@@ -138,6 +140,17 @@ class _Cause:
     lead: _Found
     others: list[_Found] = field(default_factory=list)
 
+    def joined_by(self, found: _Found) -> "_Cause":
+        self.others.append(found)
+        return self
+
+    def is_open_around(self, found: _Found) -> bool:
+        """Whether it is a fall of the same score's total, and was open when this was seen."""
+        lead, seen = self.lead, found.episode.trigger.seen
+        if lead.series or lead.watched != found.watched:
+            return False
+        return lead.episode.trigger.seen <= seen < (lead.episode.closed or seen + 1)
+
 
 class _Watch:
     def __init__(
@@ -219,35 +232,48 @@ class _Watch:
         series = int(clarity.argmax())
         if not series or clarity[series] <= 0 or not self._accounts_for(total, [series]):
             return total
-        track, episode = self.track(total.watched, series), total.episode
+        return self._followed_in(series, total)
+
+    def _is_shared(self, found: _Found, causes: list[_Cause]) -> bool:
+        """Whether the rest of the total fell about as much as this segment, and with it."""
+        sums = self._compare(found)
+        own = [x[found.series] for x in sums]
+        mistakes, rows, earlier, earlier_rows = (x[0] - x[found.series] for x in sums)
+        usual, variance = rate(earlier, earlier_rows), found.episode.trigger.variance
+        needed = _SHARED_AGAIN if any(x.is_open_around(found) for x in causes) else _SHARED
+        is_clear = excess(mistakes, rows, usual, earlier_rows) >= needed * np.sqrt(variance)
+        is_alike = rate(mistakes, rows) - usual >= 0.4 * (rate(*own[:2]) - rate(*own[2:]))
+        return bool(rows and is_clear and is_alike)
+
+    def _followed_in(self, series: int, found: _Found) -> _Found:
+        track, episode = self.track(found.watched, series), found.episode
         history = episode.baseline[track.rows[episode.baseline] > 0]
         ahead = episode.start + np.flatnonzero(track.rows[episode.start :])
         trigger = episode.trigger._replace(first=int(ahead[0]))
         followed = track.follow(trigger, history, ahead)
-        return _Found(total.watched, series, followed._replace(plausible=episode.plausible))
+        return _Found(found.watched, series, followed._replace(plausible=episode.plausible))
 
-    def place(self, found: _Found, causes: list[_Cause], beside: _Cause | None = None) -> None:
+    def place(self, found: _Found, causes: list[_Cause], beside: _Cause | None = None) -> _Cause:
+        """Gives the cause that it joins, or starts."""
         for cause in reversed(causes):
             if cause is not beside and self._belongs(found, cause):
-                cause.others.append(found)
-                return
+                return cause.joined_by(found)
         for cause in reversed(causes):
             if cause is not beside and self._may_be_late(found, cause):
                 if (confirmed := self._confirmed(found, cause.lead.episode.start)) is None:
-                    cause.others.append(found)
-                    return
+                    return cause.joined_by(found)
                 found = confirmed
                 break
+        if found.series and beside is None and self._is_shared(found, causes):
+            return self.place(self._followed_in(0, found), causes).joined_by(found)
         causes.append(_Cause(found))
+        return causes[-1]
 
     def _may_be_late(self, found: _Found, cause: _Cause) -> bool:
-        """Whether a small segment may only now show a fall that the total showed long ago."""
-        lead, mine = cause.lead, found.episode
-        if lead.series or lead.watched != found.watched or not found.series:
+        """Whether a series may only now show a fall that the total showed long ago."""
+        if not cause.is_open_around(found):
             return False
-        start, seen = lead.episode.start, mine.trigger.seen
-        if lead.episode.trigger.seen > seen or (lead.episode.closed or seen + 1) <= seen:
-            return False
+        start, mine = cause.lead.episode.start, found.episode
         track, between = self.track(*found[:2]), np.arange(start, mine.start)
         earlier = mine.baseline[mine.baseline < start]
         (wrong, rows), (usual, usual_rows) = (

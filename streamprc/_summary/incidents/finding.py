@@ -134,16 +134,24 @@ class Incidents:
             return False
         if known.kind == "labels" or (new.is_open and not known.is_open):
             return False
+        if self._follows_from(known, new):
+            return True
         assert self._grid is not None
-        first, second = (
-            self._grid.starts[0],
-            self._grid.starts[min(1, len(self._grid) - 1)],
-        )
+        first, second = self._grid.starts[0], self._grid.starts[min(1, len(self._grid) - 1)]
         overlaps = known.holds(new.facts.start) or new.holds(known.facts.start)
         steps = _STEPS_MISDATED if overlaps and new.kind == "flag_rate" else watching.STEPS_APART
         reach = steps * (order_of(second) - order_of(first))
         is_together = abs(order_of(known.facts.start) - order_of(new.facts.start)) <= reach
         return is_together and _may_overlap(known.facts.where, new.facts.where)
+
+    def _follows_from(self, known: Reported, flagging: Reported) -> bool:
+        """While recall slides, fewer rows are flagged. That is news only before their labels."""
+        facts, cutoff = flagging.facts, self._snapshot.totals.cutoff
+        if known.kind != "score" or flagging.kind != "flag_rate" or not known.holds(facts.start):
+            return False
+        is_labelled = not self._spec.wait or order_of(facts.start) * MICROS <= cutoff
+        cause = "recall" if facts.during < facts.before else "precision"
+        return is_labelled and known.facts.score == cause and _may_overlap(known.where, facts.where)
 
     # Scores
 
