@@ -244,3 +244,39 @@ def test_messages_keep_their_offsets():
     assert rows.lines.tolist() == [0, 9, 9, 9]
     assert ([line for line, _ in bad], fields.others) == ([4, 8], [3])
     assert not len(fields_of_messages([], layout(), []).lines)
+
+
+def test_merged_cells_give_their_value_to_each_of_their_rows():
+    rows = [("cat", "cat"), ("cat", "dog"), ("cat", "cat"), ("dog", "dog"), ("dog", "cat")]
+    frame = pd.DataFrame(rows, columns=["y_true", "y_pred"])
+    frame.set_index(["y_true", frame.index]).to_excel(file := io.BytesIO())
+    book = openpyxl.load_workbook(file)
+    assert book.active.merged_cells.ranges
+    book.active.append([None, 5, "dog"])
+    book.save(file := io.BytesIO())
+    assert pairs(file.getvalue()) == [*rows, (None, "dog")]
+
+
+@pytest.mark.parametrize("unit", ["M", "D", "h", "m", "ns"])
+def test_npz_times_may_have_any_unit(unit):
+    data = npz(y_true=[1], y_pred=[1], t=np.array(["2024-03"], f"M8[{unit}]"))
+    assert column(data, "time", time="t") == column(
+        "y_true,y_pred,t\n1,1,2024-03-01\n", "time", time="t"
+    )
+
+
+@pytest.mark.parametrize("delimiter", " ,;\t")
+def test_header_that_numpy_writes_as_a_comment(delimiter):
+    header = delimiter.join(["y_true", "y_pred"])
+    np.savetxt(file := io.BytesIO(), [[1, 0], [0, 0]], "%d", delimiter, header=header)
+    assert pairs(file.getvalue()) == [("1", "0"), ("0", "0")]
+
+
+def test_comment_that_lists_the_columns_is_not_the_header():
+    assert pairs("# y_true,y_pred\ny_pred,y_true\n0,1\n") == [("1", "0")]
+
+
+def test_formula_without_a_value_is_refused_only_in_a_wanted_column():
+    header = ["y_true", "y_pred", "other"]
+    assert "formula in B2 has never been" in refusal(workbook(header, [1, "=A2", 0]))
+    assert pairs(workbook(header, [1, None, "=A2"])) == [("1", None)]

@@ -78,6 +78,8 @@ class HeaderSearch:
         for separator in _SEPARATORS + " " * self._may_be_spaced(line, following):
             names = _split(line, separator)
             names = names[separator == " " and names[:1] == ["#"] :]  # as NumPy writes it
+            if self._is_commented(names, _split(following, separator)):
+                names[0] = names[0].removeprefix("# ")
             if not (missing := self._missing(names)):
                 return self._header(separator, names, is_quoted=line.startswith('"'))
             # Numbers do not count, or any row would beat a header that leaves a column unnamed.
@@ -91,6 +93,12 @@ class HeaderSearch:
         if self._lines > MAX_LINES_ABOVE_HEADER:
             self.give_up()
         return None
+
+    def _is_commented(self, names: list[str], following: list[str]) -> bool:
+        """NumPy puts a # before a header. A comment above the true one may list columns too."""
+        if not names or not names[0].startswith("# ") or len(following) != len(names):
+            return False
+        return bool(self._missing(names) and self._missing(following))
 
     def _may_be_spaced(self, line: str, following: str) -> bool:
         """A title has spaces too, and may name the columns. But no row of its width follows it."""

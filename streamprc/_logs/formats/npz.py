@@ -15,6 +15,8 @@ from streamprc._logs.layout import Layout
 from streamprc._logs.limits import MAX_NPZ
 from streamprc._logs.rows import Fields
 
+_COARSE_UNITS = "Y", "M", "W", "h", "m"  # of time, which Arrow lacks
+
 
 def read_npz(archive: ZipFile, layout: Layout) -> Iterator[Fields]:
     present = [name.removesuffix(".npy") for name in archive.namelist()]
@@ -68,5 +70,7 @@ def _batch(arrays: dict[str, NDArray[Any]], rows: slice) -> pa.RecordBatch:
 
 def _column(array: NDArray[Any]) -> pa.Array:
     flat = array.astype(np.float32).ravel() if array.dtype == np.float16 else array.ravel()
+    if array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] in _COARSE_UNITS:
+        flat = flat.astype("M8[s]")
     values = pa.array(flat.tolist(), pa.string()) if flat.dtype.kind == "U" else pa.array(flat)
     return values if array.ndim == 1 else pa.FixedSizeListArray.from_arrays(values, array.shape[1])

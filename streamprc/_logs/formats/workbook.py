@@ -1,7 +1,8 @@
 """The first sheet of an .xlsx workbook as fields. Its rows keep their numbers."""
 
+import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
@@ -25,6 +26,8 @@ NumberedRows = Iterator[tuple[int, Cells]]
 
 _MOST_ROWS = 1 << 20  # that Excel has
 _ROWS_IN_A_BLOCK = 20_000
+_MERGED = re.compile(rb'mergeCell ref="(\w+):(\w+)"')
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _LIKELY_DAYS = 18_264, 73_051  # the years 1950 to 2099, as a spreadsheet numbers their days
 
 
@@ -51,7 +54,7 @@ def _of_sheet(sheet: Any, layout: Layout) -> Iterator[Fields]:
     locations = layout.resolved(names).locate(names)
     wanted = {at.column: names[at.column] for at in locations.values()}
     cells = sheet.iter_rows(min_row=first, max_col=max(wanted) + 1, values_only=True)
-    rows = _filled(enumerate(cells, first), names, layout)
+    rows = _unmerged(_filled(enumerate(cells, first), names, layout), sheet, wanted.keys())
     while block := list(islice(rows, _ROWS_IN_A_BLOCK)):
         records = [{name: row[column] for column, name in wanted.items()} for _, row in block]
         fields = fields_of_records(records, layout, np.array([number for number, _ in block]))
@@ -111,6 +114,48 @@ def _filled(rows: NumberedRows, names: list[str], layout: Layout) -> NumberedRow
                 yield number, cells
         elif layout.no_header or [x or "" for x in cells] != names[: len(cells)]:
             yield number, cells
+
+
+def _unmerged(rows: NumberedRows, sheet: Any, wanted: Collection[int]) -> NumberedRows:
+    """Cells that are merged down a column, as pandas' index is, have their value in the first."""
+    ends: dict[tuple[int, int], int] | None = None
+    above: dict[int, tuple[int, object]] = {}  # each column's last value, and its row
+    for number, cells in rows:
+        filled = list(cells)
+        for column in wanted:
+            if cells[column] is not None:
+                above[column] = number, cells[column]
+                continue
+            if ends is None:  # Only the sheet's own XML says why a cell has no value.
+                with sheet._get_source() as source:
+                    xml = source.read()
+                _require_calculated(xml, wanted)
+                ends = _merged_ends(xml)
+            start, value = above.get(column, (0, None))
+            filled[column] = value if number <= ends.get((start, column), 0) else None
+        yield number, filled
+
+
+def _merged_ends(xml: bytes) -> dict[tuple[int, int], int]:
+    """The last row of each merged range, by its first cell."""
+    return {_position(first): _position(last)[0] for first, last in _MERGED.findall(xml)}
+
+
+def _require_calculated(xml: bytes, wanted: Collection[int]) -> None:
+    for formula in _UNCALCULATED.finditer(xml):
+        if _position(formula[1])[1] in wanted:
+            raise InputError(
+                f"the formula in {formula[1].decode()} has never been calculated. Open the "
+                "workbook in a spreadsheet and save it, or write values in place of formulas."
+            )
+
+
+def _position(cell: bytes) -> tuple[int, int]:
+    """The row's number, and the column counted from 0."""
+    from openpyxl.utils import coordinate_to_tuple
+
+    row, column = coordinate_to_tuple(cell.decode())
+    return row, column - 1
 
 
 def _is_blank(cells: Cells) -> bool:
