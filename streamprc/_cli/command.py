@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from inspect import signature
+from itertools import pairwise
 from typing import Any, get_args
 
 import click
@@ -36,7 +37,11 @@ class Command(click.Command):
         super().__init__(action.__name__, params=[argument, *self.flags], help=action.__doc__)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Of a flag that is given twice, the last would win unsaid."""
+        """Click would take the next flag for a missing value, and the last of two values."""
+        flags = {x.opts[0]: x for x in self.flags}
+        for word, following in pairwise(args):
+            if word in flags and not flags[word].is_flag and following.partition("=")[0] in flags:
+                raise click.UsageError(f"Option '{word}' requires an argument.", ctx)
         single = {x.opts[0] for x in self.flags if not (x.multiple or x.is_flag)}
         if twice := _repeated(args, single):
             flag, first, second = twice

@@ -153,6 +153,8 @@ class Layout:
         remedy = f"Choose with {' and '.join(dict.fromkeys(missing.values()))}."
         if any(fold(path).endswith(f"[0].{fold(name)}") for path in present for name in missing):
             remedy += " If the rows are the items of that list, save it as a JSON array."
+        elif any("*" in name and "." in name for name in missing):
+            remedy += " A pattern matches only whole columns, so name the object, or each path."
         elif missing.keys() & self.id:
             remedy += (
                 " If both files list the same rows in one order, pass --in-order in place of --id."
