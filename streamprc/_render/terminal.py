@@ -251,7 +251,8 @@ def _segments(summary: Summary) -> Iterator[RenderableType]:
         excess = [wording.excess_text(x.excess) for x in listed]
         yield _line_table(head, _keys(x.name for x in lines), lines, {"excess": excess})
         count = len(summary.lead.segments_by_mistakes)
-        yield Text("Excess: mistakes beyond what the overall rate would give.", "dim")
+        mistakes = "mistakes" if summary.lead.weight == summary.lead.n else "the weight of mistakes"
+        yield Text(f"Excess: {mistakes} beyond what the overall rate would give.", "dim")
         yield from _left_out(count, LISTED_SEGMENTS, "segments, most excess first")
 
 

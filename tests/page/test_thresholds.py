@@ -6,6 +6,7 @@ from sklearn.metrics import f1_score
 from streamprc import ScoreCurve
 from streamprc._accumulators.base import core_of
 from streamprc._summary.thresholds import Tradeoff
+from tests.browser import PHONE
 from tests.cli.running import streamprc
 from tests.cli.traffic import saved
 from tests.page.reading import column, unfold, words
@@ -73,3 +74,21 @@ def test_a_long_curve_with_infinite_scores_is_drawn_small(told):
     page, _ = told(frame, SCORED)
     assert len(page.get_attribute("#curve .line", "d")) < 25_000
     assert "nan" not in words(unfold(page), "#curve")
+
+
+def test_weights_are_called_weights_and_large_ones_stay_apart_on_a_phone(told):
+    page, _ = told(calibrated(300).assign(w=3000), SCORED, "--weight w")
+    assert "count by their weight" in words(unfold(page), "#curve")
+    page.set_viewport_size({"width": PHONE, "height": 800})
+    gaps = page.eval_on_selector_all(
+        "#curve td + td",
+        """cells => cells.map(cell => {
+            const [before, own] = [cell.previousElementSibling, cell].map(x => {
+                const text = new Range();
+                text.selectNodeContents(x);
+                return text.getBoundingClientRect();
+            });
+            return own.left - before.right;
+        })""",
+    )
+    assert min(gaps) >= 7
