@@ -35,6 +35,8 @@ def merge(paths: Sequence[str], asked: Spec) -> tuple[Snapshot, Snapshot]:
         raise InputError(
             f"--reference is {asked.reference}, but merge takes only a saved ScoreCurve for one."
         )
+    if asked.pos_label == whole.spec.pos_label:
+        asked = replace(asked, pos_label=None)
     changed = {name: x for name, x in vars(asked).items() if x and name in _ASKED}
     spec, states, notes = replace(whole.spec, **changed), whole.states, list(whole.notes)
     if states.labelled.counts.settings.codec.holds_scores:
@@ -55,6 +57,11 @@ def merge(paths: Sequence[str], asked: Spec) -> tuple[Snapshot, Snapshot]:
     if asked.every or asked.window:  # A monitor's steps of scores were cut to its own flags.
         states = replace(
             states, scores_series=None if whole.states.scores else states.scores_series
+        )
+    if whole.states.labelled.probabilities and not states.labelled.probabilities:
+        notes.append(
+            "The losses and areas are left out, since this state has them only for the --window "
+            "and --pos-label that it was saved with."
         )
     states = _with_history(states, whole, spec, asked)
     codec = states.labelled.counts.settings.codec

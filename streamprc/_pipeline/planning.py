@@ -83,7 +83,7 @@ class Planner:
             found = replace(found, by_factor=by_factor)
         if spec.score or spec.probs:
             found = replace(found, curve=Counter(self._curve(step)))
-        if spec.score and spec.against:
+        if (spec.score or spec.probs) and spec.against:
             curve = Counter(self._curve(step), lambda rows: replace(rows, score=rows.against_score))
             found = replace(found, challenger_curve=curve)
         if spec.probs:

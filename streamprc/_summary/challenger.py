@@ -42,8 +42,9 @@ class Challenge(NamedTuple):
             verdict = "The challenger did not predict all the rows, so the two cannot be compared."
         else:
             verdict = _verdict({x.difference.name: x.difference for x in scores}, average)
-        if curves[0] and curves[1]:
-            first, second = (Core.of(curve).evaluation().glance() for curve in curves if curve)
+        rankings = [Core.of(curve).evaluation() for curve in curves if curve]
+        if len(rankings) == 2 and all(ranking.n for ranking in rankings):
+            first, second = (ranking.glance() for ranking in rankings)
             for name in AREAS:
                 gap = Figure(name, second[name] - first[name], None)
                 scores.append(ScoreOfBoth(first[name], second[name], gap))

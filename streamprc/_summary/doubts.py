@@ -64,7 +64,8 @@ def doubts(snapshot: Snapshot, scored: Scored) -> Iterator[str]:
             area = tradeoff.areas["roc_auc"]
             yield (
                 f"ROC AUC is {area:.2f}, clearly worse than chance, so the score may be for the "
-                f"other class. Reversed, it would be {1 - area:.2f}. Check --score and --pos-label."
+                f"other class. Reversed, it would be {1 - area:.2f}. Check its column and "
+                "--pos-label."
             )
 
 

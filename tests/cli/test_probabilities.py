@@ -134,3 +134,29 @@ def test_the_positive_class_is_found_in_any_spelling(tmp_path, columns, truths, 
         (scores,) = (x for x in seen["classes"] if x["label"] == positive)
         assert (scores["precision"], scores["recall"], seen["notes"]) == (1, 0.5, [])
         assert seen["probabilities"]["roc_auc"] == 0.875
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_challenger_with_probabilities_has_its_own_areas(rows, tmp_path, joined):
+    frame, log, labels = rows[0], tmp_path / "log.csv", tmp_path / "labels.csv"
+    frame.to_csv(log, index=False)
+    frame[["y_true"]].to_csv(labels, index=False)
+    join = ["--labels", labels, "--in-order"] * joined
+    found = streamprc("report --json --probs p_cat --against p_dog --pos-label cat", log, join).json
+    wanted = metrics.roc_auc_score(frame.y_true == "cat", frame.p_dog)
+    assert found["challenger_areas"]["roc_auc"] == pytest.approx(wanted)
+
+
+def test_a_challenger_with_labels_has_no_areas(tmp_path):
+    log = write(tmp_path / "log.csv", "y_true,p_a,p_b,new", "a,0.7,0.3,b", "b,0.2,0.8,b")
+    found = streamprc("report --json --probs p_* --against new --pos-label b", log).json
+    assert not found.get("challenger_areas")
+
+
+def test_merge_keeps_the_losses_or_says_why_not(rows, tmp_path):
+    rows[0].to_csv(log := tmp_path / "log.csv", index=False)
+    state = tmp_path / "state"
+    saved = streamprc("report --json --probs p_* --pos-label cat", log, "--save", state).json
+    same = streamprc("merge --json --pos-label cat", state).json
+    assert same["probabilities"] == saved["probabilities"]
+    assert "losses and areas are left out" in streamprc("merge --pos-label dog", state).words

@@ -175,3 +175,9 @@ def test_one_width_holds_across_segments_and_merges_until_its_rows_have_left():
     by.update("a", 1, 0.5, t=120)
     with pytest.raises(InputError, match="3 columns"):
         by.copy().update("a", 1, GOOD, t=120)
+
+
+def test_columns_named_true_and_false_are_found_in_any_order():
+    counts = Probabilities(labels=[False, True])
+    counts.update_many([True, False], pd.DataFrame({"True": [0.8, 0.2], "False": [0.2, 0.8]}))
+    assert counts.log_loss() == pytest.approx(-np.log(0.8))

@@ -56,6 +56,8 @@ def npz(**arrays):
 FORMS = {
     "lists": (lines([0, 1.0, 2], MATRIX), NUMBERS),
     "objects": (lines(WORDS, NAMED), WORDS),
+    "matrices of one row": (lines([[0], [1], [2]], [[row] for row in MATRIX]), NUMBERS),
+    "printed matrices": (cells(np.eye(3, dtype=bool), np.array(MATRIX)[:, None]), NUMBERS),
     "one-hot lists": (lines(np.eye(3).tolist(), MATRIX), NUMBERS),
     "one-hot objects": (lines([{word: True} for word in WORDS], NAMED), WORDS),
     "pipeline": (
@@ -172,7 +174,7 @@ def test_negatives_are_one_class_beside_one_probability():
         (0, [0.5, 0.5], [0.2, 0.3, 0.5], "length of 3, but in the first row of 2"),
         (0, [0.5, 0.5], {"0": 1}, "p is an object, but the first row had a list"),
         (0, [0.5, 0.5], 0.5, "p is a number"),
-        (0, [0.5, 0.5], ["a", "b"], "not a list or an object with a number for each class"),
+        (0, [0.5, 0.5], ["a", "b"], "does not hold just one number for each class"),
         (0, 0.5, 1.5, "a probability is from 0 to 1"),
         (2, [0.5, 0.5], [0.5, 0.5], "the truth is '2', which has no probability"),
         ("spam", 0.5, 0.5, "Pass --pos-label"),
@@ -211,3 +213,12 @@ def test_joined_truths_are_matched_with_their_classes():
     matched, bad = Classes(layout(**options), memory).match(joined)
     assert matched.truth.to_pylist() == ["1", None]
     assert [line for line, _ in bad] == [2]
+
+
+def test_columns_without_a_header_are_classes_from_0():
+    def headless(truths):
+        return table("abc", truths).partition("\n")[2]
+
+    options = {"truth": "1", "no_header": True}
+    assert read(headless(NUMBERS), *"234", **options) == (NUMBERS, NUMBERS, NUMBERS, MATRIX)
+    assert "Number the truths from 0" in refused(headless([1, 2, 3]), *"234", **options)

@@ -137,6 +137,8 @@ class ColumnRules(LabelRules):
         if names is None:
             return self.order
         by_text = {str(item): item for item in self.order}
+        if is_binary(self.order):  # Polars can name a column only by text, as 'True'.
+            by_text |= {str(bool(item)): item for item in self.order if item in (0, 1)}
         found = [by_text.get(str(int(x) if isinstance(x, bool) else x)) for x in names]
         if set(found) == set(self.order):
             return [item for item in found if item is not None]

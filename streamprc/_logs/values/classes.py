@@ -74,7 +74,9 @@ class Classes:
 
     def of_column(self, column: str) -> str:
         """`p_cat` is of `cat`, unless --pos-label shows that classes are named as columns are."""
-        label = self._layout.pos_label
+        label, probs = self._layout.pos_label, self._layout.probs
+        if self._layout.no_header and column in probs:  # Its number says nothing of its class.
+            return str(probs.index(column))
         are_whole = label and self._without_affixes(label) != label
         return self.of_key(column if are_whole else self._without_affixes(column))
 
@@ -161,13 +163,13 @@ class Classes:
         names = self.names
         listed = ", ".join(map(quote, names[:_MOST_LISTED])) + ", ..." * (len(names) > _MOST_LISTED)
         remedy = "Name a column for each class."
-        if self.form == "a list":
+        if self.form == "a list" or self._layout.no_header:
             remedy = "Number the truths from 0, or log an object of probabilities by class."
         raise InputError(f"which has no probability. The classes are {listed}. {remedy}")
 
     def _find(self, text: str, index: dict[str, str]) -> str | None:
         spellings = [class_name(text), str(gist(text))]
-        if self.form == "columns":
+        if self.form == "columns" and not self._layout.no_header:
             spellings += map(self.of_column, [text, self._prefix + text + self._suffix])
         if len(self._memory.facts.get(_NAMES, ())) <= 2 and (value := boolean(text)) is not None:
             spellings += [str(value), "ft"[value]]

@@ -127,7 +127,10 @@ class Values:
     def _probs(self, fields: Fields, truth: pa.Array | None, refusals: list[Refusal]) -> Columns:
         columns = self._probabilities.read(fields, refusals)
         if name := self.layout.against:
-            columns["against"] = self._challenger(fields, name, refusals)
+            rival = self._challenger(fields, name, refusals)
+            columns["against"] = rival["pred"]
+            if "score" in columns:
+                columns["against_score"] = rival.get("score", np.full(len(rival["pred"]), np.nan))
         if self.layout.ignore:
             predicted = Distinct.of(columns["pred"], "")
             predicted.replace(self._label_columns.is_ignored, None)
@@ -138,12 +141,12 @@ class Values:
             columns["truth"] = matched.texts()
         return columns | {"probs": self.classes.widened(columns["probs"])}
 
-    def _challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array:
+    def _challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> Columns:
         if (predicted := self._probabilities.challenger(fields, name, refusals)) is not None:
             return predicted
         labels = label_texts(fields, name)
         labels.convert(self.classes.spelled)
-        return self._label_columns.read({"against": labels}, refusals)["against"]
+        return {"pred": self._label_columns.read({"against": labels}, refusals)["against"]}
 
     def _floats(self, fields: Fields, name: str, refusals: list[Refusal]) -> NDArray[np.float64]:
         numbers, refused = self._numbers[name].read(fields.columns[name], fields.separator)

@@ -64,6 +64,8 @@ def _truth_text(value: object) -> str | None:
         vector = read_vector(value)
     except InputError:
         return label_text(value)  # A label may be in brackets, as [UNK] is.
+    if isinstance(vector, list) and len(vector) == 1:  # A row of a column vector is its label.
+        return label_text(vector[0])
     flags = vector if isinstance(vector, dict) else {str(n): x for n, x in enumerate(vector)}
     chosen = [name for name, flag in flags.items() if flag]
     if len(chosen) == 1 and flags[chosen[0]] == 1:

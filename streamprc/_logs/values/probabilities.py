@@ -49,12 +49,12 @@ class ProbabilityColumns:
             probs = self._of_column(fields, names[0], refusals)
         return {"probs": probs} | self._predictions(probs, fields.columns[names[0]], refusals)
 
-    def challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> pa.Array | None:
+    def challenger(self, fields: Fields, name: str, refusals: list[Refusal]) -> Columns | None:
         """Its predictions, if it has probabilities as the champion has, rather than labels."""
         column = fields.columns[name]
         if self._classes.form != "a number" and not _holds_vectors(column):
             return None
-        return self._predictions(self._of_column(fields, name, refusals), column, refusals)["pred"]
+        return self._predictions(self._of_column(fields, name, refusals), column, refusals)
 
     def truths(self, fields: Fields, name: str, refusals: list[Refusal]) -> Distinct:
         """Labels that lack the truth's column have those of --probs."""
