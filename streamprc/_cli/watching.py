@@ -12,7 +12,8 @@ from streamprc._server.serving import LOCAL, listen, serving
 from streamprc._server.webhook import Notifier, Webhook, notifying
 from streamprc._spec import Spec
 
-POLL_SECONDS = 0.1
+POLL_SECONDS, IDLE_POLL_SECONDS = 0.1, 0.3
+_IDLE_AFTER_SECONDS = 2
 DRAIN_SECONDS = 5.0
 _LONGEST_REST = 1.0  # Scanning many files takes a tenth of the time, or else runs this often.
 
@@ -37,10 +38,13 @@ def run(spec: Spec, flags: Flags, stop: Stop) -> None:
 
 
 def _follow(monitor: Monitor, screen: Screen, stop: Stop) -> None:
+    last_busy = time.monotonic()
     while not stop.asked and not monitor.ended:
         began = time.monotonic()
         busy = monitor.turn()
-        rest = min(max(POLL_SECONDS, 9 * (time.monotonic() - began)), _LONGEST_REST)
+        last_busy = began if busy else last_busy
+        poll = POLL_SECONDS if began - last_busy < _IDLE_AFTER_SECONDS else IDLE_POLL_SECONDS
+        rest = min(max(poll, 9 * (time.monotonic() - began)), _LONGEST_REST)
         screen.refresh()
         if not busy:
             time.sleep(rest)

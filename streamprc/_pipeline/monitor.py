@@ -23,7 +23,7 @@ from streamprc._pipeline.reporting import read_comparisons
 from streamprc._pipeline.resuming import StateFile
 from streamprc._pipeline.runner import Runner, notes_on_reading
 from streamprc._pipeline.scoreboard import Scoreboard
-from streamprc._pipeline.spared import spared_by
+from streamprc._pipeline.spared import receipt_of, spared_by
 from streamprc._pipeline.strays import Strays
 from streamprc._sources.opening import open_source
 from streamprc._sources.source import Batch
@@ -54,7 +54,7 @@ class Monitor:
         note = self._file.note or {"memory": {}, "feeds": {}}
         self._memory = Memory(**deepcopy(note["memory"]))
         self._miscounts_told = len(self._memory.miscounts)
-        self.outbox, self._outbox_saved = Outbox(note.get("outbox", {})), 0
+        self.outbox = Outbox(note.get("outbox", {}), state and receipt_of(state))
         self._comparisons = read_comparisons(spec)
         self._feeds = {"log": self._open_feed("log", spec.layout, note["feeds"])}
         if spec.labels:
@@ -68,11 +68,12 @@ class Monitor:
 
         self._saving, self._scanning = Pace(SAVE_SECONDS), Pace(SCAN_SECONDS)
         self._saved: dict[str, Any] | None = None
-        self._save_problem = ""
+        self._saved_outbox, self._save_problem = self.outbox.record(), ""
         self._late = LateRows(spec, scoreboard, self._feeds["log"].progress)
         self._rows_when_idle: int | None = None
         self._health, self._notes = Health({}), list[str]()
         self._start_round(self._now)
+        self._review()
         self._publish()
 
     def _open_feed(self, name: str, layout: Layout, saved: dict[str, Any]) -> Feed:
@@ -115,13 +116,13 @@ class Monitor:
             say(f"{miscount} To count those rows again, start with a new --state.")
             self._miscounts_told += 1
         self._publish()
-        # A message that was delivered must not be sent again after a kill.
-        has_news = self.outbox.changes != self._outbox_saved and not self._save_problem
-        if self._saving.due or has_news:
+        if self._saving.due or self.outbox.awaits_save:
             self._try_to_save()
         return busy
 
     def _round_goes_on(self, now: int) -> bool:
+        if self._is_round_over:
+            return False
         tolerance = TOLERATED_SECONDS * MICROS
         if self.spec.labels:  # Were it cut short, a flood of labels could starve the predictions.
             return now > self._now - tolerance
@@ -129,7 +130,7 @@ class Monitor:
         return not self._scanning.due and abs(now - self._now) < tolerance
 
     def _start_round(self, now: int) -> None:
-        self._now = now
+        self._now, self._is_round_over = now, False
         ahead = AHEAD_SECONDS if self.spec.time else TOLERATED_SECONDS
         if (excess := self._runner.now - now) > ahead * MICROS:
             self._runner.rewind(now)
@@ -142,17 +143,23 @@ class Monitor:
             self._runner.scan()
 
     def _step(self) -> bool:
-        if self._runner.step(self._now):
+        self._is_round_over = not self._runner.step(self._now)
+        self._review()
+        if not self._is_round_over:
             return True
-        if labels := self._feeds.get("labels"):
-            labels.review()
         if not self._lacks_labels:
             self._finish_round()
             if not self.spec.time:
                 self.version = self.version._replace(clock=self._runner.follow_clock(self._now))
         self._late.finish_round()
+        if self._rows_when_idle is None:  # The end of the backlog is saved at once.
+            self._saving = Pace(SAVE_SECONDS)
         self._rows_when_idle = self._rows_read()
         return False
+
+    def _review(self) -> None:
+        for feed in self._feeds.values():
+            feed.review()
 
     def _finish_round(self) -> None:
         """Rows may settle here, after the last of them was read. That is news too."""
@@ -178,8 +185,6 @@ class Monitor:
     def _publish(self) -> None:
         """Other threads see progress only once its rows are counted."""
         feeds = self._feeds.values()
-        for feed in feeds:
-            feed.review()
         is_ready = self._rows_when_idle is not None
         is_ready &= self._rows_read() - (self._rows_when_idle or 0) <= BACKLOG_ROWS
         problems = [x for feed in feeds for x in feed.problems]
@@ -258,28 +263,34 @@ class Monitor:
 
     def _try_to_save(self) -> None:
         """The state on disk stays sound, so a full disk need not stop the counting."""
+        problem, changes = "", self.outbox.changes
         try:
-            self.save()
-            self._save_problem = ""
+            with self._saving.turn():
+                self.save(in_full=False)
         except (OSError, StateError) as error:
             problem = f"The state cannot be saved: {error}"
-            if problem != self._save_problem:
+        self.outbox.saved_changes = changes  # Nor does it hold up the webhook.
+        if problem != self._save_problem:
+            if problem:
                 say(problem)
             self._save_problem = problem
-        self._publish()
+            self._publish()
 
-    def save(self) -> None:
-        """Call it only between turns, and never after an error: a batch may be half counted."""
-        self._outbox_saved = self.outbox.changes
+    def save(self, *, in_full: bool = True) -> None:
+        """Call it only between turns, and never after an error: a batch may be half counted.
+
+        Unless it is `in_full`, a review that found nothing is no reason to write all the counts.
+        """
         if self._file.path is None:
             return
         feeds = {name: feed.record() for name, feed in self._feeds.items()}
-        reading = {"feeds": feeds, "memory": asdict(self._memory), "outbox": self.outbox.record()}
-        reading["strays"] = self._runner.strays.record()
-        if (progress := reading | {"join": self._runner.join.stats}) != self._saved:
-            with self._saving.turn():
-                self._file.save(self._runner, reading)
-            self._saved = progress
+        strays = self._runner.strays.record()
+        reading = {"feeds": feeds, "memory": asdict(self._memory), "strays": strays}
+        progress = reading | {"join": self._runner.join.stats, "messages": self.outbox.changes}
+        outbox = self.outbox.record()
+        if progress != self._saved or (in_full and outbox != self._saved_outbox):
+            self._file.save(self._runner, reading | {"outbox": outbox})
+            self._saved, self._saved_outbox = progress, outbox
 
     def close(self) -> None:
         try:

@@ -17,6 +17,7 @@ def spared_by(spec: Spec, feed: str, state: str | None = None) -> Callable[[str]
     names = {*apart, *_real([x for x in (spec.reference, spec.baseline) if x])} - named
     if state:
         names |= {os.path.realpath(state) + end for end in ("", "-wal", "-shm", "-journal")}
+        names.add(receipt_of(state))
     trees = [os.path.join(glob.escape(x), "*") for x in apart if os.path.isdir(x) or is_remote(x)]
     patterns = [*filter(is_pattern, apart), *trees] if feed == "log" else []
 
@@ -24,6 +25,12 @@ def spared_by(spec: Spec, feed: str, state: str | None = None) -> Callable[[str]
         return path in names or (path not in named and any(fnmatch(path, x) for x in patterns))
 
     return spared
+
+
+def receipt_of(state: str) -> str:
+    """The file that names the last message which the webhook took."""
+    folder, name = os.path.split(os.path.realpath(state))
+    return os.path.join(folder, f".{name}.sent")
 
 
 def _real(paths: Sequence[str]) -> list[str]:

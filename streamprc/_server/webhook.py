@@ -48,8 +48,9 @@ class Webhook:
 
     def post(self, message: Message) -> str | None:
         """Gives the reason if it failed. An error's own text might quote the URL."""
-        body = json.dumps(message | {"text": for_chat(message["text"])}).encode()
-        request = urllib.request.Request(self._url, body, self._headers)
+        body = message | {"text": for_chat(message["text"])}
+        headers = self._headers | {"Idempotency-Key": body.pop("key")}
+        request = urllib.request.Request(self._url, json.dumps(body).encode(), headers)
         try:
             self._opener.open(request, timeout=TIMEOUT_SECONDS).close()
         except HTTPError as error:
@@ -69,10 +70,8 @@ class Notifier:
 
     def review(self) -> None:
         """Not during a backlog, whose incidents may turn out to be long over."""
-        version = self._monitor.version
-        if self._monitor.health.is_ready and (
-            version != self._reviewed or self._outbox.awaits_time
-        ):
+        is_ready, version = self._monitor.health.is_ready, self._monitor.version._replace(notes=0)
+        if is_ready and (version != self._reviewed or self._outbox.awaits_time):
             self._reviewed = version
             # The page and the JSON tell of an error.
             with self._reviewing.turn(), self._idling.turn(), suppress(Error):
@@ -96,7 +95,8 @@ class Notifier:
             has_news = self._monitor.version.reads != self._reviewed.reads
             if (self._reviewing if has_news or self._outbox.awaits_time else self._idling).due:
                 self.review()
-            self.deliver()
+            if not self._outbox.awaits_save:
+                self.deliver()
         self.review()  # The last rows of a pipe may show one.
         self.deliver()
 

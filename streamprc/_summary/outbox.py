@@ -1,9 +1,12 @@
 """Which incidents a webhook has been told of, and the messages that it has yet to take."""
 
+import os
 import threading
 import time
+from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from streamprc._summary.incidents.incident import Reported, order_of
@@ -18,16 +21,24 @@ Message = dict[str, Any]
 
 
 class Outbox:
-    """It is saved with the counts: `saved` is an earlier `record()`. Any thread may use it."""
+    """It is saved with the counts: `saved` is an earlier `record()`. Any thread may use it.
 
-    def __init__(self, saved: dict[str, Any]) -> None:
+    A save takes time, so the key of each message goes to the file `receipt` as it is delivered.
+    """
+
+    def __init__(self, saved: dict[str, Any], receipt: str | None = None) -> None:
         self._lock = threading.Lock()
         self._open: dict[str, Message] = saved.get("open", {})  # as they were told, by subject
         self._unsent: list[Message] = saved.get("unsent", [])
         self._reviewed_at: float | None = saved.get("reviewed_at")
         self._gone_since: dict[str, float] = {}
-        self.changes = 0
+        self._receipt = receipt and Path(receipt)
+        self.changes = self.saved_changes = self._last_queued = 0
         self.problem: str | None = None  # why the last delivery failed
+        if self._receipt and self._unsent:
+            with suppress(OSError, ValueError):
+                keys = [message["key"] for message in self._unsent]
+                del self._unsent[: keys.index(self._receipt.read_text()) + 1]
 
     def record(self) -> dict[str, Any]:
         with self._lock:
@@ -39,11 +50,19 @@ class Outbox:
         """Whether a review may have more to say though the summary has not changed."""
         return bool(self._gone_since)
 
+    @property
+    def awaits_save(self) -> bool:
+        """A message that was sent before it was saved would be queued anew after a kill."""
+        return self._last_queued > self.saved_changes
+
     def first(self) -> Message | None:
         with self._lock:
             return self._unsent[0] if self._unsent else None
 
     def delivered(self, message: Message) -> None:
+        if self._receipt:
+            with suppress(OSError):  # The next save tells it too.
+                self._receipt.write_text(message["key"])
         with self._lock:
             self._unsent = [other for other in self._unsent if other is not message]
             self.changes += 1
@@ -100,9 +119,10 @@ class Outbox:
         return order_of(start) > self._reviewed_at and is_recent and not is_told
 
     def _queue(self, status: str, incident: Message) -> None:
-        self._unsent.append({"text": incident["text"], "status": status, "incident": incident})
+        message = {"text": incident["text"], "status": status, "incident": incident}
+        self._unsent.append(message | {"key": os.urandom(16).hex()})
         del self._unsent[:-MOST_UNSENT]
-        self.changes += 1
+        self._last_queued = self.changes = self.changes + 1
 
 
 def _start_of(told: Message) -> float:

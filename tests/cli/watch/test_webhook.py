@@ -88,6 +88,35 @@ def test_an_unsent_message_survives_a_restart(serve, watch, chat, monkeypatch):
     assert chat.said == [("opened", "score")]
 
 
+def test_a_kill_just_after_a_message_does_not_repeat_it(stepped, serve, watch, log, state, chat):
+    serve(0, 55)
+    monitor = stepped(log, state, time="t", by=["app"], webhook=chat.url).catch_up()
+    notifier = Notifier(monitor, monitor.outbox, Webhook(chat.url))
+    notifier.review()
+    assert monitor.outbox.awaits_save
+    monitor.turn()
+    assert not monitor.outbox.awaits_save
+    notifier.deliver()
+    monitor.close()
+    watch()
+    assert chat.said == [("opened", "score")]
+    assert chat.messages[0].keys() == {"text", "status", "incident"}
+
+
+def test_an_idle_monitor_works_nothing_out_again(stepped, serve, log, state, chat, monkeypatch):
+    serve(0, 40)
+    monitor = stepped(log, state, time="t", webhook=chat.url).catch_up()
+    notifier = Notifier(monitor, monitor.outbox, Webhook(chat.url))
+    notifier.review()
+    monkeypatch.setattr(monitor, "summary", None)
+    monkeypatch.setattr(monitor._file, "save", None)
+    for seconds in range(3):
+        monitor.version = monitor.version._replace(notes=seconds + 1)
+        assert not monitor.turn()
+        monitor.save(in_full=False)
+        notifier.review()
+
+
 def test_a_floor_closes_only_once_the_score_is_back_over_it(serve, watch, chat):
     for hours, said in (
         ((0, 58), ["opened"]),
