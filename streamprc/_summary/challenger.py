@@ -1,5 +1,6 @@
 """How a challenger compares with the champion."""
 
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Challenge(NamedTuple):
         if challenger.abstentions - champion.abstentions > (1 - ENOUGH_LABELS) * champion.n:
             verdict = "The challenger did not predict all the rows, so the two cannot be compared."
         else:
-            verdict = _verdict({x.difference.name: x.difference for x in scores}, average)
+            verdict = _verdict({x.difference.name: x for x in scores}, average)
         rankings = [Core.of(curve).evaluation() for curve in curves if curve]
         if len(rankings) == 2 and all(ranking.n for ranking in rankings):
             first, second = (ranking.glance() for ranking in rankings)
@@ -51,11 +52,15 @@ class Challenge(NamedTuple):
         return cls(scores, challenger.abstentions, verdict)
 
 
-def _verdict(differences: dict[str, Figure], average: str) -> str:
+def _verdict(scores: dict[str, ScoreOfBoth], average: str) -> str:
     """By F1. Among many classes accuracy may say the opposite, so then both are told."""
-    f1, accuracy = differences["f1"], differences["accuracy"]
+    f1, accuracy = scores["f1"].difference, scores["accuracy"].difference
     if accuracy.bounds is None or (average == "binary" and f1.bounds is None):
-        return "These rows have no intervals, so they cannot show which model is better."
+        unsure = "These rows have no intervals, so they cannot show which model is better."
+        if math.isnan(f1.value):
+            return unsure
+        champion, challenger, _ = scores["f1"]
+        return f"The challenger's F1 is {challenger:.3f}, against {champion:.3f}. {unsure}"
     if average == "binary":
         return _outcome(f1, "F1")
     if f1.bounds is None:

@@ -160,3 +160,16 @@ def test_merge_keeps_the_losses_or_says_why_not(rows, tmp_path):
     same = streamprc("merge --json --pos-label cat", state).json
     assert same["probabilities"] == saved["probabilities"]
     assert "losses and areas are left out" in streamprc("merge --pos-label dog", state).words
+
+
+def test_a_joined_truth_with_no_probability_is_said_to_be_of_the_labels(tmp_path):
+    log = write(tmp_path / "log.csv", "p_a,p_b", "0.7,0.3")
+    labels = write(tmp_path / "labels.csv", "y_true", "c")
+    refusal = streamprc("report --probs p_* --in-order", log, "--labels", labels).refusal
+    assert "its truth in --labels is 'c'" in refusal
+
+
+def test_a_challenger_without_intervals_still_has_its_f1_in_the_verdict(tmp_path):
+    log = write(tmp_path / "log.csv", "y_true,p,new,w", "1,0.9,0.9,3", "1,0.9,0.1,1", "0,0.1,0.1,2")
+    found = streamprc("report --json --probs p --against new --weight w", log).json
+    assert f"The challenger's F1 is {6 / 7:.3f}, against 1.000." in found["verdict"]

@@ -100,15 +100,15 @@ class Classes:
 
     def match(self, rows: Rows) -> tuple[Rows, list[BadLine]]:
         """For truths that a join gave: the rows as `Values` leaves those of one file."""
-        matched = self.matched(rows.truth)
+        matched = self.matched(rows.truth, "its truth in --labels")
         rows = replace(rows, truth=matched.texts(), probs=self.widened(rows.probs))
         refused = np.isin(matched.codes, list(matched.reasons))
         pairs = zip(rows.lines[refused].tolist(), matched.codes[refused].tolist(), strict=True)
         return rows.take(~refused), [BadLine(line, matched.reasons[code]) for line, code in pairs]
 
-    def matched(self, truth: pa.Array) -> Distinct:
+    def matched(self, truth: pa.Array, name: str = "the truth") -> Distinct:
         """Truths spelled as their classes are. One that has no column is refused."""
-        column, index = Distinct.of(truth, "the truth"), _index(self.names)
+        column, index = Distinct.of(truth, name), _index(self.names)
         if self.form == "a number":
             column.convert(self._against_rest)
         elif self.form:
