@@ -8,6 +8,7 @@ import zlib
 from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
+import numpy as np
 import pyarrow as pa
 
 from streamprc._logs.formats.parquet import open_parquet
@@ -17,6 +18,7 @@ START_BYTES = 1 << 16
 CHUNK_BYTES = 1 << 20
 DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
+NOT_LINES = PARQUET + b"\x15", GZIP, b"PK\x03\x04"
 # Rows that take this many bytes when compressed are not in two files by chance.
 _TELLING_BYTES = 64
 _PARQUET_ROWS = 256
@@ -94,6 +96,34 @@ def checksum(file: IO[bytes], size: int) -> int:
     while size and (chunk := file.read(min(size, CHUNK_BYTES))):
         value, size = zlib.crc32(chunk, value), size - len(chunk)
     return value
+
+
+def line_sum(lines: bytes) -> int:
+    """It is the same in any order of the lines, and adds up over the pieces of a file."""
+    return sum(map(zlib.crc32, lines.splitlines()))
+
+
+def line_sum_of(file: IO[bytes]) -> int:
+    total, rest = 0, b""
+    file.seek(0)
+    while chunk := file.read(CHUNK_BYTES):
+        lines, _, rest = (rest + chunk).rpartition(b"\n")
+        total += line_sum(lines)
+        if len(rest) > CHUNK_BYTES:  # It is not made of lines.
+            total, rest = total + zlib.crc32(rest), b""
+    return total + line_sum(rest)
+
+
+def byte_sum_of(file: IO[bytes]) -> int:
+    """It tells less than the sum of the lines, but is far quicker."""
+    chunks = iter(lambda: file.read(CHUNK_BYTES), b"")
+    return sum(int(np.frombuffer(chunk, np.uint8).sum(dtype=np.uint32)) for chunk in chunks)
+
+
+def has_unique_rows(start: bytes) -> bool:
+    """Two logs of bare labels may well hold the same rows in another order."""
+    lines = start.splitlines()
+    return 2 * len(set(lines)) > len(lines)
 
 
 def fingerprint(start: bytes) -> str | None:

@@ -2,8 +2,10 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO, NamedTuple
 
 from streamprc._logs.folders import folder_columns
@@ -29,7 +31,7 @@ class Copies:
             notes.append(f"{_named(self.certain)} hold the same rows, which are counted once.")
         if self.possible and not of_labels:
             notes.append(
-                f"{_named(self.possible)} start with the same rows, but may not be copies, so "
+                f"{_named(self.possible)} share rows, but may not be copies, so "
                 "both are counted. If one is a copy, leave it out."
             )
         return notes
@@ -50,6 +52,8 @@ class _File(NamedTuple):
     path: str
     length: int
     fingerprint: str | None
+    has_lines: bool  # enough of them to be known by
+    has_unique_rows: bool
 
 
 def without_copies(paths: Sequence[str], *, of_labels: bool) -> tuple[list[str], Copies]:
@@ -59,7 +63,8 @@ def without_copies(paths: Sequence[str], *, of_labels: bool) -> tuple[list[str],
     """
     copies, left_out = Copies(), set[str]()
     regular = [path for path in paths if os.path.isfile(path)]
-    for files in _starting_alike(regular[::-1] if of_labels else regular):
+    groups = _by_start(regular[::-1] if of_labels else regular)
+    for files in (group for group in groups if len(group) > 1):
         kept: list[_File] = []
         for file in sorted(files, key=lambda file: -file.length):
             originals = sorted(kept[-MOST_COMPARED:], key=lambda x: x.length != file.length)
@@ -70,10 +75,39 @@ def without_copies(paths: Sequence[str], *, of_labels: bool) -> tuple[list[str],
             else:
                 kept.append(file)
         copies.possible += pairs_among(file.path for file in kept)
+    others = [x for group in groups for x in group if x.has_lines and x.path not in left_out]
+    for original, *later in () if of_labels else _in_another_order(others):
+        for file in later:
+            if file.has_unique_rows:
+                left_out.add(file.path)
+                copies.certain.append((original.path, file.path))
+            elif file.fingerprint != original.fingerprint:
+                copies.possible.append((original.path, file.path))
     return [path for path in paths if path not in left_out], copies
 
 
-def _starting_alike(paths: list[str]) -> Iterable[list[_File]]:
+def _in_another_order(files: list[_File]) -> list[list[_File]]:
+    """Those that have the same lines. Each test costs more, and is of fewer files."""
+    groups = _alike(files, lambda file: (file.length, *folder_columns(file.path).items()))
+    for total in content.byte_sum_of, content.line_sum_of:
+        groups = [some for group in groups for some in _alike(group, partial(_summed, total))]
+    return groups
+
+
+def _alike(files: list[_File], key: Callable[[_File], Hashable]) -> list[list[_File]]:
+    groups: dict[Hashable, list[_File]] = defaultdict(list)
+    for file in files:
+        groups[key(file)].append(file)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _summed(total: Callable[[IO[bytes]], int], file: _File) -> Hashable:
+    with suppress(*content.DAMAGED), _open(file.path) as stream:
+        return total(stream)
+    return file.path  # Reading it will say that it is damaged.
+
+
+def _by_start(paths: list[str]) -> list[list[_File]]:
     if len(paths) < 2:
         return []
     groups: dict[Hashable, list[_File]] = defaultdict(list)
@@ -89,10 +123,11 @@ def _starting_alike(paths: list[str]) -> Iterable[list[_File]]:
             else:
                 continue
         if fingerprint or start.startswith((b"{", content.PARQUET)) or b"\n" in start.strip():
+            has_lines = bool(fingerprint) and not start.startswith(content.NOT_LINES)
             groups[fingerprint or (length, content.digest(start))].append(
-                _File(path, length, fingerprint)
+                _File(path, length, fingerprint, has_lines, content.has_unique_rows(start))
             )
-    return (files for files in groups.values() if len(files) > 1)
+    return list(groups.values())
 
 
 def _open(path: str) -> IO[bytes]:

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import shutil
 
 import pyarrow as pa
@@ -44,6 +45,44 @@ def test_a_copy_counts_once_also_if_it_is_shorter_or_longer(tmp_path, name, leng
     ids, (note,) = both(tmp_path)
     assert ids == list(range(max(length, 100)))
     assert "counted once" in note
+
+
+def shuffled(text, seed=0):
+    lines = text.splitlines(keepends=True)
+    return "".join(random.Random(seed).sample(lines, len(lines)))
+
+
+@pytest.mark.parametrize("name", ["b.jsonl", "b.jsonl.gz"])
+def test_the_same_rows_in_another_order_count_once(tmp_path, name):
+    write(tmp_path / "a.jsonl", rows(100, 200), HOUR)
+    write(tmp_path / "as-long.jsonl", rows(300, 200), HOUR)
+    data = shuffled(rows(100, 200)).encode()
+    write(tmp_path / name, gzip.compress(data) if name.endswith(".gz") else data, HOUR)
+    ids, (note,) = both(tmp_path)
+    assert (ids, "counted once" in note) == (list(range(100, 500)), True)
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_log_that_is_exported_again_in_another_order_counts_once(tmp_path, is_renamed):
+    following = Following(log := write(tmp_path / "log", rows(0, 200), HOUR))
+    for seed in range(3):
+        assert following.read() == list(range(200))
+        if seed == 1:
+            following.restart()
+        write(tmp_path / "new" if is_renamed else log, shuffled(rows(0, 200), seed), HOUR).replace(
+            log
+        )
+    following.read()
+    write(log, rows(200, 3), mode="ab")
+    assert following.read() == list(range(203))
+    assert not any("twice" in note for note in following.status.notes)
+
+
+def test_bare_labels_in_another_order_count_twice_with_a_note(tmp_path):
+    text = rows(0, 8) * 100
+    write(tmp_path / "a", shuffled(text, 1), HOUR), write(tmp_path / "b", shuffled(text), HOUR)
+    ids, (note,) = both(tmp_path)
+    assert (len(ids), "may not be copies" in note) == (1600, True)
 
 
 def test_a_copy_of_a_parquet_file_counts_once(tmp_path):

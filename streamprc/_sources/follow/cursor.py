@@ -21,7 +21,6 @@ QUIET_SECONDS = 0.5
 IDLE_SECONDS = 300  # A file that has not changed for so long is taken to be finished.
 _UNENDED_SECONDS = 10  # how long half a line may wait before that is told
 _BUFFER_BYTES = 4096  # A writer that buffers stops at a multiple of this, in the middle of a line.
-_NOT_LINES = content.PARQUET + b"\x15", content.GZIP, b"PK\x03\x04"
 
 Record = dict[str, Any]  # It is stored, as docs/format.md says, and never changed in place.
 _NEW_FILE: Record = {
@@ -47,6 +46,8 @@ _UNREAD: Record = {
     "header": None,
     "finished": False,
     "copied": 0,
+    "line_sum": 0,
+    "reorders": None,
 }
 _DEFAULTS = _NEW_FILE | _UNREAD
 
@@ -229,7 +230,7 @@ class Cursor(Follower):
     def _learn(self, file: IO[bytes], size: int) -> None:
         if self.opens(start := content.read_start(file)):
             opening, is_all_there = content.opening_of(start)
-            whole = start.startswith(_NOT_LINES)
+            whole = start.startswith(content.NOT_LINES)
             self.update(
                 opening=[len(opening), digest(opening), is_all_there],
                 whole=whole,
@@ -390,6 +391,7 @@ class Cursor(Follower):
             skipping=self._skipping,
             header=self.header,
             checksum=None if checksum is None else zlib.crc32(data, checksum),
+            line_sum=self.record["line_sum"] + content.line_sum(data) if checksum is None else 0,
         )
 
     def finish(self) -> None:

@@ -3,7 +3,7 @@
 import heapq
 import os
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 
@@ -29,6 +29,8 @@ class History:
         self._different: dict[Cursor, set[Cursor]] = defaultdict(set)
         self._behind: dict[Cursor, tuple[Cursor, int]] = {}  # a copy's original, and its goal
         self._waiting_since: dict[Cursor, float] = {}
+        self._lengths: Counter[int] = Counter()
+        self._by_lines: dict[Hashable, Cursor] = {}  # the first with these lines, in any order
         self.index(())
 
     def remember(self, cursor: Cursor) -> None:
@@ -50,8 +52,13 @@ class History:
                 self._cut_short[cursor.log] = cursor
             stamp = cursor.record["size"], cursor.record["modified"]
             self._by_stamp.setdefault(stamp, []).append(cursor)
+        self._lengths, self._by_lines = Counter(), {}
         for cursor in [*self.gone, *present]:
             self.add(cursor)
+            record = cursor.record
+            self._lengths.update({cursor.offset, record["size"]})
+            if record["line_sum"] and not record["copied"]:
+                self._by_lines.setdefault(_lines(cursor, cursor.offset, record["line_sum"]), cursor)
 
     def add(self, cursor: Cursor) -> None:
         if fingerprint := cursor.record["fingerprint"]:
@@ -119,8 +126,26 @@ class History:
                 return False
             else:
                 _skip(cursor, other, shared)
-                break
+                return True
+        if not cursor.offset:
+            with suppress(*content.DAMAGED):
+                self._skip_if_reordered(cursor, cursor.entry)
         return True
+
+    def _skip_if_reordered(self, cursor: Cursor, entry: Entry) -> None:
+        """As when a log is exported again. Only a file as long as another is read for this."""
+        record, is_zipped = cursor.record, is_gzip(entry.path)
+        is_of_rows = record["fingerprint"] and not record["whole"] and record["checksum"] is None
+        if not is_of_rows or not (is_zipped or self._lengths[entry.size] > 1):
+            return
+        with entry.open() as file:
+            if not self._lengths[length := content.length_of(file)]:
+                return
+            lines = _lines(cursor, length, content.line_sum_of(file))
+            if (original := self._by_lines.setdefault(lines, cursor)) is not cursor:
+                cursor.update(reorders=original.record["fingerprint"])
+                if content.has_unique_rows(content.read_start(file)):
+                    _skip(cursor, original, length)
 
     def _may_still_be_copied(self, cursor: Cursor) -> bool:
         since = self._waiting_since.setdefault(cursor, time.monotonic())
@@ -132,7 +157,8 @@ class History:
             record = cursor.record
             has_rows = record["lines"] > (record["header"] not in ("{", None))
             if record["copied"] or (has_rows and (record["fingerprint"] or cursor.is_read)):
-                groups[record["fingerprint"] or (cursor.offset, record["digest"])].append(cursor)
+                start = record["reorders"] or record["fingerprint"]
+                groups[start or (cursor.offset, record["digest"])].append(cursor)
         copies = Copies()
         for group in (group for group in groups.values() if len(group) > 1):
             counted = [cursor.name for cursor in group if not cursor.record["copied"]]
@@ -142,6 +168,10 @@ class History:
                 first, *others = sorted(named, key=lambda cursor: bool(cursor.record["copied"]))
                 copies.certain += [(first.name, x.name) for x in others if x.record["copied"]]
         return copies
+
+
+def _lines(cursor: Cursor, length: int, line_sum: int) -> Hashable:
+    return length, line_sum, tuple(folder_columns(cursor.name).items())
 
 
 def _shared_bytes(entry: Entry, other: Cursor) -> int | None:
