@@ -170,6 +170,16 @@ def idling(watch: Watch, options: str = "") -> Figure:
     )
 
 
+def trickling(log: Path, watch: Watch) -> Figure:
+    before, start, first = watch.cpu_seconds(), time.monotonic(), PIECES * PIECE + 20
+    for row in range(100 * IDLE_SECONDS):
+        append_rows(log, first + row, 1)
+        time.sleep(max(start + row / 100 - time.monotonic(), 0))
+    share = (watch.cpu_seconds() - before) / (time.monotonic() - start)
+    work = "Share of a core at 100 rows a second"
+    return Figure(work, f"{share:.1%}", "", "", "under 10%", share < 0.1)
+
+
 def joining(log: Path) -> Figure:
     """The log is its own file of labels, so every prediction has one."""
     shutil.copy(log, labels := log.with_name("labels.jsonl"))
@@ -213,5 +223,6 @@ def figures() -> Iterator[Figure]:
             yield memory(log, watch)
             yield delay(log, watch)
             yield idling(watch)
+            yield trickling(log, watch)
         for count in 1000, 10_000:
             yield from segments(folder, count)

@@ -15,7 +15,8 @@ from streamprc._spec import Spec
 POLL_SECONDS, IDLE_POLL_SECONDS = 0.1, 0.3
 _IDLE_AFTER_SECONDS = 2
 DRAIN_SECONDS = 5.0
-_LONGEST_REST = 1.0  # Scanning many files takes a tenth of the time, or else runs this often.
+# Once it has caught up, its rounds take this share of the time, or else come this often.
+_SHARE, _LONGEST_REST = 0.05, 0.7
 
 
 def run(spec: Spec, flags: Flags, stop: Stop) -> None:
@@ -40,14 +41,13 @@ def run(spec: Spec, flags: Flags, stop: Stop) -> None:
 def _follow(monitor: Monitor, screen: Screen, stop: Stop) -> None:
     last_busy = time.monotonic()
     while not stop.asked and not monitor.ended:
-        began = time.monotonic()
-        busy = monitor.turn()
-        last_busy = began if busy else last_busy
-        poll = POLL_SECONDS if began - last_busy < _IDLE_AFTER_SECONDS else IDLE_POLL_SECONDS
-        rest = min(max(poll, 9 * (time.monotonic() - began)), _LONGEST_REST)
+        busy, now = monitor.turn(may_rest=True), time.monotonic()
         screen.refresh()
-        if not busy:
-            time.sleep(rest)
+        if busy:
+            last_busy = now
+        else:
+            poll = POLL_SECONDS if now - last_busy < _IDLE_AFTER_SECONDS else IDLE_POLL_SECONDS
+            time.sleep(min(max(poll, (now - monitor.round_began) / _SHARE), _LONGEST_REST))
     if monitor.reads_a_pipe:  # What has left a pipe cannot be read again.
         end, monitor.clock.is_patient = time.monotonic() + DRAIN_SECONDS, False
         while time.monotonic() < end and monitor.turn():

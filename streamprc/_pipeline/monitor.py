@@ -40,6 +40,7 @@ SAVE_SECONDS = 1.0
 SCAN_SECONDS = 0.5  # while there is a backlog
 STALLED_SECONDS = 120
 BACKLOG_ROWS = 50_000
+_TRICKLE_ROWS = 2_000  # A round of fewer costs about as much as a round of one.
 _SILENCES_IN_A_WAIT = 4
 
 
@@ -104,12 +105,17 @@ class Monitor:
         """The addresses that have never named anything."""
         return [address for feed in self._feeds.values() for address in feed.status.missing]
 
-    def turn(self) -> bool:
-        """Count what has come, up to a batch. False if nothing had."""
+    def turn(self, *, may_rest: bool = False) -> bool:
+        """Count what has come, up to a batch. False if nothing had.
+
+        If it `may_rest`, it is also False at the end of a round that brought only a trickle.
+        """
         busy = False
         if (now := self.clock.read()) is not None:
-            busy = self._round_goes_on(now) and self._step()
-            if not busy:
+            goes_on = self._round_goes_on(now)
+            busy = goes_on and self._step()
+            is_trickle = self._rows_read() - self._rows_before_round < _TRICKLE_ROWS
+            if not (busy or (goes_on and is_trickle and may_rest)):
                 self._start_round(now)
                 busy = self._step()
         for miscount in self._memory.miscounts[self._miscounts_told :]:
@@ -131,6 +137,7 @@ class Monitor:
 
     def _start_round(self, now: int) -> None:
         self._now, self._is_round_over = now, False
+        self.round_began, self._rows_before_round = time.monotonic(), self._rows_read()
         ahead = AHEAD_SECONDS if self.spec.time else TOLERATED_SECONDS
         if (excess := self._runner.now - now) > ahead * MICROS:
             self._runner.rewind(now)

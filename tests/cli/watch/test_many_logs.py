@@ -6,6 +6,7 @@ import random
 import pytest
 
 from streamprc import StateError
+from streamprc._pace import Pace
 from streamprc._sources.follow import holding
 from tests.cli.running import streamprc
 from tests.cli.watch.driving import append, counts_in, jsonl, pairs, recount, sample_rows
@@ -109,6 +110,18 @@ def test_no_row_of_a_shuffled_backlog_is_late(stepped, log, state, capsys, monke
     append(log, jsonl([*sample_rows(1, 600), *sample_rows(2)]))
     assert stepped(log, state, time="t", window=window).metric("late_rows_total") == 2
     assert "line 602 and 1 more: 2 rows came too old" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("rows", "goes_on"), [(5, False), (3000, True)])
+def test_a_monitor_rests_after_a_trickle_and_not_after_a_flood(stepped, log, rows, goes_on):
+    monitor = stepped(log).catch_up()
+    monitor._scanning = Pace(60)
+    append(log, jsonl(sample_rows(rows)))
+    assert monitor.turn(may_rest=True)
+    append(log, jsonl(sample_rows(1, rows)))
+    assert monitor.turn(may_rest=True) == goes_on
+    monitor.turn(may_rest=True)
+    assert monitor.summary().labelled.n == rows + 1
 
 
 def test_a_pattern_leaves_out_the_labels_and_the_state(stepped, tmp_path, log, labels):
