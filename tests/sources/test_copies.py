@@ -64,7 +64,7 @@ def test_the_same_rows_in_another_order_count_once(tmp_path, name):
 
 @pytest.mark.parametrize("is_renamed", [False, True])
 def test_a_log_that_is_exported_again_in_another_order_counts_once(tmp_path, is_renamed):
-    following = Following(log := write(tmp_path / "log", rows(0, 200), HOUR))
+    following = Following(log := write(tmp_path / "log", rows(0, 200), HOUR), id=(), in_order=True)
     for seed in range(3):
         assert following.read() == list(range(200))
         if seed == 1:
@@ -195,7 +195,7 @@ def test_a_log_that_is_exported_again_in_place_counts_only_its_new_rows(tmp_path
 
 def test_a_log_that_is_replaced_by_other_rows_says_so(tmp_path):
     log = write(tmp_path / "export.jsonl", rows(0, 100), HOUR)
-    (following := Following(log)).read()
+    (following := Following(log, id=(), in_order=True)).read()
     write(tmp_path / "new", rows(50, 100)).replace(log)
     assert len(following.read()) == 200
     assert "counted twice" in following.status.notes[0]

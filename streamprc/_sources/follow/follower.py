@@ -99,7 +99,7 @@ class FileFollower:
         for cursor in self._every_cursor():
             cursor.close()
 
-    def notes(self) -> list[str]:
+    def notes(self, *, repeats_count: bool = True) -> list[str]:
         """Finding them visits every file, so that waits until a scan's rows have been read."""
         if self._notes_are_stale and not self._queues:
             cursors = self._every_cursor()
@@ -107,7 +107,7 @@ class FileFollower:
             self._notes = [
                 *self._history.copies(cursors).notes(of_labels=self._exports),
                 *set_aside_notes(self._listing.set_aside),
-                *(() if self._exports else losses.replacement_notes(cursors)),
+                *(losses.replacement_notes(cursors) if repeats_count else ()),
             ]
         active = () if self._queues else self._active
         return self._notes + losses.unended_notes(x for log in active for x in self._cursors[log])

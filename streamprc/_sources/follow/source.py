@@ -162,9 +162,9 @@ class FollowedFiles:
         gaps, files = self._gaps.copy(), self._files
         self._gaps.clear()
         problems = [*self._pipe_problems, *files.problems, *files.presence.problems]
-        return SourceStatus(
-            list(dict.fromkeys(problems)), files.presence.missing, files.notes(), gaps
-        )
+        layout = self._request.values.layout
+        notes = files.notes(repeats_count=layout.in_order or not layout.id)
+        return SourceStatus(list(dict.fromkeys(problems)), files.presence.missing, notes, gaps)
 
     @property
     def ended(self) -> bool:

@@ -121,6 +121,18 @@ def test_rows_that_settle_after_the_last_read_change_the_version(joined, log, la
     assert settled == 191
 
 
+def test_a_longer_export_of_the_log_counts_each_id_once_and_says_no_other(joined, log, labels):
+    append(labels, jsonl(sample_rows(60)))
+    append(log, jsonl(sample_rows(50)))
+    watch = joined()
+    watch.catch_up()
+    append(export := log.with_name("export"), jsonl(sample_rows(60)[::-1]))
+    export.replace(log)
+    found = watch.report()
+    assert (found["n"], found["join"]["repeated"]) == (60, 50)
+    assert "twice" not in str(found["notes"])
+
+
 def test_a_wait_longer_than_the_window_makes_no_row_late(joined, log, labels, capsys):
     append(labels, "id,y_true\n")
     watch = joined(time="t", wait="10m", window="2m", default="0")
