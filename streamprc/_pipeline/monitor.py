@@ -294,6 +294,7 @@ class Monitor:
         strays = self._runner.strays.record()
         reading = {"feeds": feeds, "memory": asdict(self._memory), "strays": strays}
         progress = reading | {"join": self._runner.join.stats, "messages": self.outbox.changes}
+        progress["settled"] = self._runner.scoreboard.totals.settled
         outbox = self.outbox.record()
         if progress != self._saved or (in_full and outbox != self._saved_outbox):
             self._file.save(self._runner, reading | {"outbox": outbox})
