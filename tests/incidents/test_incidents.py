@@ -69,6 +69,20 @@ def test_a_slide_of_every_segment_is_not_blamed_on_the_one_that_shows_it_first(s
     assert len(found) <= 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fall_after_a_large_improvement_is_named_on_few_rows(seed):
+    recalls = levels((0.7, 60), (0.95, 40), (0.72, 15))
+    [incident] = history(recalls, 40, seed=seed).incidents("recall")
+    assert abs(spans([incident])[0][0] - 100) <= 2
+    assert incident.before == pytest.approx(0.95, abs=0.02)
+    by = segments({key: recalls if key == seed else np.full(115, 0.8) for key in range(12)}, 40)
+    assert [incident.key for incident in by.incidents("recall")] == [seed]
+
+
+def test_the_end_of_a_good_weekend_is_no_fall():
+    assert history(np.tile(levels((0.8, 120), (0.91, 48)), 4)).incidents("recall") == []
+
+
 def test_a_slide_of_one_segment_is_that_segments():
     sliding = np.append(np.full(100, 0.85), np.linspace(0.85, 0.45, 200))
     by = segments({"a": np.full(300, 0.85), "b": sliding, "c": np.full(300, 0.85)}, 30)

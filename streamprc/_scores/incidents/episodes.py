@@ -6,17 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprc._kernel.entries import Ints
-from streamprc._scores.deviance import Floats, divergence, log_odds, rate, shifted
+from streamprc._scores.deviance import Floats, Numbers, divergence, log_odds, rate, shifted
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
+from streamprc._scores.incidents.rises import first_rise
 
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
 _SETTLING = 5  # the steps that an incident must last before it can be found to deepen
 _RECOVERY = 7.0  # the log-likelihood ratio that closes an incident
 _PLAUSIBLE = 8.0  # the log-likelihood ratio within which a start cannot be ruled out
 _MILD = 0.8  # in log-odds: as much as a weekend may differ
+
+
+def _into_weekend(clock: Numbers) -> Numbers:
+    """The time since Saturday began, which is negative on Friday evening."""
+    return (clock - 5 * DAY + 6 * HOUR) % WEEK - 6 * HOUR
 
 
 class Episode(NamedTuple):
@@ -57,8 +63,16 @@ class Track(NamedTuple):
         history, ahead = ahead[:skipped], ahead[skipped:]
         past: list[tuple[Episode, Ints]] = []
         habits: list[Episode] = []
-        while trigger := known or self.first_trigger(history, ahead):
-            known, episode = None, self.follow(trigger, history, ahead)
+        while True:
+            trigger, known = known or self.first_trigger(history, ahead), None
+            steps = np.append(history, ahead[ahead < trigger.seen] if trigger else ahead)
+            if rise := self.first_rise(steps):
+                waited = max(rise[1], len(history))
+                history, ahead = steps[rise[0] : waited], ahead[waited - len(history) :]
+                continue
+            if trigger is None:
+                return
+            episode = self.follow(trigger, history, ahead)
             end = len(self.rows) if episode.end is None else episode.end
             during = ahead[(ahead >= episode.start) & (ahead < end)]
             history = np.concatenate([history, ahead[ahead < episode.start]])
@@ -75,6 +89,16 @@ class Track(NamedTuple):
                 habits.append(episode)
                 history = np.unique(np.concatenate([history, during, *repeated]))
             history = history[-_LONGEST_HISTORY:]
+
+    def first_rise(self, steps: Ints) -> tuple[int, int] | None:
+        """As indices into these steps. Where a rise is an incident, there is none."""
+        if self.signs != (1,):
+            return None
+        used = np.arange(len(steps))
+        if self.clock is not None:  # A good weekend is no improvement.
+            used = used[_into_weekend(self.clock[steps]) > 2 * DAY + 6 * HOUR]
+        rise = first_rise(self.mistakes[steps[used]], self.rows[steps[used]])
+        return rise and (int(used[rise[0]]), int(used[rise[1] - 1]) + 1)
 
     def first_trigger(self, history: Ints, ahead: Ints) -> Trigger | None:
         """It looks ever further ahead, so that many incidents do not each cost the whole series."""
@@ -197,7 +221,7 @@ class Track(NamedTuple):
         for habit in reversed(habits):
             if habit.end is not None and self._repeats(episode, habit):
                 return episode.start + habit.end - habit.start, max(1.5 * habit.change, _MILD)
-        weekend = (start - 5 * DAY + 6 * HOUR) % WEEK - 6 * HOUR  # how far into it the fall began
+        weekend = _into_weekend(start)
         if weekend > 18 * HOUR or start - clock[history[0]] > 9 * DAY:
             return None
         return int(clock.searchsorted(start - weekend + 2 * DAY)), _MILD

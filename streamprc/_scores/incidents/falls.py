@@ -12,6 +12,7 @@ from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.episodes import Episode, Track
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers, weigh
 from streamprc._scores.incidents.forecasts import MEMORY
+from streamprc._scores.incidents.rises import any_rise
 from streamprc._scores.incidents.shifts import wandering_share
 
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
@@ -105,6 +106,8 @@ def smallest_fall(
     """
     track = _Watch(watched, clock, False, budget).track(0, 0)
     steps = np.flatnonzero(track.rows)[-4 * MEMORY :]
+    while rise := track.first_rise(steps):
+        steps = steps[rise[0] :]
     length = min(max(len(steps) // 4, 3), 24, len(steps) - FEWEST_STEPS)
     if length < 2:
         return None
@@ -192,13 +195,14 @@ class _Watch:
                 if not any(_covers(known, episode) for known in own.get(found.series, ())):
                     yield found
 
-    def _suspects(self, each: Watched) -> Iterator[tuple[int, Trigger]]:
-        """The segments with any incident, and the first sign of it, found for many at once."""
+    def _suspects(self, each: Watched) -> Iterator[tuple[int, Trigger | None]]:
+        """The segments that may have an incident, and any first sign of it, for many at once."""
         if each.rows.shape[1] <= FEWEST_STEPS:
             return
         for top, mistakes, rows in _chunks(each, 1):
             found = first_triggers(mistakes, rows, self._clock, self._bars[1], _signs(each))
-            yield from ((top + series, trigger) for series, trigger in found.items())
+            risen = [] if each.both_ways else np.flatnonzero(any_rise(mistakes, rows)).tolist()
+            yield from ((top + series, found.get(series)) for series in sorted({*found, *risen}))
 
     def _compare(self, found: _Found) -> tuple[Floats, ...]:
         """Each series' mistakes and rows from a fall's start until it was seen, and before it."""
