@@ -14,7 +14,9 @@ from streamprc._kernel.entries import NEVER, Ints
 from streamprc._logs.limits import AHEAD_SECONDS
 from streamprc._logs.rows import Origin, Rows
 from streamprc._pipeline.joins.tables import as_columns, as_rows
+from streamprc._pipeline.planning import KEPT_STEPS
 from streamprc._spec import Spec
+from streamprc._summary.steps import StepSize
 from streamprc._summary.wording import counted, instant_text
 from streamprc._windows.extent import Extent
 
@@ -174,8 +176,9 @@ def is_far(when: int, others: int) -> bool:
 
 def _reach_of(spec: Spec) -> int:
     """How far a wrong time must lie ahead to do harm. It is 0 if none does."""
-    window = Extent.parse(spec.window, spec.step).duration
-    return (window or spec.wait_micros) if spec.time else 0
+    window, steps = Extent.parse(spec.window, spec.step).duration, StepSize.of(spec)
+    series = steps.every * KEPT_STEPS if steps and not steps.by_row else 0
+    return (window or spec.wait_micros or series) if spec.time else 0
 
 
 def _time_of(held: _Held) -> int:

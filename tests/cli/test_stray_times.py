@@ -43,6 +43,7 @@ def figures(document):
     [
         ([0], {}),
         ([199], {}),
+        ([100], {"window": None, "every": "1h"}),
         (range(191, 200), {}),
         ([0, 1, 2, 90, 199], {"by": ["k"], "every": "1h"}),
         ([0, 1, 100], JOINED),
