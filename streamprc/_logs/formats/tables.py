@@ -1,5 +1,6 @@
 """Arrow's record batches as fields, whether they come from a file or from a database."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprc._errors import InputError
+from streamprc._errors import InputError, quote
 from streamprc._logs.formats.json_values import fields_of_values
 from streamprc._logs.layout import Layout, Location
 from streamprc._logs.paths import ENCODED, INDEX, Level, decoded, first_step, paths_in
@@ -19,6 +20,14 @@ from streamprc._logs.rows import Fields, Lines
 _FLAT_ROWS = 1 << 20
 _NESTED_ROWS = 1 << 17  # fewer, since each may become Python objects
 _PROBABILITY_ROWS = 1 << 13  # fewer still, since each may have a thousand numbers
+# pandas numbers its periods from 1970. Each has a unit of NumPy's, a length, and where 0 starts.
+_PERIODS = {
+    "Y-DEC": ("Y", 1, 0),
+    "Q-DEC": ("M", 3, 0),
+    "W-SUN": ("D", 7, -10),
+    "min": ("m", 1, 0),
+    **{unit: (unit, 1, 0) for unit in ("M", "D", "h", "s", "ms", "us", "ns")},
+}
 
 
 class FieldPath(NamedTuple):
@@ -65,6 +74,8 @@ class WantedColumns:
         for name, path in self.paths.items():
             column, rest = _column_at(batch, path)
             kind = _database_type(column.type, batch.schema.field(path.keys[0]))
+            if kind == "pandas.period":
+                column = _period_starts(column, batch.schema.field(path.keys[0]))
             column = getattr(column, "storage", column)
             is_json = kind in ("json", "jsonb")
             if not rest and not is_json and not pa.types.is_nested(column.type):
@@ -132,6 +143,23 @@ def _database_type(kind: pa.DataType, field: pa.Field) -> str:
         b"ADBC:postgresql:typname", metadata.get(b"ARROW:extension:name", b"")
     )
     return name.decode().removeprefix("arrow.")
+
+
+def _period_starts(column: pa.Array, field: pa.Field) -> pa.Array:
+    """Arrow knows the type only once pandas has registered it."""
+    frequency = getattr(column.type, "freq", None)
+    frequency = frequency or json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"]
+    if frequency not in _PERIODS:
+        raise InputError(
+            f"{quote(field.name)} holds pandas periods of {quote(frequency)}, which are not read. "
+            "Convert them with .dt.to_timestamp()."
+        )
+    unit, length, start = _PERIODS[frequency]
+    numbers = getattr(column, "storage", column)
+    starts = (numbers.fill_null(0).to_numpy() * length + start).astype(f"datetime64[{unit}]")
+    if unit in ("Y", "M", "h", "m"):  # Arrow lacks these units.
+        starts = starts.astype("datetime64[D]" if unit.isupper() else "datetime64[s]")
+    return pa.array(starts, mask=numbers.is_null().to_numpy(zero_copy_only=False))
 
 
 def _json_values(column: pa.Array, *, is_json: bool) -> list[Any]:
