@@ -55,8 +55,8 @@ class Explanation(_Finding):
     """How a score changed: by `mix` because the traffic did, and by `within` because the model did.
 
     `slices` are where the model got worse, the most certain first, and `shifts` the traffic that
-    grew or shrank. `worse` says whether the total fell by more than chance, for either reason.
-    `label` is the class, if one was asked for.
+    grew or shrank. `worse` says whether the total fell by more than chance, for either reason,
+    and `better` whether it so rose. `label` is the class, if one was asked for.
     """
 
     score: str
@@ -67,6 +67,7 @@ class Explanation(_Finding):
     slices: list[Slice]
     shifts: list[Slice]
     worse: bool
+    better: bool
     label: Any = None
 
     def __str__(self) -> str:
@@ -159,7 +160,7 @@ def explanation_text(why: Explanation) -> str:
         lack = f"{side} hold no {counted}" if counted else f"{side} are none"
         return f"{subject} cannot be compared: {lack}."
     change = change_text(why.before, why.after)
-    if why.after < why.before and not (why.worse or why.shifts or why.slices):
+    if why.after != why.before and not (why.worse or why.better or why.shifts or why.slices):
         first, second = figures(why.before, why.after)
         change = f"went from {first} to {second}, which may be chance"
     return " ".join([f"{subject} {change}.", *_reasons(why)])

@@ -140,3 +140,13 @@ def test_what_cannot_be_compared_is_refused():
         by.explain("recall", against=Segmented(Confusion(), names=["os"]))
     with pytest.raises(InputError, match="Pass one of"):
         by.explain("flag_rate", against=by)
+
+
+def test_a_change_within_chance_is_hedged_in_either_direction():
+    one, other = counted(seed=1), counted(seed=2)
+    for why in one.explain("recall", against=other), other.explain("recall", against=one):
+        assert (why.worse, why.better) == (False, False)
+        assert str(why).endswith("which may be chance.")
+    mended = one.explain("recall", against=counted(broken))
+    assert (mended.worse, mended.better) == (False, True)
+    assert str(mended).startswith("Recall rose")

@@ -48,7 +48,7 @@ def explain(
     """
     first, second = _score(score, *before.weighed()), _score(score, *after.weighed())
     if math.isnan(first) or math.isnan(second):
-        return Explanation(score, first, second, math.nan, math.nan, [], [], False, label)
+        return Explanation(score, first, second, math.nan, math.nan, [], [], False, False, label)
     earlier = apart if apart is not None and apart.weighed()[1] else before
     sign = 1
     if score == "flag_rate" and second < first:  # It is explained in whichever way it moved.
@@ -86,10 +86,11 @@ def explain(
     moved = _weighed_mix(before, after, rates if sign > 0 else 1 - rates)
     mix = score_of(score, rate(*before.weighed()) + moved) - first
     clarity = excess(now.sum(), after.rows.sum(), *_pooled(then, earlier.rows))
-    is_worse = clarity > noise.needed(CHANCE) * math.sqrt(noise.variance)
-    is_worse &= second < first or score == "flag_rate"
+    needed = noise.needed(CHANCE) * math.sqrt(noise.variance)
+    is_worse = bool(clarity > needed and (second < first or score == "flag_rate"))
+    is_better = bool(-clarity > needed and second > first)
     within = second - first - mix
-    return Explanation(score, first, second, mix, within, worse, shifts, bool(is_worse), label)
+    return Explanation(score, first, second, mix, within, worse, shifts, is_worse, is_better, label)
 
 
 def noise_of(*sides: tuple[Floats, Floats]) -> Noise:
