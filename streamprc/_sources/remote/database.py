@@ -29,7 +29,7 @@ _DEFAULTS = {
 _BEGIN = "BEGIN READ ONLY", "SET LOCAL DateStyle = ISO", "SET LOCAL synchronize_seqscans = off"
 _BATCH_BYTES = 2 << 20
 _DRIVER_WORDS = re.compile(
-    r"^[A-Z_]+: |\[libpq\] |Failed to [\w ]+: |(?:ERROR|FATAL): +"
+    r"^[A-Z_]+: |\[libpq\] |Failed to [\w ]+(?:'[^']*')?: |(?:ERROR|FATAL): +"
     r"|(?:Query was|SQLSTATE|LINE \d+):.*|\. Vendor code.*",
     re.DOTALL,
 )

@@ -1,13 +1,17 @@
 import time
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
 
 from streamprc._errors import InputError
+from streamprc._sources.addresses import without_password
 from streamprc._sources.remote import new_rows
+from streamprc._sources.remote.client import OutageError
+from streamprc._sources.remote.database import Database
 from tests.cli.running import streamprc
 from tests.sources.reading import Following, ids_in, whole
-from tests.sources.remote.servers import PASSWORD
+from tests.sources.remote.servers import PASSWORD, Relay
 
 
 class Table:
@@ -212,3 +216,14 @@ def test_wrong_address_gets_one_line(table, right, wrong, cause):
 def test_missing_column_is_named_with_those_there_are(table):
     with pytest.raises(InputError, match=r"label.*y_true"):
         whole(table.address(), truth="label")
+
+
+def test_lost_connection_is_told_without_our_own_sql(database):
+    with (
+        closing(Relay(database.port)) as relay,
+        closing(Database(without_password(database.uri(port=relay.port)))) as client,
+    ):
+        client.connect()
+        relay.cut()
+        with pytest.raises(OutageError, match="/postgres: server closed the connection"):
+            client.value("SELECT 1")
