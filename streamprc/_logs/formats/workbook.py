@@ -2,10 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -36,11 +37,16 @@ def read_workbook(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
     # It warns of styles and extensions that it would lose on saving.
     warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
+        reader = openpyxl.reader.excel.ExcelReader(
+            stream, read_only=True, data_only=True, keep_links=False
+        )
+        reader.read()
+        with closing(reader.wb) as book:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             facts = {FIRST_SHEET: sheets[0].title} if len(sheets) > 1 else {}
-            for fields in _of_sheet(sheets[0], layout):
+            paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            read_xml = partial(reader.archive.read, paths[sheets[0].title])
+            for fields in _of_sheet(sheets[0], read_xml, layout):
                 yield replace(fields, facts={**fields.facts, **facts})
     except InputError:
         raise
@@ -48,13 +54,13 @@ def read_workbook(stream: IO[bytes], layout: Layout) -> Iterator[Fields]:
         raise InputError(f"this workbook cannot be read: {error}") from None
 
 
-def _of_sheet(sheet: Any, layout: Layout) -> Iterator[Fields]:
+def _of_sheet(sheet: Any, read_xml: Callable[[], bytes], layout: Layout) -> Iterator[Fields]:
     sheet.reset_dimensions()  # Some programs declare too few rows, and the rest would be lost.
     first, names = _header(sheet, layout)
     locations = layout.resolved(names).locate(names)
     wanted = {at.column: names[at.column] for at in locations.values()}
     cells = sheet.iter_rows(min_row=first, max_col=max(wanted) + 1, values_only=True)
-    rows = _unmerged(_filled(enumerate(cells, first), names, layout), sheet, wanted.keys())
+    rows = _unmerged(_filled(enumerate(cells, first), names, layout), read_xml, wanted.keys())
     while block := list(islice(rows, _ROWS_IN_A_BLOCK)):
         records = [{name: row[column] for column, name in wanted.items()} for _, row in block]
         fields = fields_of_records(records, layout, np.array([number for number, _ in block]))
@@ -116,7 +122,9 @@ def _filled(rows: NumberedRows, names: list[str], layout: Layout) -> NumberedRow
             yield number, cells
 
 
-def _unmerged(rows: NumberedRows, sheet: Any, wanted: Collection[int]) -> NumberedRows:
+def _unmerged(
+    rows: NumberedRows, read_xml: Callable[[], bytes], wanted: Collection[int]
+) -> NumberedRows:
     """Cells that are merged down a column, as pandas' index is, have their value in the first."""
     ends: dict[tuple[int, int], int] | None = None
     above: dict[int, tuple[int, object]] = {}  # each column's last value, and its row
@@ -127,8 +135,7 @@ def _unmerged(rows: NumberedRows, sheet: Any, wanted: Collection[int]) -> Number
                 above[column] = number, cells[column]
                 continue
             if ends is None:  # Only the sheet's own XML says why a cell has no value.
-                with sheet._get_source() as source:
-                    xml = source.read()
+                xml = read_xml()
                 _require_calculated(xml, wanted)
                 ends = _merged_ends(xml)
             start, value = above.get(column, (0, None))
