@@ -69,6 +69,8 @@ def test_a_pickle_of_the_second_release_loads_and_is_written_with_public_names(n
         assert_same(pickle.loads(stored), value)
     if isinstance(expected, Estimate):  # Its interval is the one that it had then.
         assert (loaded.f1(), loaded.interval("f1")[0] < loaded.f1()) == (expected.f1(), True)
+    elif name == "difference":  # Its bounds are added up in another order today.
+        assert (type(loaded), loaded) == (type(expected), pytest.approx(expected, rel=1e-15))
     else:
         assert_same(loaded, expected)
 
