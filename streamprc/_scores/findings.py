@@ -82,6 +82,7 @@ class Incident(_Finding):
     `start` and `end` are as the starts of a series' steps. `key` is None for the total, and
     `where` has a segment's key by name. An incident of the total, or of several segments, has an
     `explanation` against the time before it. `label` is the class, if one was asked for.
+    If it is `gradual`, it went on getting worse, and `during` is of the last sixth of its steps.
     """
 
     score: str
@@ -93,6 +94,7 @@ class Incident(_Finding):
     where: dict[str, Any] = field(default_factory=dict, hash=False)
     explanation: Explanation | None = field(default=None, hash=False, repr=False)
     label: Any = None
+    gradual: bool = False
 
     def __str__(self) -> str:
         return incident_text(self)
@@ -122,6 +124,8 @@ def incident_text(
     """Times within a week of `now` are given by their weekday alone."""
     subject = subject_text(incident.score, incident.label, estimated=estimated)
     when, why = when_text(incident.start, tz, now), incident.explanation
+    if incident.gradual:
+        when = f"by degrees, starting {when}"
     lead = leading_slice(incident)
     if lead is None:
         place = f", in {where_text(incident.where)}" if incident.where else ""

@@ -8,8 +8,8 @@ from streamprc._scores.explanations.explain import Side
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.evidence import weigh
 from streamprc._scores.incidents.falls import Watched, find_falls, smallest_fall
-from streamprc._scores.incidents.shifts import wandering_share
 from streamprc._scores.incidents.telling import with_total
+from streamprc._scores.incidents.wandering import wandering_share
 from tests.incidents.samples import DAY, history, levels, segments, spans
 
 

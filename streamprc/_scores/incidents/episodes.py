@@ -12,11 +12,13 @@ from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
 from streamprc._scores.incidents.rises import first_rise
+from streamprc._scores.incidents.slides import SLIDE_LENGTHS, onset_gains
 
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
 _SETTLING = 5  # the steps that an incident must last before it can be found to deepen
 _RECOVERY = 7.0  # the log-likelihood ratio that closes an incident
 _PLAUSIBLE = 8.0  # the log-likelihood ratio within which a start cannot be ruled out
+_SLOPE = 1.5  # the log-likelihood ratio by which a slope must beat a new level
 _MILD = 0.8  # in log-odds: as much as a weekend may differ
 
 
@@ -35,6 +37,7 @@ class Episode(NamedTuple):
     baseline: Ints  # the steps that it is compared with
     end: int | None = None
     closed: int | None = None  # the step at which the end was clear
+    is_slide: bool = False  # as it looked when it was seen
 
     def seen_by(self, step: int) -> "Episode":
         return self._replace(trigger=self.trigger._replace(seen=max(self.trigger.seen, step)))
@@ -84,7 +87,8 @@ class Track(NamedTuple):
                 past.append((episode, during))
             deeper = self._replace(signs=(trigger.sign,))
             settling = max(_SETTLING, int(during.searchsorted(trigger.seen, "right")))
-            yield from deeper._search(during, settling)
+            # To slide on is no news, as a further fall is.
+            yield from (x for x in deeper._search(during, settling) if not x.is_slide)
             if seen is None or repeated:
                 habits.append(episode)
                 history = np.unique(np.concatenate([history, during, *repeated]))
@@ -124,9 +128,11 @@ class Track(NamedTuple):
         spare = max(len(earlier) - max(len(history), FEWEST_STEPS), 0)
         recent = ahead[ahead <= trigger.seen][-run - min(run + 8, spare) :]
         start, plausible, change = self._date(trigger, earlier, recent)
+        if (onset := self._date_slide(trigger, earlier, recent)) is not None:
+            start, plausible = onset, (int(recent[0]), max(plausible[1], onset))
         earlier = np.concatenate([history, ahead[ahead < start]])
         baseline = self._baseline(trigger, earlier, recent[recent >= start], change)
-        episode = Episode(trigger, start, plausible, change, baseline)
+        episode = Episode(trigger, start, plausible, change, baseline, is_slide=onset is not None)
         return self._close(episode, earlier, ahead[(ahead >= start) & (ahead < self.settled)])
 
     def _baseline(self, trigger: Trigger, earlier: Ints, steps: Ints, change: float) -> Ints:
@@ -169,6 +175,18 @@ class Track(NamedTuple):
         best, plausible = near.argmax(), recent[gain >= -_PLAUSIBLE]
         change = log_odds(wrong[best], total[best]) - log_odds(expected[best], total[best])
         return int(recent[best]), (int(plausible[0]), int(plausible[-1])), float(change)
+
+    def _date_slide(self, trigger: Trigger, earlier: Ints, recent: Ints) -> int | None:
+        """The likeliest start of a slope. None if a new level fits about as well."""
+        if np.count_nonzero(recent >= trigger.first) < SLIDE_LENGTHS[0]:
+            return None
+        steps = np.union1d(earlier[-MEMORY:], recent)
+        wrong, rows = self.wrong(steps, trigger.sign), self.rows[steps]
+        usual = (wrong.sum() + 0.5) / (rows.sum() + 1)
+        residuals = wrong - rows * self._expected(trigger, earlier, steps)
+        gains = onset_gains(residuals, rows * usual * (1 - usual) * trigger.variance)
+        sloped, level = (x[-len(recent) :] for x in gains)
+        return int(recent[sloped.argmax()]) if sloped.max() >= level.max() + _SLOPE else None
 
     def _close(self, episode: Episode, earlier: Ints, steps: Ints) -> Episode:
         """A CUSUM for the old rate against a modest fall, so that half a recovery is none."""

@@ -11,7 +11,9 @@ from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, rate, shifted, student
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.forecasts import LEVEL, Counts, Forecast, forecasts
-from streamprc._scores.incidents.shifts import Shifts
+from streamprc._scores.incidents.shifts import shift_strength
+from streamprc._scores.incidents.slides import SLIDE_LENGTHS, Slides
+from streamprc._scores.incidents.wandering import Rates
 
 FEWEST_STEPS = 3  # before a fall
 _RUN_LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64)
@@ -72,7 +74,8 @@ def weigh(
     found = Evidence(
         np.zeros(shape), np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape, np.int64)
     )
-    lowest, shifts, width = bar.quantiles.min(), Shifts(everything), everything.rows.shape[1]
+    lowest, rates, width = bar.quantiles.min(), Rates(everything), everything.rows.shape[1]
+    slides = Slides(rates)
     for forecast, indices, is_best in forecasts(everything):
         counts = forecast.counts
         is_best = is_best & (counts.firsts >= since)
@@ -82,7 +85,9 @@ def weigh(
         sums, weights = forecast.sums
         needed = np.where(is_best, (0.7 * lowest) ** 2 * np.maximum(forecast.variance, 1), np.inf)
         shift_lengths = _SHIFT_LENGTHS if forecast.kind == LEVEL else ()
-        for length in sorted(x for x in {*_RUN_LENGTHS, *shift_lengths} if x < width):
+        for length in sorted(
+            x for x in {*_RUN_LENGTHS, *shift_lengths, *SLIDE_LENGTHS} if x < width
+        ):
             total = sums[:, length:] - sums[:, :-length]
             weight = np.maximum(weights[:, length:] - weights[:, :-length], 1e-9)
             passes = total * np.abs(total) > needed[:, : width - length + 1] * weight
@@ -94,7 +99,11 @@ def weigh(
             if length in _RUN_LENGTHS:
                 strength = _Runs(forecast, series, first, length, own).strength()
             if length in shift_lengths:
-                strength = np.maximum(strength, shifts.strength(series, first, length, own))
+                strength = np.maximum(strength, shift_strength(rates, series, first, length, own))
+            if length in SLIDE_LENGTHS:
+                strength = np.maximum(
+                    strength, slides.strength(indices[series], first, length, own)
+                )
             clear = (strength >= 1) & (strength > found.strength[indices[series], last])
             at, start = (indices[series[clear]], last[clear]), (series[clear], first[clear])
             found.strength[at], found.first[at] = strength[clear], counts.firsts[start]

@@ -13,7 +13,8 @@ from streamprc._scores.incidents.episodes import Episode, Track
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers, weigh
 from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.rises import any_rise
-from streamprc._scores.incidents.shifts import wandering_share
+from streamprc._scores.incidents.slides import is_gradual
+from streamprc._scores.incidents.wandering import wandering_share
 
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
 _CLEAR = 3.5  # standard deviations
@@ -45,7 +46,8 @@ class Watched(NamedTuple):
 class Fall(NamedTuple):
     """An incident. Steps are given by their index, and rates are of mistakes.
 
-    Once its step `seen` is finished, later steps change only `end`, `closed`, `during` and `also`.
+    Once its step `seen` is finished, later steps change only `end`, `closed`, `during`, `also` and
+    `latest`.
     """
 
     watched: int
@@ -58,6 +60,7 @@ class Fall(NamedTuple):
     during: float
     baseline: Ints  # the steps that `before` is of
     also: tuple[tuple[int, int], ...]  # the (watched, series) of other falls with the same cause
+    latest: int | None = None  # if it came by degrees, the first of the steps that `during` is of
 
     @property
     def earlier_steps(self) -> Ints:
@@ -67,7 +70,7 @@ class Fall(NamedTuple):
     def own_steps(self, falls: Iterable["Fall"], steps: int) -> Ints:
         """Of so many. Those of a later fall of the same score would lend it that one's cause."""
         is_own = np.zeros(steps, bool)
-        is_own[self.start : self.end] = True
+        is_own[self.latest or self.start : self.end] = True
         for other in falls:
             if other.watched == self.watched and other.start > self.seen:
                 is_own[other.start : other.end] = False
@@ -93,7 +96,9 @@ def find_falls(
     for cause in causes:  # This also goes through those that it adds.
         for found in watch.outlasting(cause):
             watch.place(found, causes, beside=cause)
-    return sorted(map(watch.fall, causes), key=lambda fall: (fall.start, fall.seen, *fall[:2]))
+    falls = list(map(watch.fall, causes))
+    falls = [watch.as_reached(x, cause, falls) for x, cause in zip(falls, causes, strict=True)]
+    return sorted(falls, key=lambda fall: (fall.start, fall.seen, *fall[:2]))
 
 
 def smallest_fall(
@@ -343,6 +348,22 @@ class _Watch:
         also = tuple(sorted({other[:2] for other in cause.others} - {(watched, series)}))
         steps = start, episode.trigger.seen, end, episode.closed
         return Fall(watched, series, *steps, before, during, episode.baseline, also)
+
+    def as_reached(self, fall: Fall, cause: _Cause, falls: list[Fall]) -> Fall:
+        """A slide is stated by its last steps."""
+        track, trigger = self.track(fall.watched, fall.series), cause.lead.episode.trigger
+        steps = fall.own_steps(falls, len(track.rows))
+        steps = steps[track.rows[steps] > 0]
+        before = rate(
+            track.wrong(fall.baseline, trigger.sign).sum(), track.rows[fall.baseline].sum()
+        )
+        if not is_gradual(
+            track.wrong(steps, trigger.sign), track.rows[steps], before, trigger.variance
+        ):
+            return fall
+        latest = steps[-max(len(steps) // 6, 3) :]
+        during = self._watched[fall.watched].share(fall.series, latest)
+        return fall._replace(during=during, latest=int(latest[0]))
 
 
 def _signs(watched: Watched) -> tuple[int, ...]:

@@ -33,7 +33,18 @@ def incident_of(
         why = explain_fall(fall, watched, score, names, parts, label=label, others=others)
     end = None if fall.end is None else starts[fall.end]
     before, during = score_of(score, fall.before), score_of(score, fall.during)
-    return Incident(score, key, starts[fall.start], end, before, during, where, why, label)
+    return Incident(
+        score,
+        key,
+        starts[fall.start],
+        end,
+        before,
+        during,
+        where,
+        why,
+        label,
+        fall.latest is not None,
+    )
 
 
 def explain_fall(

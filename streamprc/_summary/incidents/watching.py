@@ -156,7 +156,8 @@ class Teller(NamedTuple):
             where = dict(zip(names, parts, strict=True))
         end = None if fall.end is None else starts[fall.end]
         before, during = score_of(score, fall.before), score_of(score, fall.during)
-        return Incident(score, key, starts[fall.start], end, before, during, where, None, label)
+        incident = Incident(score, key, starts[fall.start], end, before, during, where, None, label)
+        return replace(incident, gradual=fall.latest is not None)
 
     def _during(
         self, fall: Fall, falls: list[Fall], family: Family, facts: Incident
