@@ -12,7 +12,7 @@ from streamprc import Confusion, Segmented
 
 HOUR, DAY = 3600, 86_400
 STEPS, ROWS = 200, 200
-RUNS, WIDE_RUNS, EXPLAINED_RUNS = 200, 10, 100
+RUNS, WIDE_RUNS, EXPLAINED_RUNS = 200, 30, 100
 SHAPES = "independent", "bursts", "uneven steps", "wandering", "daily cycle", "weekly cycle"
 DELAYS = {"independent": 4, "bursts": 8, "uneven steps": 8, "daily cycle": 12}
 # Rows a step, steps before and after, recall before and after, segments, and runs.
@@ -23,6 +23,8 @@ MILD_FALLS = (
     (200, 30, 30, 0.8, 0.7, 10, 100),
     (200, 30, 30, 0.9, 0.835, 1000, 20),
 )
+# Rows a step, flat steps, sliding steps, and recall at the end. It is 0.9 at first.
+SLIDES = (500, 40, 60, 0.8), (500, 0, 90, 0.7), (50, 40, 60, 0.6)
 SIZES = 6, 4, 3, 5, 2  # the values of each part of a key
 
 
@@ -134,6 +136,16 @@ def mild_falls(rng, rows, before, after, high, low, segments, runs):
     return Figure(work, f"{named} of {runs}", target="9 in 10", met=named >= 0.9 * runs)
 
 
+def slides(rng, rows, flat, sliding, low):
+    """The rows are independent, and the steps are days."""
+    rates = 1 - np.append(np.full(flat, 0.9), np.linspace(0.9, low, sliding))[None]
+    counts, times, runs = np.full(rates.shape, rows), np.arange(flat + sliding) * DAY, RUNS // 2
+    found = (counted(rng.binomial(counts, rates), counts, times) for _ in range(runs))
+    named = sum(any(x.end is None for x in m.incidents("recall")) for m in found)
+    work = f"A slide from 0.9 to {low} is named: {flat} flat and {sliding} steps of {rows} rows"
+    return Figure(work, f"{named} of {runs}", target="9 in 10", met=named >= 0.9 * runs)
+
+
 def explained(rng, change):
     """20,000 earlier positives against 5,000, in keys whose parts each move the recall."""
     keys = np.array(list(itertools.product(*map(range, SIZES))))
@@ -209,5 +221,6 @@ def figures():
     for shape, target in DELAYS.items():
         yield from delays(rng, shape, target)
     yield from (mild_falls(rng, *case) for case in MILD_FALLS)
+    yield from (slides(rng, *case) for case in SLIDES)
     yield from explanations(rng)
     yield from costs(rng)

@@ -15,7 +15,7 @@ from streamprc._errors import InputError, WindowError, quote
 from streamprc._input.labels import Label, require_same_kind
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
-from streamprc._scores.explanations.explain import Side, explain, noise_of
+from streamprc._scores.explanations.explain import Side, explain, noise_of, weight_effect
 from streamprc._scores.explanations.sums import Noise
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import EXPLAINED, require_score
@@ -41,8 +41,7 @@ class _Rows(NamedTuple):
         return self.state._replace(parts={None: self.entries}).classes()
 
     def leaves(self, numbers: Mapping[Key, int]) -> Ints:
-        state = self.state
-        found = [numbers[OVERFLOW if key in state.unsure else key] for key in state.parts]
+        found = [numbers[key if key in numbers else OVERFLOW] for key in self.state.parts]
         return np.array(found, np.int64)[self.owners]
 
     def ages(self) -> Ints:
@@ -50,6 +49,12 @@ class _Rows(NamedTuple):
         return np.asarray(
             self.owners.searchsorted(self.owners, "right") - 1 - np.arange(len(self.owners))
         )
+
+    def weight_effect(self, outcome: Outcome) -> float:
+        if self.entries.w is None:
+            return 0
+        size = len(self.entries)
+        return weight_effect(outcome.sum(self.entries, self.state.labels, np.arange(size), size))
 
     def by_step(self, outcome: Outcome) -> tuple[Floats, Floats]:
         """The total's mistakes and rows in order, as far as that is known."""
@@ -125,7 +130,7 @@ def explain_states(
             f"against has names={quote(before.settings.names)}, but these segments have "
             f"names={quote(mine)}. Explain segments against others with the same names."
         )
-    held = {OVERFLOW if key in x.unsure else key for x in (after, before) for key in x.parts}
+    held = _comparable_keys(after, before)
     numbers = {key: number for number, key in enumerate(_in_order(held))}
     names, parts = named_parts(mine or before.settings.names, list(numbers))
     if not after.settings.segmented and not before.settings.segmented:
@@ -134,23 +139,40 @@ def explain_states(
     def side(rows: _Rows, leaves: Ints) -> Side:
         return outcome.sum(rows.entries, rows.state.labels, leaves, len(numbers))
 
-    leaves, apart = old.leaves(numbers), None
+    leaves = evidence = old.leaves(numbers)
+    apart, present = None, new.leaves(numbers)
     if shared is not None:
         at = -old.ages() if before.settings.extent.rows else old.entries.times()
         if (is_shared := (at >= shared[0]) & (at <= shared[1])).any():
-            apart = side(old, np.where(is_shared, len(numbers), leaves))
+            apart = side(old, evidence := np.where(is_shared, len(numbers), leaves))
+    then, now = (
+        outcome.classes(rows.entries, rows.state.labels, bins, len(numbers))
+        for rows, bins in ((old, evidence), (new, present))
+    )
     why = explain(
         score,
         names,
         parts,
         side(old, leaves),
-        side(new, new.leaves(numbers)),
+        side(new, present),
         noise=_noise(outcome, old, new),
         label=None if pos_label is None else outcome.positive,
         apart=apart,
+        weight_effect=max(rows.weight_effect(outcome) for rows in (old, new)),
+        classes=(then, now) if then and now else None,
     )
     # Without segments, nothing shows whether a fall is everywhere or in one slice.
     return why if names else replace(why, slices=[])
+
+
+def _comparable_keys(after: State, before: State) -> set[Key]:
+    """A key whose rows may be in either side's overflow is pooled on both."""
+    keys = {*after.parts, *before.parts}
+    pooled = {*after.unsure, *before.unsure}
+    for state in after, before:
+        if OVERFLOW in state.parts:
+            pooled |= keys - state.parts.keys()
+    return keys - pooled | {OVERFLOW} if keys & pooled else keys
 
 
 def _noise(outcome: Outcome, *sides: _Rows) -> Noise:

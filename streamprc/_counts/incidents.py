@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,9 @@ from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints
 from streamprc._scores.findings import Incident
 from streamprc._scores.incidents.cycles import wall_clock
-from streamprc._scores.incidents.falls import Watched, find_falls
+from streamprc._scores.incidents.falls import find_falls
 from streamprc._scores.incidents.telling import incident_of, with_total
+from streamprc._scores.incidents.watched import Watched
 from streamprc._scores.mistakes import WATCHED, require_score
 from streamprc._windows.extent import Length
 from streamprc._windows.steps import Steps
@@ -155,12 +157,9 @@ def _found(
     clock = wall_clock(history.starts)
     falls = find_falls([watched], clock, unfinished=history.unfinished, budget=budget)
     names, parts = named_parts(settings.names, keys) if falls else ((), [])
-    found = [
-        incident_of(
-            fall, watched, outcome.score, history.starts, names, parts, label=label, others=falls
-        )
-        for fall in falls
-    ]
+    classes_in = partial(outcome.classes_in, list(history.parts.values()), labels, history.edges)
+    told = partial(incident_of, label=label, others=falls, classes_in=classes_in)
+    found = [told(fall, watched, outcome.score, history.starts, names, parts) for fall in falls]
     if settings.segmented and not has_total:
         where = dict(zip(names, parts[0], strict=True)) if found else {}
         return [replace(each, key=keys[0], where=where) for each in found]

@@ -15,6 +15,7 @@ from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Flags, Floats
 from streamprc._scores.explanations.explain import Side
+from streamprc._scores.explanations.prevalence import Classes
 from streamprc._scores.mistakes import outcomes
 
 
@@ -86,6 +87,33 @@ class Outcome(NamedTuple):
             return Side(*sums(counts))
         counts = counts * limbs.any(axis=1)  # Rows of no weight have no say.
         return Side(*sums(counts), sums(limbs[:, 0] + limbs[:, 1] * 2.0**-64))
+
+    @property
+    def _has_prevalence(self) -> bool:
+        return not self.of_sets and self.score in ("precision", "f1")
+
+    def classes_in(
+        self, parts: Sequence[Entries], labels: Sequence[Label | None], edges: Ints, steps: Ints
+    ) -> Classes | None:
+        """Of each part, in some of the steps between `edges`."""
+        if not self._has_prevalence:
+            return None
+        entries, owners = concatenate(parts), np.arange(len(parts)).repeat(list(map(len, parts)))
+        is_inside = np.isin(edges.searchsorted(entries.times(), "right") - 1, steps)
+        return self.classes(entries, labels, np.where(is_inside, owners, len(parts)), len(parts))
+
+    def classes(
+        self, entries: Entries, labels: Sequence[Label | None], bins: Ints, size: int
+    ) -> Classes | None:
+        """As `sum`, if the score depends on the share of positives."""
+        if not self._has_prevalence:
+            return None
+        recall, flags, precision = (
+            self._replace(score=x).sum(entries, labels, bins, size)
+            for x in ("recall", "flag_rate", "precision")
+        )
+        passed = flags.rows - recall.rows - precision.mistakes
+        return Classes(recall.rows - recall.mistakes, recall.mistakes, precision.mistakes, passed)
 
     def by_step(
         self, parts: Sequence[Entries], labels: Sequence[Label | None], edges: Ints

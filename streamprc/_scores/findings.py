@@ -56,7 +56,8 @@ class Explanation(_Finding):
 
     `slices` are where the model got worse, the most certain first, and `shifts` the traffic that
     grew or shrank. `worse` says whether the total fell by more than chance, for either reason,
-    and `better` whether it so rose. `label` is the class, if one was asked for.
+    and `better` whether it so rose. `label` is the class, if one was asked for. `prevalence` is
+    the share of positives before and after, if a change in it is part of `mix`.
     """
 
     score: str
@@ -69,6 +70,7 @@ class Explanation(_Finding):
     worse: bool
     better: bool
     label: Any = None
+    prevalence: tuple[float, float] | None = None
 
     def __str__(self) -> str:
         return explanation_text(self)
@@ -124,13 +126,15 @@ def incident_text(
     """Times within a week of `now` are given by their weekday alone."""
     subject = subject_text(incident.score, incident.label, estimated=estimated)
     when, why = when_text(incident.start, tz, now), incident.explanation
-    if incident.gradual:
-        when = f"by degrees, starting {when}"
-    lead = leading_slice(incident)
+    lead, slowly = leading_slice(incident), " by degrees" * incident.gradual
+    if lead and math.isnan(lead.before):  # What came by degrees is its share of the rows.
+        when = f"starting {when}" if slowly else when
+    elif slowly:
+        when, slowly = f"by degrees, starting {when}", ""
     if lead is None:
         place = f", in {where_text(incident.where)}" if incident.where else ""
         told = [f"{subject} {change_text(incident.before, incident.during)} {when}{place}."]
-        if why and not incident.where and (why.shifts or (why.slices[:1] and why.slices[0].where)):
+        if why and not incident.where and (_moves(why) or (why.slices[:1] and why.slices[0].where)):
             told += _reasons(why)
         elif why and incident.where:
             told += _further([each for each in why.slices if not each.where], why.score)
@@ -139,7 +143,7 @@ def incident_text(
         place = where_text(lead.where) + ", which is new" * math.isnan(lead.before)
         told = [f"{subject} {change_text(lead.before, lead.after)} {when}, in {place}."]
         told += _further(why.slices[1:], why.score)
-        told.append(f"Overall it {change_text(why.before, why.after)}.")
+        told.append(f"Overall it {change_text(why.before, why.after)}{slowly}.")
     if incident.end is not None:
         told.append(f"It was back {when_text(incident.end, tz, now, since=incident.start)}.")
     return " ".join(told)
@@ -153,7 +157,7 @@ def leading_slice(incident: Incident) -> Slice | None:
     lead = why.slices[0]
     if incident.where:
         return lead if lead.where.items() <= incident.where.items() else None
-    return None if why.shifts and abs(why.mix) > abs(why.within) else lead
+    return None if _moves(why) and abs(why.mix) > abs(why.within) else lead
 
 
 def explanation_text(why: Explanation) -> str:
@@ -177,13 +181,7 @@ def _reasons(why: Explanation) -> list[str]:
         place = _slice_change(lead) if lead.where else "everywhere"
         if lead.where or lead.share_after < 1 or why.shifts or why.score != "flag_rate":
             told += [f"The model {verb} {place}.", *_further(why.slices[1:], why.score)]
-    if why.shifts:
-        counted = _COUNTED.get(why.score, "rows")
-        moves = [
-            f"{where_text(x.where)} went from {percent(x.share_before)} to "
-            f"{percent(x.share_after)}" + f" of the {counted}" * (x is why.shifts[0])
-            for x in why.shifts
-        ]
+    if moves := _moves(why):
         opening = "The traffic changed"
         if why.slices:
             opening += " too"
@@ -191,6 +189,20 @@ def _reasons(why: Explanation) -> list[str]:
             opening += ", not the model"
         told.append(f"{opening}: {'; '.join(moves)}.")
     return told
+
+
+def _moves(why: Explanation) -> list[str]:
+    """How the traffic changed."""
+    counted = _COUNTED.get(why.score, "rows")
+    moves = [
+        f"{where_text(x.where)} went from {percent(x.share_before)} to "
+        f"{percent(x.share_after)}" + f" of the {counted}" * (x is why.shifts[0])
+        for x in why.shifts
+    ]
+    if why.prevalence and abs(why.mix) > 0.2 * abs(why.after - why.before):
+        first, second = map(percent, why.prevalence)
+        moves.append(f"the positives went from {first} to {second} of the rows")
+    return moves
 
 
 def _further(slices: Sequence[Slice], score: str) -> list[str]:
@@ -246,6 +258,21 @@ def quiet_text(score: str, seen: tuple[float, float, str] | None) -> str:
     return (
         f"{subject} shows no clear fall. One from {first} to {second} would have been seen "
         f"within {seen[2]}."
+    )
+
+
+def sign_text(score: str, before: float, now: float, span: str, *, is_sudden: bool) -> str:
+    """With no incident, but with a last `span` that is clearly worse."""
+    subject, (first, second) = subject_text(score, None), figures(before, now)
+    span = span.removeprefix("1 ")
+    if is_sudden:
+        return (
+            f"{subject} is {second} in the last {span}, against {first} before. It is too soon to "
+            "tell that from a burst."
+        )
+    return (
+        f"{subject} was {first} at first, and is {second} in the last {span}. That may be a slide, "
+        "or only the way that it wanders."
     )
 
 

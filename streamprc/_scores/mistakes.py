@@ -8,6 +8,7 @@ from streamprc._scores.deviance import Flags
 
 EXPLAINED = "precision", "recall", "f1", "accuracy"
 WATCHED = *EXPLAINED, "flag_rate"
+LEAST_BY_WEIGHT = 0.2  # of a rise in the share of mistakes, how much must show in their weight
 
 
 def require_score(score: object, offered: Collection[str]) -> str:

@@ -77,13 +77,13 @@ def samples(summary: Summary, health: Health) -> Iterator[Samples]:
 def _of_incidents(summary: Summary, names: Sequence[str]) -> Iterator[Samples]:
     """One of the total has no labels for a segment. Those of the same labels are exported once."""
     found = [incident for incident in summary.incidents if incident.is_open]
-    segments = key_labels({x.facts.key for x in found if x.facts.where}, names or ["segment"])
+    segments = key_labels({x.facts.key for x in found} - {None}, names or ["segment"])
     exported = []
     for incident in found:
         facts = incident.facts
         named = {"score": incident.score, "class": facts.label, "source": incident.source}
         labels = {name: label_text(x) for name, x in named.items() if x is not None}
-        for name, value in (segments[facts.key] if facts.where else {}).items():
+        for name, value in segments.get(facts.key, {}).items():
             labels[f"by_{name}" if name in _OF_INCIDENTS else name] = value
         if (labels := {"kind": incident.kind} | labels) not in exported:
             exported.append(labels)

@@ -21,9 +21,18 @@ class Change(NamedTuple):
 
 
 def gravest_first(incidents: Sequence[Reported]) -> list[Reported]:
-    """Open ones lead, and of one kind the newest."""
+    """Open ones lead, and of one kind the newest, unless it is small beside another."""
+
+    def group(x: Reported) -> tuple[bool, int]:
+        return not x.is_open, KINDS.index(x.kind)
+
+    def size(x: Reported) -> float:
+        return abs(x.facts.before - x.facts.during) if x.kind == "score" else 0
+
+    largest = {group(x): size(x) for x in sorted(incidents, key=size)}
     return sorted(
-        incidents, key=lambda x: (not x.is_open, KINDS.index(x.kind), -order_of(x.facts.start))
+        incidents,
+        key=lambda x: (group(x), size(x) < largest[group(x)] / 2, -order_of(x.facts.start)),
     )
 
 
@@ -64,7 +73,7 @@ def changes_in(why: Explanation, most: int) -> list[Change]:
 
 def of_parts(why: Explanation) -> str:
     """How much of a change is the model's doing, if the traffic had a part in it."""
-    if not (why.shifts or why.slices) or not abs(why.mix) >= _LEAST_PART:
+    if not (why.shifts or why.slices or why.prevalence) or not abs(why.mix) >= _LEAST_PART:
         return ""
     return (
         f"Of the overall change of {why.after - why.before:+.3f}, the model accounts for "

@@ -64,6 +64,41 @@ def test_a_present_fall_leads_an_older_and_deeper_one(report):
     assert found["verdict"].startswith(new["text"])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_falls_in_two_slices_that_overlap_each_have_their_own_times(report, seed):
+    frame = missing(traffic(120, 400, seed), "50 <= hour < 90 and app == '4.2'")
+    frame = missing(frame, "hour >= 70 and os == 'ios'", 0.3, seed=2)
+    old, new = (found := report(frame, "--explain app --explain os"))["incidents"]
+    assert (old["where"], new["end"], "in os=ios." in new["text"]) == ({"app": "4.2"}, None, True)
+    hours = hour_of(old), hour_of(old, "end"), hour_of(new)
+    assert hours == pytest.approx((50, 90, 70), abs=2)
+    rows = frame[frame.hour.between(hours[0], hour_of(new) - 1) & (frame.app == "4.2")]
+    assert old["during"] == pytest.approx(recall_score(rows.y_true, rows.y_pred))
+    assert found["verdict"].startswith(new["text"])
+
+
+def test_a_bad_version_that_is_rolled_out_is_not_excused_as_traffic(report):
+    frame = traffic(120)
+    is_updated = np.random.default_rng(3).random(len(frame)) < (frame.hour - 70) / 30
+    frame = missing(frame.assign(app=frame.app.mask(is_updated, "5.0")), "app == '5.0'", 0.4)
+    assert "in app=5.0, which is new" in report(frame, "--explain app --explain os")["verdict"]
+
+
+def test_a_last_step_that_may_be_a_burst_gets_no_all_clear(report):
+    found = report(missing(traffic(72, 30), "hour == 71", 1), "--every 1h")
+    assert found["incidents"] == []
+    assert found["verdict"].startswith("Recall is 0.00 in the last hour, against 0.89 before.")
+
+
+def test_a_drift_that_may_be_wandering_gets_no_all_clear(report):
+    frame = traffic(14, 2000)
+    found = report(missing(frame, "hour >= 0", 0.2 * frame.hour / 13), "--every 1h")
+    assert found["incidents"] == []
+    assert re.match(
+        r"Recall was 0\.(89|9\d) at first, and is 0\.7\d in the last 2 hours", found["verdict"]
+    )
+
+
 def test_a_later_fall_is_no_part_of_an_earlier_ones_explanation(report):
     frame = missing(traffic(120), "hour >= 50 and app == '4.2'")
     frame = missing(frame, "hour >= 90 and os == 'ios'", seed=2)
@@ -247,6 +282,14 @@ class TestFeeds:
     def test_one_that_is_sparse_or_pauses_or_hands_over_is_no_fault(self, judge, feeds):
         found = judge("--fail-under recall=0.5", **feeds).json
         assert "labels" not in [x["kind"] for x in found["incidents"]]
+
+    def test_labels_that_thin_out_before_it_dies_are_no_fall_of_precision(self, judge):
+        found = judge(labels="y_true == 1 and hour + id % 20 < 170").json
+        assert [x["kind"] for x in found["incidents"]] == ["labels"]
+
+    def test_labels_that_stop_in_one_segment_are_suspected(self, judge):
+        found = judge("--explain app", labels="y_true == 1 and (hour < 150 or app != '4.2')").json
+        assert "Hardly any row in app=4.2 was labelled positive then" in found["verdict"]
 
     def test_scores_of_a_window_after_its_outage_are_final_again(self, judge):
         feeds = {"reviews": "y_pred == 1", "chargebacks": "y_true > y_pred and not 60 < hour < 99"}

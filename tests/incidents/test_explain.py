@@ -150,3 +150,60 @@ def test_a_change_within_chance_is_hedged_in_either_direction():
     mended = one.explain("recall", against=counted(broken))
     assert (mended.worse, mended.better) == (False, True)
     assert str(mended).startswith("Recall rose")
+
+
+def of_prevalence(prevalence, seed, recall=0.8, false_alarms=0.05):
+    random, by = np.random.default_rng(seed), Segmented(Confusion(), names=["k"])
+    keys = random.integers(0, 4, 20_000)
+    truth = random.random(len(keys)) < prevalence
+    chances = np.where(truth, recall, np.broadcast_to(false_alarms, 4)[keys])
+    by.update_many(keys, truth, random.random(len(keys)) < chances)
+    return by
+
+
+@pytest.mark.parametrize("score", ["precision", "f1"])
+@pytest.mark.parametrize("seed", range(3))
+def test_fewer_positives_are_a_change_in_the_traffic(score, seed):
+    e = of_prevalence(0.05, seed).explain(score, against=of_prevalence(0.2, seed + 10))
+    assert (e.worse, e.slices) == (True, [])
+    assert e.prevalence == pytest.approx((0.2, 0.05), abs=0.01)
+    assert e.within == pytest.approx(0, abs=0.04)
+    assert "The traffic changed, not the model: the positives went from" in str(e)
+
+
+def test_more_false_alarms_are_named_beside_fewer_positives():
+    new = of_prevalence(0.1, 0, false_alarms=[0.05, 0.05, 0.2, 0.05])
+    e = new.explain("precision", against=of_prevalence(0.2, 1))
+    assert [x.where for x in e.slices] == [{"k": 2}]
+    assert e.mix == pytest.approx(0.08 / 0.125 - 0.8, abs=0.03)
+
+
+def test_in_a_log_of_flagged_rows_alone_the_model_is_blamed():
+    old, new = (of_prevalence(x, 0, recall=1, false_alarms=1) for x in (0.8, 0.5))
+    e = new.explain("precision", against=old)
+    assert (e.prevalence, [x.where for x in e.slices]) == (None, [{}])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_key_that_the_other_side_pooled_is_not_taken_for_new(seed):
+    random = np.random.default_rng(seed)
+    recalls, sides = random.beta(4, 1, 200), []
+    for _ in range(2):
+        keys, by = random.integers(0, 200, 10_000), Segmented(Confusion(), 50)
+        by.update_many(keys, [1] * len(keys), random.random(len(keys)) < recalls[keys])
+        sides.append(by)
+    assert sides[0].explain("recall", against=sides[1]).slices == []
+
+
+def test_misses_that_have_come_to_weigh_far_more_are_worse_and_one_heavy_miss_is_not():
+    assert counted(seed=1, w=[1, 20, 1, 1]).explain("recall", against=counted()).worse
+    new = counted(seed=1)
+    new.update(KEYS[0], 1, 0, 1e9)
+    assert not new.explain("recall", against=counted()).worse
+
+
+def test_misses_of_no_weight_make_nothing_worse():
+    new = counted(seed=1)
+    new.update_many(KEYS, [1] * len(KEYS), [0] * len(KEYS), 0.0, count=[500] * len(KEYS))
+    e = new.explain("recall", against=counted())
+    assert (e.worse, e.slices) == (False, [])

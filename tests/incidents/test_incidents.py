@@ -161,6 +161,44 @@ def test_weighted_rows_are_judged_by_number_and_stated_by_weight():
     assert heavy.incidents("recall") == []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fall_in_the_heavy_rows_alone_is_named(seed):
+    m = history(STEADY, seed=seed)
+    fill(m, levels((0.9, 60), (0.1, 40)), 3, seed=seed + 10, w=40.0)
+    [incident] = m.incidents("recall")
+    assert abs(spans([incident])[0][0] - 60) <= 2
+    assert incident.during == pytest.approx(m.between(incident.start, at(100)).recall())
+
+
+def test_more_misses_in_rows_of_no_weight_are_no_incident():
+    m = fill(history(STEADY), levels((0.9, 60), (0.0, 40)), 80, seed=1, w=0.0)
+    assert m.incidents("recall") == []
+
+
+def test_half_a_recovery_that_lasts_is_not_ended_by_a_lucky_run():
+    recalls = levels((0.85, 80), (0.4, 20), (0.75, 70))
+    found = [spans(history(recalls, 90, seed=seed).incidents("recall")) for seed in range(20)]
+    assert found.count([(80, None)]) >= 17
+    # The others end it where it changed, and at once name what is left of it.
+    assert all(run[-1][0] <= 102 and run[-1][1] is None for run in found)
+
+
+def test_a_whole_recovery_after_half_of_one_ends_it():
+    recalls = levels((0.85, 80), (0.4, 20), (0.72, 40), (0.85, 40))
+    [(start, end)] = spans(history(recalls).incidents("recall"))
+    assert (start, end) == (80, pytest.approx(140, abs=3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bad_version_that_is_rolled_out_by_degrees_is_named_as_new(seed):
+    by, share = Segmented(Confusion(step="1h"), names=["app"]), np.arange(-100, 60) / 40
+    new = (300 * share.clip(0, 1)).astype(int)
+    fill(by, np.full(160, 0.85), 300 - new, "4.2", seed=seed)
+    fill(by, np.full(160, 0.55), new, "5.0", seed=seed + 10)
+    [incident] = by.incidents("recall")
+    assert "in app=5.0, which is new" in str(incident)
+
+
 @pytest.mark.parametrize("window", [{"window": 5000}, {"step": 100}])
 def test_windows_of_rows_date_it_by_row(window):
     m, by = Confusion(**window), Segmented(Confusion(**window), names=["os"])

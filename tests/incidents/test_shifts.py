@@ -7,9 +7,11 @@ from streamprc._scores.deviance import shifted
 from streamprc._scores.explanations.explain import Side
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.evidence import weigh
-from streamprc._scores.incidents.falls import Watched, find_falls, smallest_fall
+from streamprc._scores.incidents.falls import find_falls
+from streamprc._scores.incidents.quiet import smallest_fall
 from streamprc._scores.incidents.telling import with_total
 from streamprc._scores.incidents.wandering import wandering_share
+from streamprc._scores.incidents.watched import Watched
 from tests.incidents.samples import DAY, history, levels, segments, spans
 
 

@@ -5,9 +5,11 @@ import pytest
 
 from streamprc._scores.explanations.explain import Side
 from streamprc._scores.findings import quiet_text
-from streamprc._scores.incidents.falls import Watched, find_falls, smallest_fall
+from streamprc._scores.incidents.falls import find_falls
+from streamprc._scores.incidents.quiet import smallest_fall
 from streamprc._scores.incidents.telling import with_total
 from streamprc._scores.incidents.volume import find_dry_spells
+from streamprc._scores.incidents.watched import Watched
 from tests.incidents.samples import DAY, HOUR, levels
 
 

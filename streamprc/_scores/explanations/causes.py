@@ -45,6 +45,7 @@ class Search:
         if not passing.any():
             return None
         best = self._whole(passing, variance, spread.needed(self._chance))
+        best = best or self._successor(passing, variance)
         cause = Cause(best, float(sums.mistakes[best] - sums.rows[best] * sums.usual()[best]))
         self._sums = self._without(best)
         self._left &= ~self._slices.leaves(best)
@@ -109,6 +110,16 @@ class Search:
         while wider := [x for x in self._slices.wider(best) if passing[x] and is_whole(x, best)]:
             best = max(wider, key=lambda x: passing[x])
         return best
+
+    def _successor(self, passing: Floats, variance: Floats) -> int:
+        """A new value that has taken over, as a version does, unless the rest got worse too."""
+        sums = self._sums
+        is_new = (self._slices.depths == 1) & (sums.rows_before < 0.5) & (passing > 0)
+        for number in np.flatnonzero(is_new & (sums.rows > 0.5 * sums.rows[0])).tolist():
+            rest, error = sums.change(0, but=number)
+            if rest < _CLEAR * error * np.sqrt(variance[number]):
+                return int(number)
+        return 0
 
     def _has_unharmed(self, outer: int, inner: int, least: float, deviation: float) -> bool:
         """Whether most of the rest of the outer slice changed by clearly less than `least`."""

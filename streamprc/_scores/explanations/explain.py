@@ -10,12 +10,15 @@ from streamprc._scores.deviance import TINY, Flags, Floats, excess, log_odds, ra
 from streamprc._scores.explanations import traffic
 from streamprc._scores.explanations.causes import Search
 from streamprc._scores.explanations.leaves import expected_rates
+from streamprc._scores.explanations.prevalence import Classes, change_by_prevalence
 from streamprc._scores.explanations.slices import Slices
 from streamprc._scores.explanations.sums import CHANCE, Cause, Leaves, Noise
 from streamprc._scores.findings import Explanation, Slice
-from streamprc._scores.mistakes import score_of
+from streamprc._scores.mistakes import LEAST_BY_WEIGHT, score_of
 
 _MOST_GROUPS = 30
+# Single weights are not kept. They are taken to multiply a score's variance by this at least.
+_LEAST_WEIGHT_EFFECT = 30
 
 
 class Side(NamedTuple):
@@ -40,11 +43,15 @@ def explain(
     noise: Noise = Noise(),  # noqa: B008
     label: Hashable = None,
     apart: Side | None = None,
+    classes: tuple[Classes, Classes] | None = None,
+    weight_effect: float = 0,
 ) -> Explanation:
     """Each key has a part for each name. With no names, the one key is `()`.
 
     `label` is the class, for a sentence that should name it. If `before` holds some of the rows of
-    `after`, `apart` is its other rows, and the evidence is taken from those.
+    `after`, `apart` is its other rows, and the evidence is taken from those. `classes` are
+    the rows that give the evidence, before and after, if the score depends on their prevalence.
+    `weight_effect` is by how much unequal weights are seen to multiply the score's variance.
     """
     first, second = _score(score, *before.weighed()), _score(score, *after.weighed())
     if math.isnan(first) or math.isnan(second):
@@ -56,7 +63,11 @@ def explain(
     then, now = (x.mistakes if sign > 0 else x.rows - x.mistakes for x in (earlier, after))
     slices = Slices(keys, len(names))
     rates, known = expected_rates(slices, then, earlier.rows)
-    expected = earlier.rows * rates, after.rows * rates, after.rows**2 / known
+    present, prevalence = rates, None
+    if classes and (by_class := change_by_prevalence(score, slices, *classes, noise)) is not None:
+        present = np.clip(shifted(rates, by_class), TINY, 1 - TINY)
+        prevalence = classes[0].prevalence, classes[1].prevalence
+    expected = earlier.rows * rates, after.rows * present, after.rows**2 / known
     leaves = Leaves(then, earlier.rows, now, after.rows, *expected)
     mistakes, total = after.weighed()
 
@@ -75,8 +86,17 @@ def explain(
             second - score_of(score, mistakes / total - extra),
         )
 
+    def shows_by_weight(which: Flags | slice) -> bool:
+        """More mistakes do no harm in rows that weigh next to nothing."""
+        if not (after.weights and earlier.rows[which].any()) or score == "flag_rate":
+            return True
+        then, now = (rate(*side.weighed(which)) for side in (earlier, after))
+        old, new = (rate(x.mistakes[which].sum(), x.rows[which].sum()) for x in (earlier, after))
+        return bool(new <= old or now - then > LEAST_BY_WEIGHT * (new - old))
+
     search = Search(slices, leaves, noise)
-    worse = [described(cause, is_shift=False) for cause in search.worse_slices()]
+    harmful = (x for x in search.worse_slices() if shows_by_weight(slices.leaves(x.number)))
+    worse = [described(cause, is_shift=False) for cause in harmful]
     noise = search.noise()
     shifts = []
     if traffic.is_mix_clear(slices, leaves, rates, noise):
@@ -84,13 +104,22 @@ def explain(
             described(x, is_shift=True) for x in traffic.shifted_slices(slices, leaves, rates)
         ]
     moved = _weighed_mix(before, after, rates if sign > 0 else 1 - rates)
+    moved += rate((after.weights or after[:2])[1] @ (present - rates), total)
     mix = score_of(score, rate(*before.weighed()) + moved) - first
     clarity = excess(now.sum(), after.rows.sum(), *_pooled(then, earlier.rows))
     needed = noise.needed(CHANCE) * math.sqrt(noise.variance)
+    if not shows_by_weight(slice(None)):
+        clarity = 0
+    if after.weights and abs(clarity) <= needed:
+        # Heavy rows can move the score, and hardly move the number of mistakes.
+        rows, usual = after.rows.sum(), rate(*earlier.weighed())
+        clarity = excess(mistakes / total * rows, rows, usual, earlier.rows.sum())
+        clarity *= sign / math.sqrt(max(weight_effect, _LEAST_WEIGHT_EFFECT))
     is_worse = bool(clarity > needed and (second < first or score == "flag_rate"))
     is_better = bool(-clarity > needed and second > first)
     within = second - first - mix
-    return Explanation(score, first, second, mix, within, worse, shifts, is_worse, is_better, label)
+    found = worse, shifts, is_worse, is_better
+    return Explanation(score, first, second, mix, within, *found, label, prevalence)
 
 
 def noise_of(*sides: tuple[Floats, Floats]) -> Noise:
@@ -107,6 +136,22 @@ def noise_of(*sides: tuple[Floats, Floats]) -> Noise:
     if variance < 1 + math.sqrt(2 / degrees):
         return Noise(max(variance, 1))
     return Noise(variance, degrees + 2)
+
+
+def weight_effect(groups: Side) -> float:
+    """By how much unequal weights multiply the variance, as far as groups of rows show it."""
+    if groups.weights is None or not (share := rate(groups.mistakes.sum(), groups.rows.sum())):
+        return 0
+    wrong, total = groups.weights
+    mistakes, others = (
+        float(((weights - rows * rate(weights.sum(), rows.sum())) ** 2).sum())
+        for weights, rows in (
+            (wrong, groups.mistakes),
+            (total - wrong, groups.rows - groups.mistakes),
+        )
+    )
+    squares = rate(mistakes * (1 - share) ** 2 + others * share**2, share * (1 - share))
+    return float(groups.rows.sum() * rate(squares, total.sum() ** 2))
 
 
 def _jumps(mistakes: Floats, rows: Floats) -> Floats:

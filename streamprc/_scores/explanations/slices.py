@@ -30,7 +30,7 @@ class Slices:
 
     def __init__(self, keys: Sequence[tuple[Hashable, ...]], width: int) -> None:
         self._keys = keys
-        self.columns = [_column(keys, part) for part in range(width)]
+        self.columns = [column_of(keys, part) for part in range(width)]
         made = {(): Grouping((), np.zeros(len(keys), np.int64), 1)}
         groupings: dict[tuple[int, ...], Grouping] = dict(made.items())
         for fixed in range(1, _MOST_FIXED + 1):
@@ -77,7 +77,7 @@ class Slices:
         ]
 
 
-def _column(keys: Sequence[tuple[Hashable, ...]], part: int) -> Grouping:
+def column_of(keys: Sequence[tuple[Hashable, ...]], part: int) -> Grouping:
     codes: dict[Hashable, int] = {}
     slices = [codes.setdefault(key[part], len(codes)) for key in keys]
     return Grouping((part,), np.array(slices, np.int64), len(codes))

@@ -17,6 +17,8 @@ from streamprc._scores.incidents.slides import SLIDE_LENGTHS, onset_gains
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
 _SETTLING = 5  # the steps that an incident must last before it can be found to deepen
 _RECOVERY = 7.0  # the log-likelihood ratio that closes an incident
+_STILL_WORSE = 3.0  # the log-likelihood ratio at which a recovery may be only half of one
+_LEAST_LEFT = 0.35  # in log-odds; less than this would take too long to rule out
 _PLAUSIBLE = 8.0  # the log-likelihood ratio within which a start cannot be ruled out
 _SLOPE = 1.5  # the log-likelihood ratio by which a slope must beat a new level
 _MILD = 0.8  # in log-odds: as much as a weekend may differ
@@ -203,14 +205,22 @@ class Track(NamedTuple):
         counted = float(self.wrong(earlier[-MEMORY:], trigger.sign).mean()) / trigger.variance
         modest = min(0.6 * episode.change, max(1.0, -np.log(counted + 0.01) + 1))
         after = int(steps.searchsorted(trigger.seen, "right"))
-        sums = running(np.minimum(gains(modest)[after:], 0.51 * _RECOVERY))
-        clear = np.flatnonzero(sums - np.minimum.accumulate(sums) >= _RECOVERY)
-        if not len(clear):
-            return episode
-        stop = after + int(clear[0])
-        end = after + int(running(gains(episode.change)[after : stop - 1]).argmin())
-        end = max(end, after + int(sums[: clear[0]].argmin()))
-        return episode._replace(end=int(steps[end]), closed=int(steps[stop - 1]))
+        stop = after
+        while True:
+            sums = running(np.minimum(gains(modest)[after:], 0.51 * _RECOVERY))
+            clear = after + np.flatnonzero(sums - np.minimum.accumulate(sums) >= _RECOVERY)
+            if not len(clear := clear[clear >= stop]):
+                return episode
+            stop = int(clear[0])
+            turn = after + int(running(gains(episode.change)[after : stop - 1]).argmin())
+            end = max(turn, after + int(sums[: stop - after].argmin()))
+            # After half a recovery, a lucky run of steps must not pass for the other half.
+            wrong, expected, total = ((x * rows)[turn:stop].sum() for x in (shares, usual, 1))
+            left = max(float(log_odds(wrong, total) - log_odds(expected, total)), _LEAST_LEFT)
+            doubt = total * divergence(wrong / total, expected / total) / trigger.variance
+            if left >= modest or wrong <= expected or doubt < _STILL_WORSE:
+                return episode._replace(end=int(steps[end]), closed=int(steps[stop - 1]))
+            modest = 0.8 * left
 
     def _seen(
         self, episode: Episode, history: Ints, during: Ints, habits: list[Episode]

@@ -1,80 +1,27 @@
 """Many series watched at once, under one budget of false alarms, with one incident for a cause."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from streamprc._kernel.entries import Ints
-from streamprc._scores.deviance import Floats, excess, rate, shifted
+from streamprc._scores.deviance import Floats, excess, rate
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.episodes import Episode, Track
-from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers, weigh
+from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.rises import any_rise
 from streamprc._scores.incidents.slides import is_gradual
 from streamprc._scores.incidents.wandering import wandering_share
+from streamprc._scores.incidents.watched import Fall, Watched
+from streamprc._scores.mistakes import LEAST_BY_WEIGHT
 
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
+_RECURRING = 4  # steps
 _CLEAR = 3.5  # standard deviations
 # Likewise, for the rest to share a segment's fall; and if the total is known to be falling.
 _SHARED, _SHARED_AGAIN = 3.0, 1.5
-
-
-class Watched(NamedTuple):
-    """One score, as matrices of series by steps. Counts may be fractions, as an estimate's are.
-
-    The first series is the total. The others are parts of it, such as segments or classes, and
-    `keys` has a key for each. `weights` are the weights of the mistakes and of the rows.
-    """
-
-    mistakes: Floats
-    rows: Floats
-    keys: Sequence[Hashable] = ()
-    weights: tuple[Floats, Floats] | None = None
-    both_ways: bool = False
-
-    def share(self, series: int, steps: Ints | slice) -> float:
-        """The rate of mistakes, by weight if there is any."""
-        for mistakes, rows in self.weights or self[:2], self[:2]:
-            if total := rows[series, steps].sum():
-                return float(mistakes[series, steps].sum() / total)
-        return float("nan")
-
-
-class Fall(NamedTuple):
-    """An incident. Steps are given by their index, and rates are of mistakes.
-
-    Once its step `seen` is finished, later steps change only `end`, `closed`, `during`, `also` and
-    `latest`.
-    """
-
-    watched: int
-    series: int  # 0 for the total
-    start: int
-    seen: int  # the step that made it clear
-    end: int | None  # the first step that was back to normal
-    closed: int | None  # the step that made the end clear
-    before: float
-    during: float
-    baseline: Ints  # the steps that `before` is of
-    also: tuple[tuple[int, int], ...]  # the (watched, series) of other falls with the same cause
-    latest: int | None = None  # if it came by degrees, the first of the steps that `during` is of
-
-    @property
-    def earlier_steps(self) -> Ints:
-        """To explain it by. Its start may be dated late, and a new segment would then seem old."""
-        return self.baseline[: len(self.baseline) - min(len(self.baseline) // 10, 3)]
-
-    def own_steps(self, falls: Iterable["Fall"], steps: int) -> Ints:
-        """Of so many. Those of a later fall of the same score would lend it that one's cause."""
-        is_own = np.zeros(steps, bool)
-        is_own[self.latest or self.start : self.end] = True
-        for other in falls:
-            if other.watched == self.watched and other.start > self.seen:
-                is_own[other.start : other.end] = False
-        return np.flatnonzero(is_own)
 
 
 def find_falls(
@@ -89,7 +36,37 @@ def find_falls(
     `clock` is the `wall_clock` of the steps, and `unfinished` says that the last may get more
     rows. `budget` is this call's share of the false alarms.
     """
-    watch = _Watch(watched, clock, unfinished, budget)
+    falls = _falls(Watch(watched, clock, unfinished, budget))
+    falls = [fall for fall in falls if _shows_by_weight(fall, watched[fall.watched])]
+    # A few heavy rows can bring a score down, and hardly move the number of mistakes.
+    weighed = {n: total for n, each in enumerate(watched) if (total := each.by_weight())}
+    if weighed:
+        for fall in _falls(Watch(list(weighed.values()), clock, unfinished, budget / 2)):
+            index = list(weighed)[fall.watched]
+            if _recurs(fall, weighed[index]) and not any(map(fall.overlaps, falls)):
+                falls.append(fall._replace(watched=index, also=()))
+    return sorted(falls, key=lambda fall: (fall.start, fall.seen, *fall[:2]))
+
+
+def _recurs(fall: Fall, total: Watched) -> bool:
+    """Whether it is in several steps, and so cannot be the work of a heavy row or two."""
+    shares = rate(*(x[0, fall.start : fall.end] for x in total[:2]))
+    count = int(np.count_nonzero(shares >= (fall.before + fall.during) / 2))
+    return count >= min(_RECURRING, max(len(shares), 2)) and count >= len(shares) / 4
+
+
+def _shows_by_weight(fall: Fall, watched: Watched) -> bool:
+    """More mistakes do no harm in rows that weigh next to nothing."""
+    if watched.weights is None or watched.both_ways:
+        return True
+    by_number = watched._replace(weights=None)
+    before, during = (
+        by_number.share(fall.series, x) for x in (fall.baseline, slice(fall.start, fall.end))
+    )
+    return fall.during - fall.before > LEAST_BY_WEIGHT * (during - before)
+
+
+def _falls(watch: "Watch") -> list[Fall]:
     causes: list[_Cause] = []
     for found in sorted(watch.found(), key=_Found.order):
         watch.place(found, causes)
@@ -97,40 +74,7 @@ def find_falls(
         for found in watch.outlasting(cause):
             watch.place(found, causes, beside=cause)
     falls = list(map(watch.fall, causes))
-    falls = [watch.as_reached(x, cause, falls) for x, cause in zip(falls, causes, strict=True)]
-    return sorted(falls, key=lambda fall: (fall.start, fall.seen, *fall[:2]))
-
-
-def smallest_fall(
-    watched: Sequence[Watched], clock: Floats | None = None, *, budget: float = 1.0
-) -> tuple[float, float, int] | None:
-    """The first total's rate of mistakes, the least to which a rise would show, and in what steps.
-
-    Had the last quarter of the steps, or the last 24, held that rate, it would show about 9 times
-    in 10. None if the history is too short, or the rows too few, for any fall to show.
-    """
-    track = _Watch(watched, clock, False, budget).track(0, 0)
-    steps = np.flatnonzero(track.rows)[-4 * MEMORY :]
-    while rise := track.first_rise(steps):
-        steps = steps[rise[0] :]
-    length = min(max(len(steps) // 4, 3), 24, len(steps) - FEWEST_STEPS)
-    if length < 2:
-        return None
-    earlier, last = steps[:-length], steps[-length:]
-    recent = earlier[-MEMORY:]
-    usual = (track.mistakes[recent].sum() + 0.5) / (track.rows[recent].sum() + 1)
-    rates = shifted(usual, np.geomspace(0.1, 12, 60))
-    mistakes, rows = (np.tile(column[steps], (len(rates), 1)) for column in track[:2])
-    mistakes[:, -length:] = rates[:, None] * track.rows[last]
-    times = None if clock is None else clock[steps]
-    evidence = weigh(mistakes, rows, times, track.bar.at(steps), len(earlier))
-    series, seen = np.nonzero(evidence.strength)
-    if not len(series):
-        return None
-    # Real steps are noisy, so the rate that only just shows here would be missed half the time.
-    least, variance = rates[series[0]], evidence.variance[series[0], seen[0]]
-    error = np.sqrt(variance / (track.rows[last].sum() * least * (1 - least) + 1))
-    return watched[0].share(0, recent), float(shifted(least, 3 * error)), length
+    return [watch.as_reached(x, cause, falls) for x, cause in zip(falls, causes, strict=True)]
 
 
 class _Found(NamedTuple):
@@ -160,7 +104,7 @@ class _Cause:
         return lead.episode.trigger.seen <= seen < (lead.episode.closed or seen + 1)
 
 
-class _Watch:
+class Watch:
     def __init__(
         self, watched: Sequence[Watched], clock: Floats | None, unfinished: bool, budget: float
     ) -> None:

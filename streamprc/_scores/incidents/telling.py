@@ -1,14 +1,17 @@
 """A `Fall` as an `Incident`: with its times, its score and its explanation."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
 from streamprc._kernel.entries import Ints
+from streamprc._scores.explanations.arrivals import before_arrivals
 from streamprc._scores.explanations.explain import Side, explain, noise_of
+from streamprc._scores.explanations.prevalence import Classes
 from streamprc._scores.findings import Explanation, Incident
-from streamprc._scores.incidents.falls import Fall, Watched
+from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._scores.mistakes import score_of
 
 
@@ -17,11 +20,12 @@ def incident_of(
     watched: Watched,
     score: str,
     starts: Sequence[datetime | int],
-    names: Sequence[str] = (),
-    parts: Sequence[tuple[Hashable, ...]] = (),
+    names: Sequence[str],
+    parts: Sequence[tuple[Hashable, ...]],
     *,
-    label: Hashable = None,
-    others: Sequence[Fall] = (),
+    label: Hashable,
+    others: Sequence[Fall],
+    classes_in: Callable[[Ints], Classes | None],
 ) -> Incident:
     """`parts` has the parts of each of the watched keys, one for each of `names`."""
     key, where, why = None, {}, None
@@ -30,7 +34,8 @@ def incident_of(
         where = dict(zip(names, parts[fall.series - 1], strict=True)) if names else {}
     is_wide = not fall.series or any(index == fall.watched and x for index, x in fall.also)
     if names and watched.keys and is_wide:
-        why = explain_fall(fall, watched, score, names, parts, label=label, others=others)
+        why = _explanation(fall, others, watched, score, names, parts, classes_in)
+        why = replace(why, label=label)
     end = None if fall.end is None else starts[fall.end]
     before, during = score_of(score, fall.before), score_of(score, fall.during)
     return Incident(
@@ -47,17 +52,16 @@ def incident_of(
     )
 
 
-def explain_fall(
+def _explanation(
     fall: Fall,
+    others: Sequence[Fall],
     watched: Watched,
     score: str,
     names: Sequence[str],
     parts: Sequence[tuple[Hashable, ...]],
-    *,
-    label: Hashable = None,
-    others: Sequence[Fall] = (),
+    classes_in: Callable[[Ints], Classes | None],
 ) -> Explanation:
-    """Its steps against those before it. `watched` may have other keys than it was found in."""
+    """Its steps against those before it."""
 
     def side(steps: Ints) -> Side:
         mistakes, rows, *weights = (
@@ -69,9 +73,12 @@ def explain_fall(
     # Single steps, so that a daily cycle is not taken for noise.
     recent = fall.baseline[-30:]
     noise = noise_of((watched.mistakes[0, recent], watched.rows[0, recent]))
-    return explain(
-        score, names, parts, side(fall.earlier_steps), side(during), noise=noise, label=label
-    )
+    has_rows, earlier = watched.rows[1:] > 0, fall.earlier_steps
+    firsts = np.where(has_rows.any(axis=1), has_rows.argmax(axis=1), has_rows.shape[1])
+    earlier = before_arrivals(earlier, parts, firsts, side(earlier), side(during))
+    then, now = classes_in(earlier), classes_in(during)
+    classes = (then, now) if then and now else None
+    return explain(score, names, parts, side(earlier), side(during), noise=noise, classes=classes)
 
 
 def with_total(segments: Side, keys: Sequence[Hashable]) -> Watched:

@@ -2,27 +2,30 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamprc._counts.codecs.pairs import unpair
-from streamprc._counts.explaining import named_parts
+from streamprc._counts.explaining import explain_states, named_parts
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.deviance import Floats
+from streamprc._scores.explanations.arrivals import before_arrivals
 from streamprc._scores.explanations.explain import explain, noise_of
+from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import score_of
 from streamprc._summary.incidents.grid import StepGrid
 
 LISTED_SEGMENTS = 8
 MOST_CLASSES = 3  # that one incident names
 _MOST_OF_A_FALL = 0.6
+_TRICKLE = 0.2  # of the usual share of positives
 
 
 class SegmentChange(NamedTuple):
@@ -51,6 +54,31 @@ class During:
     steps: Ints
     earlier_steps: Ints
     names: Sequence[str] | None  # the first parts of the keys, which make the segments
+
+    def before_arrivals(self) -> "During":
+        """Compared with the time before any new version that has been bad from the start."""
+        history = self.history
+        if not history.settings.segmented or not len(self.earlier_steps):
+            return self
+        _, keys = named_parts(history.settings.names, list(history.parts))
+        owners = np.arange(len(keys)).repeat([len(part) for part in history.parts.values()])
+        entries = concatenate(list(history.parts.values()))
+        steps, firsts = self._steps_of(entries), np.full(len(keys), len(self.grid))
+        np.minimum.at(firsts, owners, steps)
+        before, during = (
+            self.outcome.sum(
+                entries, history.labels, np.where(np.isin(steps, x), owners, len(keys)), len(keys)
+            )
+            for x in (self.earlier_steps, self.steps)
+        )
+        earlier = before_arrivals(self.earlier_steps, keys, firsts, before, during)
+        return replace(self, earlier_steps=earlier)
+
+    def explanation(self) -> Explanation | None:
+        during, before = (self.grid.cut(self.history, x) for x in (self.steps, self.earlier_steps))
+        if not (during.parts and before.parts):
+            return None
+        return explain_states(during, before, *self.outcome[:2])
 
     @cached_property
     def segments(self) -> Segments | None:
@@ -97,12 +125,19 @@ class During:
     def change_in(self, where: Mapping[str, Any]) -> tuple[float, float]:
         """The score of one slice, before and during."""
         entries = self._entries_in(where)
-        steps = self._steps_of(entries)
-        bins = np.select(
-            [np.isin(steps, self.earlier_steps), np.isin(steps, self.steps)], [0, 1], 2
-        )
-        before, during = self._scores(entries, bins, 2)[0].tolist()
+        before, during = self._scores(entries, self._sides_of(entries), 2)[0].tolist()
         return before, during
+
+    def has_lost_its_positives(self, where: Mapping[str, Any]) -> bool:
+        """Whether one slice has next to none, and its share of them used to be far greater."""
+        entries = self._entries_in(where)
+        positives, rows = (
+            self.outcome._replace(score=x)
+            .sum(entries, self.history.labels, self._sides_of(entries), 2)
+            .rows
+            for x in ("recall", "accuracy")
+        )
+        return bool(positives[1] * rows[0] < _TRICKLE * positives[0] * rows[1])
 
     def classes_behind(self, where: Mapping[str, Any]) -> list[Label]:
         """Those whose recall fell in one slice, the clearest first. Empty if the fall is of all."""
@@ -134,6 +169,11 @@ class During:
 
     def _steps_of(self, entries: Entries) -> Ints:
         return self.grid.panes(self.history).searchsorted(entries.times(), "right") - 1
+
+    def _sides_of(self, entries: Entries) -> Ints:
+        """0 for those before the incident, 1 for those during it, and 2 for the rest."""
+        steps = self._steps_of(entries)
+        return np.select([np.isin(steps, x) for x in (self.earlier_steps, self.steps)], [0, 1], 2)
 
     def _scores(self, entries: Entries, bins: Ints, size: int) -> tuple[Floats, Floats]:
         """The score of each bin, and the weight that it counts."""

@@ -1,6 +1,7 @@
 """Every incident of a snapshot, with one for each cause."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,12 +19,13 @@ from streamprc._input.labels import Label
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._kernel.entries import NEVER, concatenate
 from streamprc._scores.deviance import Flags
-from streamprc._scores.findings import Incident, dry_text, quiet_text
-from streamprc._scores.incidents.falls import Watched, smallest_fall
+from streamprc._scores.findings import Incident, dry_text, quiet_text, sign_text
 from streamprc._scores.incidents.forecasts import MEMORY
+from streamprc._scores.incidents.quiet import sign_of_a_fall, smallest_fall
 from streamprc._scores.incidents.volume import find_dry_spells
+from streamprc._scores.incidents.watched import Watched
 from streamprc._scores.mistakes import score_of
-from streamprc._scores.phrases import percent, subject_text, when_text
+from streamprc._scores.phrases import percent, subject_text, when_text, where_text
 from streamprc._scores.tables import label_text
 from streamprc._summary.estimates import Estimates
 from streamprc._summary.feeds import Silence
@@ -64,6 +66,17 @@ def _had_come_with(known: Reported, new: Reported) -> bool:
     change = facts.during - facts.before
     is_most = (already - facts.before) * change >= _MOST_OF_A_CHANGE * change**2
     return is_most and _may_overlap(known.where, new.where)
+
+
+def _with_depths(incidents: Sequence[Reported]) -> list[Reported]:
+    """A further fall within an incident has a subject of its own, so that it too is told."""
+    earlier: defaultdict[str, list[Reported]] = defaultdict(list)
+    found = []
+    for each in incidents:
+        alike = earlier[each.subject]
+        found.append(replace(each, depth=sum(x.holds(each.facts.start) for x in alike)))
+        alike.append(each)
+    return found
 
 
 def _located_by(known: Reported, new: Reported) -> Reported:
@@ -126,7 +139,8 @@ class Incidents:
             elif not any(_had_come_with(known, new) for known in found):
                 found.append(new)
         found += self._of_floors()
-        return sorted(found, key=lambda x: (order_of(x.facts.start), KINDS.index(x.kind)))
+        found.sort(key=lambda x: (order_of(x.facts.start), KINDS.index(x.kind)))
+        return _with_depths(found)
 
     def _has_one_cause(self, known: Reported, new: Reported) -> bool:
         """A change in what is predicted is not told apart from the fall that it goes with."""
@@ -174,14 +188,18 @@ class Incidents:
             if history.settings.segmented:
                 families.append(watching.of_segments(history, grid, "accuracy", None))
         lacking = self._lacks_labels(grid)
-        return [watching.without_steps(x, lacking) for x in families] if lacking.any() else families
+        if not lacking.any():
+            return families
+        return [x._replace(watched=x.watched.only(~lacking)) for x in families]
 
     def _lacks_labels(self, grid: StepGrid) -> Flags:
         """The labels that such steps do have may not be typical."""
         lacking = np.zeros(len(grid), bool)
         for silence in self._silences:
             end = len(grid) if silence.end is None else grid.step_at(silence.end - 1) + 1
-            lacking[grid.step_at(silence.start) : end] = True
+            # Labels lag, so a feed that stops also leaves some earlier rows to the default.
+            lag = 0 if self._spec.default is None else self._spec.wait_micros
+            lacking[grid.step_at(silence.start - lag) : end] = True
         if self._history and self._traffic and not self._spec.wait:
             labelled, rows = map(grid.rows_by_step, (self._history, self._traffic))
             usual = rows * labelled.sum() / max(rows[labelled > 0].sum(), 1)
@@ -193,7 +211,20 @@ class Incidents:
             positive = self._positive_in(self._history)
             teller = Teller(self._spec, self._settled_grid, self._names, self._history, positive)
             found = teller.incidents("score", self._families, _BUDGET["score"])
-            yield from map(self._with_average, found)
+            yield from (self._with_average(self._with_lost_labels(x)) for x in found)
+
+    def _with_lost_labels(self, incident: Reported) -> Reported:
+        """With --default, precision collapses wherever the labels have stopped coming."""
+        facts, during = incident.facts, incident.during
+        if self._spec.default is None or facts.score != "precision" or during is None:
+            return incident
+        slices = facts.explanation.slices if facts.explanation else []
+        where = incident.where or (slices[0].where if slices else {})
+        if not during.has_lost_its_positives(where):
+            return incident
+        rows = f"row in {where_text(where)}" if where else "row"
+        doubt = f" Hardly any {rows} was labelled positive then, so labels may be missing."
+        return replace(incident, text=incident.text + doubt)
 
     def _with_average(self, incident: Reported) -> Reported:
         return replace(
@@ -226,6 +257,11 @@ class Incidents:
         score = "recall" if self._is_binary or self._final.pairs is None else "accuracy"
         grid, seen = self._settled_grid, None
         if grid and self._families:
+            for family in self._families:
+                if sign := sign_of_a_fall(family.watched):
+                    before, now = (score_of(family.score, x) for x in sign[:2])
+                    span = grid.length_text(sign.steps)
+                    return sign_text(family.score, before, now, span, is_sudden=sign.is_sudden)
             watched = [family.watched for family in self._families]
             seen = smallest_fall(watched, grid.clock, budget=_BUDGET["score"])
         if grid is None or seen is None:

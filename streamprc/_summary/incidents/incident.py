@@ -46,6 +46,7 @@ class Reported:
     source: str | None = None
     course: Course | None = field(default=None, compare=False)
     during: During | None = field(default=None, compare=False, repr=False)
+    depth: int = 0  # how many incidents about the same thing it began in
 
     @property
     def where(self) -> Mapping[str, Any]:
@@ -64,6 +65,8 @@ class Reported:
         """What can be said if its explanation names no slice."""
         why = self.facts.explanation
         if not why or self.facts.where or any(x.where for x in (*why.slices, *why.shifts)):
+            return ""
+        if why.prevalence and abs(why.mix) > abs(why.within):
             return ""
         if self.segments and (new := self.segments.new_majority):
             return f"Most of these rows are in {where_text(new)}, which is new."
@@ -113,7 +116,8 @@ class Reported:
     def subject(self) -> str:
         """What it is about. It stays the same while its start is still being dated."""
         facts = self.facts
-        return repr((self.kind, facts.score, facts.key, facts.label, self.source))
+        key = facts.where or None if facts.key is None else facts.key
+        return repr((self.kind, facts.score, key, facts.label, self.source)) + "+" * self.depth
 
     @property
     def id(self) -> str:

@@ -9,29 +9,31 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from streamprc._counts.explaining import explain_states, named_parts
+from streamprc._counts.explaining import named_parts
 from streamprc._counts.keys import OVERFLOW, Key, key_order
 from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._input.calendar import zone
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, concatenate
-from streamprc._scores.deviance import Flags
 from streamprc._scores.findings import Explanation, Incident, incident_text
-from streamprc._scores.incidents.falls import Fall, Watched, find_falls
+from streamprc._scores.incidents.falls import find_falls
 from streamprc._scores.incidents.volume import DrySpell
+from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import subject_text
 from streamprc._spec import Spec
 from streamprc._summary.incidents.during import MOST_CLASSES, During, ranked_truths
 from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import Course, Kind, Reported
+from streamprc._summary.incidents.untangling import Where, suspects, tell_more, watched_apart
 from streamprc._summary.snapshot import OLDER_KEYS
 
 MOST_CELLS = 4_000_000  # series by steps; past it, the smallest are watched only in the total
 MOST_EXPLAINED = 50  # incidents, the newest first
 STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 _STEPS_AROUND = 48
+_MOST_UNTANGLED = 3  # falls of one score, the newest
 
 T = TypeVar("T")
 
@@ -42,6 +44,7 @@ class Family(NamedTuple):
     score: str
     watched: Watched
     by_class: bool = False
+    slices: Sequence[Where] = ()  # if these are watched in place of segments
 
 
 def by_segment(history: State, names: Sequence[str]) -> State:
@@ -88,13 +91,6 @@ def _largest(keys: list[T], rows: Sequence[float], grid: StepGrid) -> list[T]:
     return [keys[index] for index in sorted(kept)]
 
 
-def without_steps(family: Family, is_left_out: Flags) -> Family:
-    mistakes, rows, keys, weights, both_ways = family.watched
-    kept = ~is_left_out
-    weights = weights and (weights[0] * kept, weights[1] * kept)
-    return family._replace(watched=Watched(mistakes * kept, rows * kept, keys, weights, both_ways))
-
-
 class Teller(NamedTuple):
     """`history` has the finest keys, by which falls are explained."""
 
@@ -105,30 +101,63 @@ class Teller(NamedTuple):
     positive: Label | None = None
 
     def incidents(self, kind: Kind, families: list[Family], budget: float) -> list[Reported]:
-        watched, clock = [family.watched for family in families], self.grid.clock
-        falls = find_falls(watched, clock, unfinished=True, budget=budget)
+        families, falls = self._untangled(families, budget)
         by_class, told = any(x.by_class for x in families), []
         for index, fall in enumerate(falls):
-            family, is_explained = families[fall.watched], len(falls) - index <= MOST_EXPLAINED
-            facts, during = self._facts(fall, family), None
-            if is_explained and (during := self._during(fall, falls, family, facts)):
-                facts = replace(facts, explanation=_explanation(during, facts))
-            text = self._text(facts, kind)
-            others = {families[other].score for other, _ in fall.also} - {facts.score, "accuracy"}
-            if kind == "score" and facts.label is None:
-                text += "".join(f" {subject_text(x, None)} fell too." for x in sorted(others))
-            elif family.by_class:
-                own = (x for index, x in fall.also if index == fall.watched and x)
-                text += _fell_too([family.watched.keys[x - 1] for x in own])
-            course = self._course(fall, families, facts, kind)
-            incident = Reported(kind, text, facts, course=course, during=during)
-            is_of_accuracy = by_class and facts.label is None
-            told.append(
-                _Told(
-                    fall, self._by_class(incident) if is_of_accuracy else incident, is_of_accuracy
-                )
-            )
+            is_explained = len(falls) - index <= MOST_EXPLAINED
+            incident = self._incident(kind, fall, families, falls if is_explained else None)
+            is_of_accuracy = by_class and incident.facts.label is None
+            incident = self._by_class(incident) if is_of_accuracy else incident
+            told.append(_Told(fall, incident, is_of_accuracy))
         return [x.incident for x in told if not any(x.echoes(other) for other in told)]
+
+    def _incident(
+        self, kind: Kind, fall: Fall, families: list[Family], falls: list[Fall] | None
+    ) -> Reported:
+        """Without the other `falls`, it is not explained."""
+        family = families[fall.watched]
+        facts, during = self._facts(fall, family), None
+        course = self._course(fall, families, facts, kind)
+        if falls and (during := self._during(fall, falls, family, facts)):
+            facts = replace(facts, explanation=_explanation(during, facts))
+            if family.slices:  # Some of its rows were not watched.
+                before, now = during.change_in(facts.where)
+                facts = replace(facts, before=before, during=now)
+                course = course._replace(values=during.values_in(facts.where, course.steps))
+        text = self._text(facts, kind)
+        others = {families[other].score for other, _ in fall.also} - {facts.score, "accuracy"}
+        if kind == "score" and facts.label is None:
+            text += "".join(f" {subject_text(x, None)} fell too." for x in sorted(others))
+        elif family.by_class:
+            own = (x for index, x in fall.also if index == fall.watched and x)
+            text += _fell_too([family.watched.keys[x - 1] for x in own])
+        return Reported(kind, text, facts, course=course, during=during)
+
+    def _untangled(self, families: list[Family], budget: float) -> tuple[list[Family], list[Fall]]:
+        """The falls, and the families in which they were found."""
+
+        def falls_in(families: list[Family]) -> list[Fall]:
+            watched = [family.watched for family in families]
+            return find_falls(watched, self.grid.clock, unfinished=True, budget=budget)
+
+        falls = falls_in(families)
+        if self.names or not (self.history and self.history.settings.segmented):
+            return families, falls
+        for index, family in enumerate(families):
+            own = [x for x in falls if x.watched == index]
+            if in_slices := self._in_slices(family, own[-_MOST_UNTANGLED:], falls):
+                finer = [in_slices if x is family else x for x in families]
+                found = falls_in(finer)
+                if tell_more([x for x in found if x.watched == index], own):
+                    families, falls = finer, found
+        return families, falls
+
+    def _in_slices(self, family: Family, own: list[Fall], falls: list[Fall]) -> Family | None:
+        """None unless several slices may be behind its own falls."""
+        found = (self._during(x, falls, family, self._facts(x, family)) for x in own)
+        if family.by_class or len(slices := suspects(rows := [x for x in found if x])) < 2:
+            return None
+        return Family(family.score, watched_apart(rows[0], family.watched, slices), slices=slices)
 
     def _by_class(self, incident: Reported) -> Reported:
         """A fall of accuracy that lies in one class, or in a few, is told as a fall of recall."""
@@ -151,6 +180,8 @@ class Teller(NamedTuple):
         label, where = None, {}
         if family.by_class and fall.series:
             score, label, key = "recall", key, None
+        elif family.slices and fall.series:
+            key, where = None, dict(family.slices[fall.series - 1])
         elif fall.series:
             names, (parts,) = named_parts(self.names, [key])  # type: ignore[list-item]
             where = dict(zip(names, parts, strict=True))
@@ -172,7 +203,7 @@ class Teller(NamedTuple):
         positive = self.positive if facts.label is None else facts.label
         outcome = Outcome.of(history, facts.score, positive)
         during = During(history, self.grid, outcome, steps, fall.earlier_steps, self.names)
-        return during if history.parts else None
+        return during.before_arrivals() if history.parts else None
 
     def _text(self, facts: Incident, kind: Kind) -> str:
         slices = facts.explanation.slices if facts.explanation else []
@@ -220,10 +251,7 @@ def _fell_too(classes: Sequence[Hashable]) -> str:
 
 
 def _explanation(rows: During, facts: Incident) -> Explanation | None:
-    during, before = (rows.grid.cut(rows.history, x) for x in (rows.steps, rows.earlier_steps))
-    if not (during.parts and before.parts):
-        return None
-    return replace(explain_states(during, before, *rows.outcome[:2]), label=facts.label)
+    return (why := rows.explanation()) and replace(why, label=facts.label)
 
 
 def steps_around(fall: Fall | DrySpell, grid: StepGrid) -> range:

@@ -59,6 +59,15 @@ def test_an_incident_is_told_once_when_it_opens_and_once_when_it_closes(serve, w
     )
 
 
+def test_a_further_fall_in_an_open_incident_is_told_too(log, watch, chat):
+    frame = missing(missing(traffic(start=START), "hour >= 40", 0.25), "hour >= 62", 0.8, seed=2)
+    for first, stop in (0, 60), (60, 68), (68, 72):
+        rows = frame[(frame.hour >= first) & (frame.hour < stop)]
+        append(log, rows.to_csv(index=False, header=not first))
+        watch()
+        assert chat.said == [("opened", "score")] * (1 + (stop > 62))
+
+
 def test_an_incident_that_is_long_over_is_not_sent(serve, watch, chat):
     serve(0, 40)
     watch()
