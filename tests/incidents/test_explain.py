@@ -175,7 +175,7 @@ def test_more_false_alarms_are_named_beside_fewer_positives():
     new = of_prevalence(0.1, 0, false_alarms=[0.05, 0.05, 0.2, 0.05])
     e = new.explain("precision", against=of_prevalence(0.2, 1))
     assert [x.where for x in e.slices] == [{"k": 2}]
-    assert e.mix == pytest.approx(0.08 / 0.125 - 0.8, abs=0.03)
+    assert 0.08 / 0.125 - 0.8 < e.mix < -0.05  # at most what the old model would have lost
 
 
 def test_in_a_log_of_flagged_rows_alone_the_model_is_blamed():

@@ -9,6 +9,8 @@ from streamprc._scores.explanations.leaves import expected_rates
 from streamprc._scores.explanations.slices import Slices
 from streamprc._scores.explanations.sums import CHANCE, Noise
 
+_CLEAR = 4.0  # standard deviations
+
 
 class Classes(NamedTuple):
     """The rows of each leaf, by their truth and their outcome."""
@@ -58,4 +60,7 @@ def change_by_prevalence(
         mistakes = negatives * flagged + positives * missed * (score == "f1")
         return np.asarray((mistakes + TINY) / (positives * (1 - missed) + TINY))
 
-    return np.asarray(np.log(odds(after) / odds(before)))
+    # Where the positives have all but gone, more false alarms would not show in the score.
+    rise = excess(after.false_alarms, after.negatives, flagged, before.negatives)
+    is_worse = rise > _CLEAR * np.sqrt(noise.variance)
+    return np.where(is_worse, 0, np.log(odds(after) / odds(before)))
