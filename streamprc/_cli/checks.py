@@ -20,7 +20,7 @@ from streamprc._spec import Spec, flag_of
 _NEEDS = [
     ("score", "threshold"),
     ("fail_if_worse", "baseline"),
-    *((name, "labels") for name in ("id", "label_id", "label_time", "in_order")),
+    *((name, "labels") for name in ("label_id", "label_time", "in_order")),
     *((name, "time") for name in ("time_format", "since", "until", "label_time")),
     *((name, "port") for name in ("host", "allow_host")),
 ]
@@ -71,6 +71,8 @@ def watch_spec(logs: Sequence[str], flags: Flags) -> Spec:
     for name in () if spec.labels else ("wait", "default"):
         if _has(flags, name):
             raise InputError(f"{flag_of(name)} needs --labels.")
+    if spec.id and not spec.labels:
+        raise InputError("In watch, --id needs --labels. Only report counts each id once without.")
     paths = [*spec.logs, *spec.labels]
     if spec.in_order and (len(paths) > 2 or any(is_pattern(x) or os.path.isdir(x) for x in paths)):
         raise InputError("Many logs have no one order. With --in-order, follow one of each.")

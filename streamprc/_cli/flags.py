@@ -60,7 +60,9 @@ class Flags:
         Texts, Help(_COLUMNS, "COL=10,100", "Cut numbers into ranges, for --by or --explain.")
     ] = None
     labels: Annotated[Texts, Help(_LATE, "FILE", "Take the truth from here. Repeatable.")] = None
-    id: Annotated[Texts, Help(_LATE, "COL", "What joins --labels to the log. Repeatable.")] = None
+    id: Annotated[
+        Texts, Help(_LATE, "COL", "Each id counts once, and joins --labels. Repeatable.")
+    ] = None
     label_id: Annotated[Texts, Help(_LATE, "COL", "Its name in --labels, if another.")] = None
     label_time: Annotated[Text, Help(_LATE, "COL", "When each label came.")] = None
     in_order: Annotated[bool, Help(_LATE, "", "Join by position, in place of --id.")] = False

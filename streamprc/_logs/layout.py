@@ -155,7 +155,7 @@ class Layout:
             remedy += " If the rows are the items of that list, save it as a JSON array."
         elif any("*" in name and "." in name for name in missing):
             remedy += " A pattern matches only whole columns, so name the object, or each path."
-        elif missing.keys() & self.id:
+        elif missing.keys() & self.id and (self.is_of_labels or not self.truth):
             remedy += (
                 " If both files list the same rows in one order, pass --in-order in place of --id."
             )

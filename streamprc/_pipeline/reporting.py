@@ -16,10 +16,12 @@ from streamprc._input.times import to_datetime
 from streamprc._logs.rows import BadLine, Origin
 from streamprc._logs.values.columns import Values
 from streamprc._logs.values.memory import Memory
+from streamprc._monitor.join.stats import JoinStats
 from streamprc._pipeline import planning
 from streamprc._pipeline.joins.join import Event, Predicted
 from streamprc._pipeline.joins.opening import open_join
 from streamprc._pipeline.mistakes import Mistakes
+from streamprc._pipeline.overlaps import Overlaps
 from streamprc._pipeline.reference import read_reference
 from streamprc._pipeline.runner import Runner, join_rules, notes_on_reading
 from streamprc._pipeline.saved import is_state, read_snapshot
@@ -29,6 +31,7 @@ from streamprc._sources.opening import open_source, survey, title
 from streamprc._sources.source import Batch
 from streamprc._spec import Spec
 from streamprc._summary.health import Progress
+from streamprc._summary.join_notes import join_notes
 from streamprc._summary.snapshot import ReferenceRows, Snapshot
 from streamprc._summary.steps import StepSize, require_steps
 from streamprc._summary.wording import start_text
@@ -128,7 +131,7 @@ class _Reading:
         join = opened.enter_context(closing(open_join(join_rules(spec))))
         self._runner = Runner(spec, self._sources, join, self._scoreboard, self._take, self._see)
         self.can_reread = all(source.can_reread for source in self._sources.values())
-        self._origin, self._rows = Origin(), 0
+        self._origin, self._rows, self._overlaps = Origin(), 0, Overlaps()
 
     def count(self, show: ShowProgress) -> None:
         """It stops early if the memory is revised."""
@@ -145,6 +148,8 @@ class _Reading:
         if batch.bad:
             _stop(rows.origin, batch.bad[0])
         self._rows += len(rows)
+        if self._spec.time and not (self._spec.id or self._spec.labels):
+            self._overlaps.see(rows)
         progress.other_lines += batch.other_lines
         progress.unlabelled_rows += 0 if rows.truth is None else rows.truth.null_count
 
@@ -171,7 +176,12 @@ class _Reading:
     def snapshot(self) -> Snapshot:
         notes = [note for source in self._sources.values() for note in source.status().notes]
         notes += [*notes_on_reading(self._memory, self._progress), *self._runner.strays.notes]
-        return replace(self._runner.snapshot(), notes=notes)
+        notes += self._overlaps.notes
+        snapshot = self._runner.snapshot()
+        if snapshot.join and not self._spec.labels:  # It only left out the repeats.
+            notes += join_notes(JoinStats(repeated=snapshot.join.repeated))
+            snapshot = replace(snapshot, join=None)
+        return replace(snapshot, notes=notes)
 
 
 def _stop(origin: Origin, bad: BadLine) -> None:

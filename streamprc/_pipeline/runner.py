@@ -27,6 +27,7 @@ def join_rules(spec: Spec) -> JoinRules:
     return JoinRules(
         wait=spec.wait_micros,
         has_labels=bool(spec.labels),
+        has_ids=bool(spec.id),
         in_order=spec.in_order,
         has_times=bool(spec.time),
         has_label_times=bool(spec.label_time),

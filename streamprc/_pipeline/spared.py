@@ -13,7 +13,8 @@ from streamprc._spec import Spec
 def spared_by(spec: Spec, feed: str, state: str | None = None) -> Callable[[str], bool]:
     """Tells of a real path or a URL whether the "log" or the "labels" must leave it out."""
     own, others = (spec.logs, spec.labels) if feed == "log" else (spec.labels, spec.logs)
-    named, apart = set(_real(own)), _real(others)
+    named = set(_real(own))
+    apart = set(_real(others)) - named  # What is named as both is read as both.
     names = {*apart, *_real([x for x in (spec.reference, spec.baseline) if x])} - named
     if state:
         names |= {os.path.realpath(state) + end for end in ("", "-wal", "-shm", "-journal")}

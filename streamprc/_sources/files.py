@@ -103,6 +103,11 @@ def _files_to_read(request: Request) -> tuple[list[_File], list[str]]:
                 repeated.append(f"{shown(path)} is named more than once, and is counted once.")
             if path == address or not request.spared(real):
                 files.setdefault(path, _File(address, path, _size(path)))
+    if not files:
+        raise InputError(
+            f"Every file in {shown(request.addresses[0])} is left out, since it is also named as "
+            "another input. Name the files of each apart, or give both the very same path."
+        )
     if len(files) > 1:  # A shell may have expanded a pattern.
         refuse_tables(map(os.path.realpath, request.addresses))
     of_labels = request.values.layout.is_of_labels

@@ -221,5 +221,5 @@ class Values:
 
 
 def _without_id(name: str, ids: pa.Array) -> Refusal:
-    reason = f"{name} holds no id. With --labels, every row needs one."
+    reason = f"{name} holds no id. With --id, every row needs one."
     return refuse(as_mask(ids.is_null()), reason)

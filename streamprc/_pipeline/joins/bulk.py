@@ -1,6 +1,7 @@
 """The join of `report`: it reads everything, applies the rules once, and then replays the log.
 
 What does not fit in memory is split by the hash of its id, and joined a part at a time.
+Without --labels the log is its own labels, so a row may get its truth from a later repeat.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -76,7 +77,7 @@ class BulkJoin:
             self._put_aside(pa.table(columns), self._predictions)
             self._log.add(rows, sum(getattr(getattr(rows, x), "nbytes", 0) for x in COLUMNS))
             self._rows += len(rows)
-        return iter(())
+        return iter(()) if self._rules.has_labels else self.label(rows, 0, now)
 
     def _put_aside(self, table: Table, spool: Spool[Table]) -> None:
         spool.add(table, table.nbytes)
@@ -134,11 +135,13 @@ class BulkJoin:
     def _refusal(self, earlier: dict[str, Any], later: dict[str, Any]) -> tuple[int, int, str]:
         origin, first_origin = self._origins[later["block"]], self._origins[earlier["block"]]
         where = "above" if origin == first_origin else f"in {first_origin.at(earlier['line'])}"
+        also = "" if self._rules.has_labels else "the log as --labels too, with "
         message = (
             f"{origin.at(later['line'])}: the id {quote(later['id'])} has the truth "
             f"{quote(later['truth'])} here, but {quote(earlier['truth'])} {where}. "
             "If it takes several columns to tell rows apart, pass --id for each. If one label "
-            "corrects the other, remove the old one, or pass --label-time to let the later stand."
+            f"corrects the other, remove the old one, or pass {also}--label-time to let the later "
+            "stand."
         )
         return later["block"], later["line"], message
 

@@ -36,8 +36,8 @@ class JoinFile:
 
 
 def open_join(rules: JoinRules) -> Join:
-    """With labels, give it all of those, then the log, and then call `finish` once."""
-    if not rules.has_labels:
+    """With labels or ids, give it all the labels, then the log, and then call `finish` once."""
+    if not (rules.has_labels or rules.has_ids):
         return OwnTruths(rules.wait)
     return InOrder(rules.wait) if rules.in_order else BulkJoin(rules)
 

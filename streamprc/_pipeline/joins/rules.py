@@ -31,6 +31,7 @@ class JoinRules:
     in_order: bool = False
     has_times: bool = False
     has_label_times: bool = False
+    has_ids: bool = False
 
 
 def first_deliveries(predictions: Table) -> Mask:
