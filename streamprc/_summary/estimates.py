@@ -178,7 +178,7 @@ def _reference_of(snapshot: Snapshot, silences: Sequence[Silence]) -> ReferenceR
     is_sparse = snapshot.totals.settled_coverage < ENOUGH_LABELS
     if not spec.sampled and (is_sparse or (silences and not any(map(len, rows.parts.values())))):
         problem = "Too few settled rows got a label to show what a score means."
-        if feeds := " and ".join(x.feed for x in silences):
+        if feeds := " and ".join(dict.fromkeys(x.feed for x in silences)):
             problem = f"Labels from {feeds} are missing, so no rows show what a score means."
         return ReferenceRows(name, problem=problem)
     if rows is not states.reference:

@@ -95,9 +95,12 @@ def _of_silence(spec: Spec, silence: Silence) -> str:
     elif not math.isnan(silence.share_before):
         period = "for some time"
     took = f", so they took the truth {quote(spec.default)}" if spec.default is not None else ""
+    rows, cause = "prediction", "that feed has"
+    if silence.predicted is not None:
+        rows, cause = f"row predicted as {quote(silence.predicted)}", "the labels of such rows have"
     return (
-        f"{few} prediction {period} has a label from {silence.feed}{took}. If that feed has "
-        "stopped, these scores are wrong."
+        f"{few} {rows} {period} has a label from {silence.feed}{took}. If {cause} stopped, these "
+        "scores are wrong."
     )
 
 

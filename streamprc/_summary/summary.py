@@ -132,7 +132,7 @@ class Summary:
             within = (
                 x for x in self.silences if not (span and x.end and x.end <= instant(span[0]))
             )
-            scored = replace(scored, silent_feeds=[x.feed for x in within])
+            scored = replace(scored, silent_feeds=list(dict.fromkeys(x.feed for x in within)))
         return scored
 
     def _in_order(self, states: LabelledCounts[State]) -> LabelledCounts[State]:
@@ -156,7 +156,7 @@ class Summary:
     @cached_property
     def silences(self) -> list[Silence]:
         feeds = self._states.feeds
-        found = [] if feeds is None else silences(feeds, list(self._snapshot.feeds))
+        found = [] if feeds is None else silences(feeds, self._snapshot.feeds, self.spec)
         if self._snapshot.join or self.spec.default is not None:
             return list(found)
         return [x for x in found if not math.isnan(x.share_before)]  # A log may have no truths.
