@@ -21,6 +21,7 @@ def to_json(summary: Summary) -> str:
     document["incidents"] = list(map(_of_incident, summary.incidents))
     if summary.explanation:
         document["explanation"] = summary.explanation.to_dict()
+        document["fallen_classes"] = [why.to_dict() for why in summary.fallen_classes]
     if tradeoff := summary.lead.tradeoff:
         document["best_threshold"] = _of_threshold(tradeoff)
     if join := summary.join:

@@ -1,6 +1,8 @@
 """`--baseline`: how the rows of one snapshot differ from those of another."""
 
+import math
 from dataclasses import replace
+from functools import cached_property
 
 from streamprc._counts.explaining import explain_states
 from streamprc._counts.state import State
@@ -8,8 +10,12 @@ from streamprc._counts.transforms import champion, pooled
 from streamprc._errors import InputError, quote
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._scores.findings import Explanation
+from streamprc._scores.phrases import change_text, subject_text
+from streamprc._summary.by_class import CLASS, explain_by_class
 from streamprc._summary.figures import FEWEST_LABELS
 from streamprc._summary.scored import Scored, spelt_as_in
+
+_MOST_NAMED = 3
 
 
 class Baseline:
@@ -34,13 +40,16 @@ class Baseline:
         return None
 
     def explain(self, score: str) -> Explanation:
-        if score != "accuracy" and not self._has_recall:
+        """With no positive class, recall is of all classes together, which is accuracy."""
+        if self._has_recall:
+            why = explain_states(self._after, self._before, score, self._positive)
+            return replace(why, label=None)
+        if score not in ("accuracy", "recall"):
             raise InputError(
                 f"A change in {score} is explained for one class. Pass --pos-label, or ask for "
-                "accuracy."
+                "recall or accuracy."
             )
-        why = explain_states(self._after, self._before, score, self._positive)
-        return replace(why, label=None)
+        return self._accuracy
 
     def explanation(self) -> Explanation:
         """Of the score that fell furthest, among those asked for or else the main ones."""
@@ -48,6 +57,63 @@ class Baseline:
         found = list(map(self.explain, self._rows.spec.fail_if_worse or usual))
         fallen = [why for why in found if why.worse] or [why for why in found if why.slices]
         return max(fallen, key=lambda why: why.before - why.after, default=found[0])
+
+    def is_worse(self, score: str) -> bool:
+        """With no positive class, recall is worse if any class's is, whatever their mix did."""
+        if score == "recall" and not self._has_recall:
+            return bool(self.fallen_classes) or self._all_classes_fell
+        return self.explain(score).worse
+
+    @cached_property
+    def fallen_classes(self) -> list[Explanation]:
+        """Of each recall that clearly fell, the clearest first, if no class is the positive one."""
+        if self._has_recall:
+            return []
+        slices = (x for x in self._by_class.slices if x.where and not math.isnan(x.before))
+        # A class's own steps may show bursts that are lost in the total's.
+        own = (explain_states(self._after, self._before, "recall", x.where[CLASS]) for x in slices)
+        # "Everywhere" would read as if it were said of all classes.
+        return [replace(x, slices=[s for s in x.slices if s.where]) for x in own if x.worse]
+
+    def sentences(self, why: Explanation) -> tuple[Explanation, str]:
+        """What to lead with, and what to say after it. A class that fell goes before accuracy."""
+        if self._has_recall:
+            return why, self._rows.micro_remark(why.score)
+        if self.fallen_classes:
+            lead, *others = self.fallen_classes
+            told = [
+                f"{subject_text(x.score, x.label)} {change_text(x.before, x.after)}."
+                for x in others[: _MOST_NAMED - 1]
+            ]
+            told += ["It fell in further classes too."] * (len(others) >= _MOST_NAMED)
+            return lead, " ".join(["", *told, str(why)])
+        if self._all_classes_fell:
+            return why, " Recall fell across the classes, and not in one alone."
+        is_mix = why.worse and self._is_of_the_mix and not why.slices
+        return why, " The mix of classes moved, and no class's recall clearly fell." * is_mix
+
+    @cached_property
+    def _by_class(self) -> Explanation:
+        return explain_by_class(self._after, self._before, with_segments=False)
+
+    @property
+    def _all_classes_fell(self) -> bool:
+        return any(not x.where for x in self._by_class.slices)
+
+    @property
+    def _is_of_the_mix(self) -> bool:
+        why = self._by_class
+        return why.worse and why.mix < why.within
+
+    @cached_property
+    def _accuracy(self) -> Explanation:
+        """Segments alone would blame the model for a new mix of classes."""
+        why = explain_states(self._after, self._before, "accuracy")
+        is_explained = why.shifts and not why.slices
+        if is_explained or not (self._by_class.shifts or self._is_of_the_mix):
+            return why
+        finer = explain_by_class(self._after, self._before, with_segments=True)
+        return replace(finer, worse=why.worse, better=why.better)
 
 
 def _require_shared_classes(after: State, before: State) -> None:

@@ -33,8 +33,10 @@ def worse_than_baseline(summary: Summary, score: str) -> str | None:
     why = summary.baseline.explain(score)
     if objection := summary.baseline.objection(score):
         return objection
-    text = str(why) + summary.final.micro_remark(score)
-    return text if why.worse or math.isnan(why.after - why.before) else None
+    if not (summary.baseline.is_worse(score) or math.isnan(why.after - why.before)):
+        return None
+    lead, rest = summary.baseline.sentences(why)
+    return f"{lead}{rest}"
 
 
 def _has_positive_rows(summary: Summary) -> bool:

@@ -192,12 +192,17 @@ class Summary:
             return None
         return self.baseline.explanation()
 
+    @property
+    def fallen_classes(self) -> list[Explanation]:
+        """Of each class whose recall is clearly under the baseline's."""
+        return self.baseline.fallen_classes if self.baseline and self.explanation else []
+
     @cached_property
     def verdict(self) -> str:
         said = []
-        if self.explanation and self._snapshot.baseline:
-            change = verdict.of_baseline(self.explanation, self._snapshot.baseline.title)
-            said.append(change + self.final.micro_remark(self.explanation.score))
+        if self.explanation and self.baseline and self._snapshot.baseline:
+            lead, rest = self.baseline.sentences(self.explanation)
+            said.append(verdict.of_baseline(lead, self._snapshot.baseline.title) + rest)
         elif self.baseline and (objection := self.baseline.objection("the model")):
             said.append(objection)
         if self.incidents and (not said or any(x.is_open for x in self.incidents)):
@@ -218,7 +223,7 @@ class Summary:
     def is_worse(self) -> bool:
         """Whether the verdict calls for attention now."""
         is_worse = self.explanation is not None and self.explanation.worse
-        return is_worse or any(incident.is_open for incident in self.incidents)
+        return is_worse or bool(self.fallen_classes) or any(x.is_open for x in self.incidents)
 
     @property
     def standing(self) -> str:
