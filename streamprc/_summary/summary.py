@@ -132,7 +132,7 @@ class Summary:
             within = (
                 x for x in self.silences if not (span and x.end and x.end <= instant(span[0]))
             )
-            scored = replace(scored, silent_feeds=[x.feed for x in within])
+            scored = replace(scored, silent_feeds=list(dict.fromkeys(x.feed for x in within)))
         return scored
 
     def _in_order(self, states: LabelledCounts[State]) -> LabelledCounts[State]:
@@ -156,7 +156,7 @@ class Summary:
     @cached_property
     def silences(self) -> list[Silence]:
         feeds = self._states.feeds
-        found = [] if feeds is None else silences(feeds, list(self._snapshot.feeds))
+        found = [] if feeds is None else silences(feeds, self._snapshot.feeds, self.spec)
         if self._snapshot.join or self.spec.default is not None:
             return list(found)
         return [x for x in found if not math.isnan(x.share_before)]  # A log may have no truths.
@@ -192,12 +192,17 @@ class Summary:
             return None
         return self.baseline.explanation()
 
+    @property
+    def fallen_classes(self) -> list[Explanation]:
+        """Of each class whose recall is clearly under the baseline's."""
+        return self.baseline.fallen_classes if self.baseline and self.explanation else []
+
     @cached_property
     def verdict(self) -> str:
         said = []
-        if self.explanation and self._snapshot.baseline:
-            change = verdict.of_baseline(self.explanation, self._snapshot.baseline.title)
-            said.append(change + self.final.micro_remark(self.explanation.score))
+        if self.explanation and self.baseline and self._snapshot.baseline:
+            lead, rest = self.baseline.sentences(self.explanation)
+            said.append(verdict.of_baseline(lead, self._snapshot.baseline.title) + rest)
         elif self.baseline and (objection := self.baseline.objection("the model")):
             said.append(objection)
         if self.incidents and (not said or any(x.is_open for x in self.incidents)):
@@ -218,7 +223,7 @@ class Summary:
     def is_worse(self) -> bool:
         """Whether the verdict calls for attention now."""
         is_worse = self.explanation is not None and self.explanation.worse
-        return is_worse or any(incident.is_open for incident in self.incidents)
+        return is_worse or bool(self.fallen_classes) or any(x.is_open for x in self.incidents)
 
     @property
     def standing(self) -> str:
