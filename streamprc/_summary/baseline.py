@@ -11,7 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._scores.findings import Explanation
 from streamprc._scores.phrases import change_text, subject_text
-from streamprc._summary.by_class import CLASS, explain_by_class
+from streamprc._summary.by_class import CLASS, MIX_MOVED, explain_by_class
 from streamprc._summary.figures import FEWEST_LABELS
 from streamprc._summary.scored import Scored, spelt_as_in
 
@@ -90,7 +90,7 @@ class Baseline:
         if self._all_classes_fell:
             return why, " Recall fell across the classes, and not in one alone."
         is_mix = why.worse and self._is_of_the_mix and not why.slices
-        return why, " The mix of classes moved, and no class's recall clearly fell." * is_mix
+        return why, MIX_MOVED * is_mix
 
     @cached_property
     def _by_class(self) -> Explanation:

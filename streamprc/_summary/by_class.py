@@ -15,6 +15,7 @@ from streamprc._scores.explanations.explain import explain
 from streamprc._scores.findings import Explanation
 
 CLASS = "class"
+MIX_MOVED = " The mix of classes moved, and no class's recall clearly fell."
 
 
 def explain_by_class(after: State, before: State, *, with_segments: bool) -> Explanation:

@@ -45,7 +45,7 @@ def silences(feeds: State, names: Sequence[str], spec: Spec) -> Iterator[Silence
     entries, pane = feeds.parts[None], feeds.settings.extent.step
     if not len(entries):
         return
-    instants, unflagged = entries.times() * pane, _predicted_as_default(feeds, spec)
+    instants, unflagged = entries.times() * pane, predicted_as_default(feeds, spec)
     for name in dict.fromkeys(names):
         rest = unflagged
         if whole := _silence(feeds, entries, name, _LONGER_THAN_USUAL):
@@ -57,7 +57,7 @@ def silences(feeds: State, names: Sequence[str], spec: Spec) -> Iterator[Silence
             yield part._replace(predicted=spec.default)
 
 
-def _predicted_as_default(feeds: State, spec: Spec) -> Flags:
+def predicted_as_default(feeds: State, spec: Spec) -> Flags:
     """Of each entry. Its prediction is still text, as the log spelt it or a threshold gave it."""
     predictions = unpair(feeds.parts[None].cell)[1]
     if spec.default is None or spec.multilabel:

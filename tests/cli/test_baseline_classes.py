@@ -64,6 +64,15 @@ def test_a_fall_that_the_mix_made_is_not_laid_on_the_model(compare, options):
     assert verdict.endswith("The mix of classes moved, and no class's recall clearly fell.")
 
 
+def test_an_incident_that_the_mix_made_says_so(tmp_path):
+    frame = pd.concat([rows(0, {5: 0.5}), rows(1, {5: 0.5}, grown=0.3)], ignore_index=True)
+    found = streamprc("report --json --every 400", saved(frame, tmp_path / "log.csv")).json
+    (incident,) = found["incidents"]
+    assert incident["text"].endswith(
+        "The mix of classes moved, and no class's recall clearly fell."
+    )
+
+
 def test_a_class_that_is_new_or_gone_has_not_fallen(compare):
     before, after = rows(0).query("y_true != 'c3'"), rows(1, {3: 0.2}).query("y_true != 'c4'")
     assert compare(before, after, "--fail-if-worse recall").json["fallen_classes"] == []

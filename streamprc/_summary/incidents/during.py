@@ -20,6 +20,7 @@ from streamprc._scores.explanations.arrivals import before_arrivals
 from streamprc._scores.explanations.explain import explain, noise_of
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import score_of
+from streamprc._summary.by_class import explain_by_class
 from streamprc._summary.incidents.grid import StepGrid
 
 LISTED_SEGMENTS = 8
@@ -75,10 +76,16 @@ class During:
         return replace(self, earlier_steps=earlier)
 
     def explanation(self) -> Explanation | None:
+        return (sides := self._sides()) and explain_states(*sides, *self.outcome[:2])
+
+    def is_of_the_class_mix(self) -> bool:
+        """Whether accuracy fell only because hard classes got commoner."""
+        why = (sides := self._sides()) and explain_by_class(*sides, with_segments=False)
+        return bool(why and why.worse and why.mix < why.within and not why.slices)
+
+    def _sides(self) -> tuple[State, State] | None:
         during, before = (self.grid.cut(self.history, x) for x in (self.steps, self.earlier_steps))
-        if not (during.parts and before.parts):
-            return None
-        return explain_states(during, before, *self.outcome[:2])
+        return (during, before) if during.parts and before.parts else None
 
     @cached_property
     def segments(self) -> Segments | None:

@@ -16,29 +16,27 @@ from streamprc._counts.state import State
 from streamprc._counts.transforms import champion
 from streamprc._input.calendar import zone
 from streamprc._input.labels import Label
-from streamprc._input.times import MICROS, to_datetime
+from streamprc._input.times import MICROS
 from streamprc._kernel.entries import NEVER, concatenate
 from streamprc._scores.deviance import Flags
-from streamprc._scores.findings import Incident, dry_text, quiet_text, sign_text
+from streamprc._scores.findings import Incident, quiet_text, sign_text
 from streamprc._scores.incidents.forecasts import MEMORY
 from streamprc._scores.incidents.quiet import sign_of_a_fall, smallest_fall
-from streamprc._scores.incidents.volume import find_dry_spells
 from streamprc._scores.incidents.watched import Watched
 from streamprc._scores.mistakes import score_of
-from streamprc._scores.phrases import percent, subject_text, when_text, where_text
-from streamprc._scores.tables import label_text
+from streamprc._scores.phrases import subject_text, where_text
 from streamprc._summary.estimates import Estimates
 from streamprc._summary.feeds import Silence
 from streamprc._summary.incidents import watching
+from streamprc._summary.incidents.dry_spells import DrySpells
 from streamprc._summary.incidents.during import During
 from streamprc._summary.incidents.floors import under_floor
 from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import KINDS, Course, Reported, order_of
-from streamprc._summary.incidents.watching import Family, Teller, wall_time
+from streamprc._summary.incidents.watching import Family, Teller
 from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.scored import Scored, spelt_as_in
-from streamprc._summary.snapshot import OWN_TRUTHS, UNLABELLED, Snapshot
-from streamprc._summary.steps import Start
+from streamprc._summary.snapshot import Snapshot
 
 # The shares of the false alarms.
 _BUDGET = {"score": 0.6, "flag_rate": 0.2, "estimate": 0.2}
@@ -130,7 +128,11 @@ class Incidents:
     def all(self) -> list[Reported]:
         """Oldest first."""
         found: list[Reported] = []
-        for new in *self._of_scores(), *self._of_feeds(), *self._before_labels():
+        rows, dry = self._traffic or self._history, []
+        if self._grid and rows:
+            spells = DrySpells(self._snapshot, self._grid, self._settled_grid)
+            dry = [*spells.of_rows(rows), *map(spells.of_labels, self._silences)]
+        for new in *self._of_scores(), *dry, *self._before_labels():
             same = next(
                 (n for n, known in enumerate(found) if self._has_one_cause(known, new)), None
             )
@@ -328,65 +330,3 @@ class Incidents:
             end = incident.facts.end
             if end is None or order_of(end) * MICROS > cutoff:  # Otherwise the labels know better.
                 yield replace(incident, text=f"{incident.text} It holds if {estimates.assumption}.")
-
-    # Feeds
-
-    def _of_feeds(self) -> Iterator[Reported]:
-        if self._grid:
-            yield from self._of_rows(self._grid)
-            yield from (self._of_silence(x, self._grid) for x in self._silences)
-
-    def _of_rows(self, grid: StepGrid) -> Iterator[Reported]:
-        if grid.clock is None or (traffic := self._traffic or self._history) is None:
-            return
-        rows, starts = grid.rows_by_step(traffic), grid.starts
-        spells = find_dry_spells(rows, grid.clock, unfinished=True)
-        for spell in spells:
-            end = None if spell.end is None else starts[spell.end]
-            steps = watching.steps_around(spell, grid)
-            course = Course("Rows", [starts[x] for x in steps], rows[steps].tolist(), False)
-            yield self._dried_up(starts[spell.start], end, spell.before, spell.during, course)
-        last = self._snapshot.silent_since
-        if last is not None and not any(spell.end is None for spell in spells):
-            start = to_datetime(last - last % MICROS).astimezone(self._zone)
-            course = Course("Rows", starts[-_STEPS_SHOWN:], rows[-_STEPS_SHOWN:].tolist(), False)
-            yield self._dried_up(start, None, float(np.median(rows[rows > 0])), 0, course)
-
-    def _dried_up(
-        self, start: Start, end: Start | None, before: float, during: float, course: Course
-    ) -> Reported:
-        text = dry_text("Predictions", start, end, before, during, tz=self._zone, now=wall_time())
-        assert self._grid is not None
-        text = text.replace(" a step", f" in {self._grid.length_text()}", 1)
-        return Reported(
-            "rows", text, Incident("rows", None, start, end, before, during), course=course
-        )
-
-    def _of_silence(self, silence: Silence, grid: StepGrid) -> Reported:
-        start = grid.starts[grid.step_at(silence.start)]
-        end = None if silence.end is None else grid.starts[grid.step_at(silence.end)]
-        feed, when = label_text(silence.feed), when_text(start, self._zone, wall_time())
-        text = f"No label has come from {feed}."
-        if not math.isnan(silence.share_before):
-            text = (
-                f"Labels from {feed} {'all but ' if silence.share_during else ''}stopped {when}. "
-                f"It had labelled {percent(silence.share_before)} of the rows."
-            )
-        if end is not None:
-            text += f" They were back {when_text(end, self._zone, wall_time(), since=start)}."
-        facts = Incident("labels", None, start, end, silence.share_before, silence.share_during)
-        return Reported("labels", text, facts, silence.feed, self._course_of_feed(silence))
-
-    def _course_of_feed(self, silence: Silence) -> Course | None:
-        feeds, grid = self._snapshot.states.feeds, self._settled_grid
-        if not (feeds and grid):
-            return None
-        entries = feeds.parts[None]
-        sources = np.array(feeds.labels, object)[unpair(entries.cell)[0]]
-        is_own = sources != UNLABELLED if silence.feed == OWN_TRUTHS else sources == silence.feed
-        own = grid.rows_by_step(feeds._replace(parts={None: entries.take(is_own)}))
-        rows = grid.rows_by_step(feeds)
-        shares = own / np.where(rows > 0, rows, np.nan)
-        first = max(grid.step_at(silence.start) - _STEPS_SHOWN // 2, 0)
-        title = f"The share of rows with a label from {label_text(silence.feed)}"
-        return Course(title, grid.starts[first:], shares[first:].tolist())

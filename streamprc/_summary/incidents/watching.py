@@ -23,6 +23,7 @@ from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._scores.mistakes import score_of
 from streamprc._scores.phrases import subject_text
 from streamprc._spec import Spec
+from streamprc._summary.by_class import MIX_MOVED
 from streamprc._summary.incidents.during import MOST_CLASSES, During, ranked_truths
 from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import Course, Kind, Reported
@@ -162,8 +163,11 @@ class Teller(NamedTuple):
     def _by_class(self, incident: Reported) -> Reported:
         """A fall of accuracy that lies in one class, or in a few, is told as a fall of recall."""
         during, course = incident.during, incident.course
-        if not (during and course and (classes := during.classes_behind(incident.where))):
+        if not (during and course):
             return incident
+        if not (classes := during.classes_behind(incident.where)):
+            is_mix = not incident.where and during.is_of_the_class_mix()
+            return replace(incident, text=incident.text + MIX_MOVED * is_mix)
         label, *others = classes
         during, where = replace(during, outcome=Outcome("recall", label)), incident.facts.where
         before, now = during.change_in(where)
