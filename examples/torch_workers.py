@@ -54,4 +54,6 @@ if __name__ == "__main__":
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
     os.environ["GLOO_SOCKET_IFNAME"] = loopback  # so that it listens on 127.0.0.1 only
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.spawn(work, (f"{folder}/meeting",), WORKERS)
+        # A spawned worker may abort as Python shuts down under Gloo's threads. These skip that.
+        meeting = f"{folder}/meeting"
+        torch.multiprocessing.start_processes(work, (meeting,), WORKERS, start_method="forkserver")
