@@ -310,7 +310,8 @@ class Contents:
     def provisional_panes(self) -> tuple[int, int] | None:
         """The first and last pane that may lack labels which are still to come."""
         if self.open_wait is None:
-            return self.provenance.provisional
+            span = self.provenance.provisional
+            return span if span and span[1] >= self.time.timeline.floor else None
         if not (wait := self.open_wait()):
             return None
         if not (step := self.time.extent.step):

@@ -17,7 +17,7 @@ ALL_PANES = NEVER, FOREVER
 
 
 class Provenance(NamedTuple):
-    """What detached rows remember for their intervals' sake. It is neither stored nor compared."""
+    """What detached rows remember for their intervals' sake. Only `provisional` is stored."""
 
     order: "State | None" = None  # rows from which bursts are measured, as `order.py` describes
     is_around: bool = False  # whether those reach beyond the rows themselves
@@ -69,7 +69,14 @@ class State(NamedTuple):
             for key, e in self.parts.items()
         }
         latest = moment.latest - shift * step * (moment.latest // step > last)
-        return self._replace(moment=moment._replace(now=now, latest=min(latest, now)), parts=parts)
+        span = self.provenance.provisional
+        if span and span != ALL_PANES and span[1] > last:
+            span = span[0] - shift, last
+        return self._replace(
+            moment=moment._replace(now=now, latest=min(latest, now)),
+            parts=parts,
+            provenance=self.provenance._replace(provisional=span),
+        )
 
     def adopted_by(self, settings: Settings) -> "State":
         """As an accumulator holds it whose settings fit these, such as a curve of another grid."""

@@ -13,13 +13,13 @@ from streamprc._counts.keys import OVERFLOW, Key, key_parts
 from streamprc._counts.labels import MAX_CLASSES
 from streamprc._counts.probabilities.codec import ProbabilityCodec
 from streamprc._counts.settings import Settings
-from streamprc._counts.state import State
+from streamprc._counts.state import ALL_PANES, State
 from streamprc._errors import StateError, quote, require_sound
 from streamprc._input.durations import duration_text
 from streamprc._input.labels import Label
 from streamprc._input.times import FIRST_DATE, LAST_DATE
 from streamprc._input.weights import MAX_ROWS
-from streamprc._kernel.entries import NEVER
+from streamprc._kernel.entries import FOREVER, NEVER
 from streamprc._windows.timekeeper import Moment
 
 FORMAT = "streamprc"
@@ -60,6 +60,7 @@ def least_version(state: State) -> int:
     if (
         settings.names
         or settings.codec.columns
+        or state.provenance.provisional
         or has_scores(state)
         or settings.codec.first_version > 2
     ):
@@ -199,6 +200,25 @@ def read_unsure(stored: object, segments: list[Segment], settings: Settings) -> 
         "it has unsure segments, but no overflow in a time window.",
     )
     return frozenset(keys)
+
+
+def write_provisional(state: State) -> dict[str, Any]:
+    """The field is left out unless some rows are provisional."""
+    if (span := state.provenance.provisional) is None:
+        return {}
+    return {"provisional": span == ALL_PANES or list(span)}
+
+
+def read_provisional(stored: object, settings: Settings) -> tuple[int, int]:
+    if stored is True:
+        return ALL_PANES
+    panes = listed(stored, "provisional")
+    require_sound(
+        settings.extent.step and len(panes) == 2,
+        "provisional is neither true nor the first and the last of some panes.",
+    )
+    first = integer(panes[0], "provisional[0]", NEVER, FOREVER)
+    return first, integer(panes[1], "provisional[1]", first, FOREVER)
 
 
 def _read_segment(stored: object, name: str, size: int) -> Segment:

@@ -7,7 +7,7 @@ from streamprc._accumulators.records import header
 from streamprc._accumulators.records.fields import fields
 from streamprc._accumulators.records.tables import Tables
 from streamprc._counts.settings import Settings
-from streamprc._counts.state import State
+from streamprc._counts.state import Provenance, State
 from streamprc._errors import Error, StateError, quote, require_sound
 
 _FIELDS = "format", "version", "settings", "time", "labels", "segments", "cells", "items", "extra"
@@ -36,7 +36,9 @@ class RecordReader:
             raise StateError(f"Cannot load {source}, whose record is impossible: {error}") from None
 
     def _read(self, stored: dict[str, Any]) -> Record:
-        fields(stored, "it", [*_FIELDS, *["unsure"] * (stored["version"] > 1)])
+        is_provisional = stored["version"] > 2 and "provisional" in stored
+        later = ["unsure"] * (stored["version"] > 1) + ["provisional"] * is_provisional
+        fields(stored, "it", [*_FIELDS, *later])
         written = stored["settings"], stored["version"]
         if self._last is None or self._last[0] != written:
             self._last = written, header.read_settings(*written)
@@ -47,7 +49,9 @@ class RecordReader:
         tables = Tables(settings, moment, len(labels) - 1, segments, stored["version"])
         parts = tables.read(stored["cells"], stored["items"])
         unsure = header.read_unsure(stored.get("unsure", []), segments, settings)
-        return Record(State(settings, labels, moment, parts, unsure), stored["extra"])
+        span = header.read_provisional(stored["provisional"], settings) if is_provisional else None
+        state = State(settings, labels, moment, parts, unsure, Provenance(provisional=span))
+        return Record(state, stored["extra"])
 
 
 def _parse(text: bytes | bytearray) -> dict[str, Any]:

@@ -48,7 +48,9 @@ def _record(state: State) -> dict[str, Any]:
         "segments": [_segment(key, state.parts[key]) for key in keys],
         "cells": cells,
         "items": items,
-    } | ({"unsure": unsure} if version > 1 else {})
+        **({"unsure": unsure} if version > 1 else {}),
+        **header.write_provisional(state),
+    }
 
 
 def _segment(key: Any, entries: Entries) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any
 
 from streamprc._accumulators.base import Mergeable, core_of
-from streamprc._counts.state import State
+from streamprc._counts.state import Provenance, State
 from streamprc._errors import Error
 from streamprc._input.times import MICROS, to_datetime
 from streamprc._monitor.join.packing import Packed, unpack, unpack_key, unpack_weight
@@ -101,7 +101,10 @@ class Targets:
 
     def _records(self, states: Sequence[Callable[[], State]]) -> list[bytes]:
         start = monotonic()
-        records = list(map(dump_state, [state() for state in states]))
+        copies = [state() for state in states]
+        # The file's own waiting rows say what is provisional, and later entries may change that.
+        copies[TARGET] = copies[TARGET]._replace(provenance=Provenance())
+        records = list(map(dump_state, copies))
         self._seconds = monotonic() - start
         return records
 
