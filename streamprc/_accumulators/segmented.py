@@ -10,7 +10,7 @@ from streamprc._accumulators import notebook
 from streamprc._accumulators.accumulator import Accumulator
 from streamprc._accumulators.base import Mergeable
 from streamprc._counts.core import Core
-from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts, plain_key, plain_names
+from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts, named_key, plain_names
 from streamprc._counts.state import State
 from streamprc._counts.transforms import pooled
 from streamprc._counts.views import CoreView
@@ -36,8 +36,8 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
 
     `template` is an empty accumulator whose class and settings every segment takes. A key is a
     label, None, or a tuple of those. `names` names its parts: then each key must have that many,
-    and segments with other names do not merge. Past `max_segments`, new keys pool under
-    `OVERFLOW`. A key that is shown has all its rows.
+    and segments with other names do not merge. With one name, a key is that part, not a tuple.
+    Past `max_segments`, new keys pool under `OVERFLOW`. A key that is shown has all its rows.
 
     >>> from streamprc import Confusion
     >>> by = Segmented(Confusion(), names=("country", "model"))
@@ -122,7 +122,7 @@ class Segmented(Mergeable, kernel.Router, Mapping[Any, A]):
         if self._surely_shows(key) and (view := self._views.get(key)) is not None:
             return view
         try:
-            plain = key if key is OVERFLOW else plain_key(key)
+            plain = key if key is OVERFLOW else named_key(key, self.names)
         except InputError:
             raise KeyError(key) from None
         if not self._core.has(plain):

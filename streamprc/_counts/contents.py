@@ -56,6 +56,7 @@ class Contents:
         self.scorer = settings.codec.scorer(self._labels.index)
         if settings.max_segments:
             self._windows: WindowSet = Segments(time, settings.max_segments)
+            self._windows.take_names(settings.names)
         else:
             window = new_window(time)
             whole = Subwindow(lambda: window, time, settings.extent.length, 0, (window.store, None))

@@ -30,7 +30,7 @@ class Core(Contents):
     @classmethod
     def of(cls, state: State) -> "Core":
         core = cls(state.settings)
-        core._commit(state, seen=False)
+        core._commit(state.keyed_for(state.settings.names), seen=False)
         return core
 
     @classmethod
@@ -49,6 +49,7 @@ class Core(Contents):
         """Settings that differ only in what rows and merges can tell: names, and columns."""
         self.settings = settings
         settings.codec.inform(self.scorer)
+        self._windows.take_names(settings.names)
 
     def rewind(self, now: int) -> None:
         with self.lock:
@@ -243,11 +244,21 @@ class Core(Contents):
                     self.time.require_plausible(now, "the other's now is", to_datetime(now))
                 unnamed = state.parts if self.settings.names else self._windows.by_key
                 settings = self.settings.joined(state.settings, unnamed)
-                self._commit(state.adopted_by(settings))
+                state = state.adopted_by(settings).keyed_for(settings.names)
+                if settings.names != self.settings.names and self._has_keys_to_bare(settings):
+                    # On a copy, so that a refusal leaves the keys as they were.
+                    total = Core.of(self.state()._replace(settings=settings))
+                    total.merge(state)
+                    self.reset(total.state())
+                    return
+                self._commit(state)
                 self._adopt(settings)
                 self._make_room(state.parts)
             except InputError as error:
                 raise MergeError(f"Cannot merge: {error}") from None
+
+    def _has_keys_to_bare(self, settings: Settings) -> bool:
+        return len(settings.names or ()) == 1 and tuple in map(type, self._windows.by_key)
 
     def reset(self, to: State | None = None) -> None:
         """Become as new, or as a state whose settings fit."""
@@ -257,7 +268,7 @@ class Core(Contents):
             self._adopt(blank if to is None else blank.joined(to.settings, to.parts))
             self._clear(Moment())
             if to is not None:
-                self._commit(to.adopted_by(self.settings))
+                self._commit(to.adopted_by(self.settings).keyed_for(self.settings.names))
 
     def drain(self) -> State:
         self.require_writable()

@@ -45,13 +45,21 @@ def plain_names(names: Any) -> Names:
 
 
 def named_key(key: object, names: Names | None, name: str = "key") -> Key:
-    """A plain key, which has a part for each of the names if there are any."""
+    """A plain key, which has a part for each of the names if there are any.
+
+    With one name it is that part itself, so that "DE" and ("DE",) are one segment.
+    """
     plain = plain_key(key, name)
     if names and (len(plain) if isinstance(plain, tuple) else 1) != len(names):
         raise InputError(
             f"{name} is {quote(key)}, but a key needs one part for each of {quote(names)}."
         )
-    return plain
+    return bare(plain) if names else plain
+
+
+def bare(key: Key) -> Key:
+    """A tuple of one part as that part."""
+    return key[0] if isinstance(key, tuple) and len(key) == 1 else key
 
 
 def plain_key(key: object, name: str = "key") -> Key:

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from streamprc._counts.capture import Capture
-from streamprc._counts.keys import OVERFLOW, Key, key_order
+from streamprc._counts.keys import OVERFLOW, Key, Names, key_order
 from streamprc._counts.window_set import WindowSet
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import FOREVER, Change, Entries, concatenate
@@ -46,6 +46,17 @@ class Segments(WindowSet):
         self._tiebreak = count()
         self._unreviewed: list[Key] = []
         self._prune_at = min(capacity, _PRUNE_SLACK)
+        self._has_one_name = False
+
+    def take_names(self, names: Names | None) -> None:
+        if len(names or ()) == 1 and not self._has_one_name:
+            self._has_one_name = True
+            for key, window in self.by_key.items():
+                self.store.stores.update(dict.fromkeys(self._spellings(key), window.store))
+
+    def _spellings(self, key: Key) -> list[Any]:
+        """The compiled path knows no names, and must not pool ("DE",) while "DE" is shown."""
+        return [(key,), key] if self._has_one_name else [key]
 
     def holder(self, key: Key) -> Key:
         """The segment that a row of this key goes to, once `prune` has run."""
@@ -77,7 +88,9 @@ class Segments(WindowSet):
             return super().capture(copy)
         capture = Capture(self.by_key, self._time, copy, self._captures)
         self._captures.append(capture)
-        self.store.uncopied.append(capture.waiting)
+        # The other spellings of a key are left to the general path until the copy is whole.
+        tuples = dict.fromkeys(zip(self.by_key) if self._has_one_name else ())
+        self.store.uncopied.extend([capture.waiting, tuples])
 
         def finish(lock: Any) -> dict[Key, T]:
             try:
@@ -85,7 +98,7 @@ class Segments(WindowSet):
             finally:
                 with lock:
                     index = self._captures.index(capture)
-                    del self._captures[index], self.store.uncopied[index]
+                    del self._captures[index], self.store.uncopied[2 * index : 2 * index + 2]
 
         return finish
 
@@ -119,6 +132,8 @@ class Segments(WindowSet):
         self._unreviewed.append(key)
         # Python runs no signal handler within a statement that calls nothing.
         self.by_key[key], self.store.stores[key] = window, window.store
+        if self._has_one_name:
+            self.store.stores[key,] = window.store
         return True
 
     def remove(self, key: Key, cells: Sequence[int], weight: int, when: int | None) -> None:
@@ -129,7 +144,7 @@ class Segments(WindowSet):
         """What admits a window. The next pruning takes it back if it is empty."""
         return [
             partial(self.by_key.__setitem__, key, window),
-            partial(self.store.stores.__setitem__, key, window.store),
+            partial(self.store.stores.update, dict.fromkeys(self._spellings(key), window.store)),
             partial(self._unreviewed.append, key),
         ]
 
@@ -172,7 +187,8 @@ class Segments(WindowSet):
             return
         if not window.tally().rows:
             self.store.pool = None
-            self.store.stores.pop(key, None)
+            for spelling in self._spellings(key):
+                self.store.stores.pop(spelling, None)
             self.unsure.difference_update(list(self.unsure) if key is OVERFLOW else [key])
             del self.by_key[key]
         elif self._time.timeline.reach and isinstance(window, PaneWindow):
@@ -230,7 +246,8 @@ class Segments(WindowSet):
                 partial(self.unsure.update, doubted - evicted),
             ]
             for key in mine:
-                changes += [partial(held.pop, key) for held in (self.by_key, self.store.stores)]
+                changes += [partial(self.store.stores.pop, x, None) for x in self._spellings(key)]
+                changes.append(partial(self.by_key.pop, key))
                 changes.append(partial(self._due.pop, key, None))
         for key, entries in parts.items():
             window = (held_window := self._touch(key)) or new_window(self._time)

@@ -1,5 +1,6 @@
 """An accumulator's contents, detached: what is merged, compared and stored."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
@@ -7,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamprc._counts.keys import Key
+from streamprc._counts.keys import Key, Names, bare
 from streamprc._counts.settings import Settings
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, Entries, Ints
+from streamprc._kernel.entries import EMPTY, FOREVER, NEVER, Entries, Ints, concatenate
 from streamprc._windows.timekeeper import Moment
 
 ALL_PANES = NEVER, FOREVER
@@ -76,6 +77,20 @@ class State(NamedTuple):
             moment=moment._replace(now=now, latest=min(latest, now)),
             parts=parts,
             provenance=self.provenance._replace(provisional=span),
+        )
+
+    def keyed_for(self, names: Names | None) -> "State":
+        """With the keys that those names call for. Under one name, no key is a tuple."""
+        if not names or len(names) > 1 or tuple not in map(type, self.parts):
+            return self
+        pieces: dict[Key, list[Entries]] = defaultdict(list)
+        for key, entries in self.parts.items():
+            pieces[bare(key)].append(entries)
+        order = self.provenance.order
+        return self._replace(
+            parts={key: x[0] if len(x) == 1 else concatenate(x) for key, x in pieces.items()},
+            unsure=frozenset(map(bare, self.unsure)),
+            provenance=self.provenance._replace(order=order and order.keyed_for(names)),
         )
 
     def adopted_by(self, settings: Settings) -> "State":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import filterfalse
 from typing import Any, TypeVar
 
-from streamprc._counts.keys import Key
+from streamprc._counts.keys import Key, Names
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Change, Entries
 from streamprc._windows.subwindow import Subwindow
@@ -69,6 +69,9 @@ class WindowSet:
 
     def clearing(self) -> list[Change]:
         return self.by_key[None].clearing()
+
+    def take_names(self, names: Names | None) -> None:
+        """Those of the parts of its keys."""
 
     def prune(self, *, thorough: bool = True) -> None:
         """Drop the windows that have emptied; unless `thorough`, only if they may be in the way."""

@@ -54,7 +54,7 @@ class Job(Generic[M]):
         core = core_of(template)
         state, clock, self._stamp = core.state(), time.time, None
         if keys:
-            state = _named(state, keys)
+            state = _named(state, keys, is_list=isinstance(self._by, list))
         if core.settings.extent.step and not core.settings.extent.by_row:
             now = core.time.read_clock()
             # The template's clock may not travel, so the workers get one that is set by it.
@@ -154,10 +154,13 @@ def _require_usable(template: object, t: object, by: object) -> None:
         raise InputError(f"by is {quote(by)}, which needs segments. Pass Segmented(template).")
 
 
-def _named(state: State, by: list[str]) -> State:
-    """The columns name the parts of a key, unless the template has names of its own."""
+def _named(state: State, by: list[str], *, is_list: bool) -> State:
+    """The columns name the parts of a key, unless the template has names of its own.
+
+    A list makes tuples, which the keys of one name are not. So a list of one gives no name.
+    """
     names = state.settings.names
-    if names is None and len(set(by)) == len(by):
+    if names is None and len(set(by)) == len(by) and not (is_list and len(by) == 1):
         return state._replace(settings=replace(state.settings, names=tuple(by)))
     if names and len(names) != len(by):
         raise InputError(

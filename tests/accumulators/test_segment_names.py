@@ -125,3 +125,51 @@ def test_metrics_are_labelled_by_the_names(names, labels):
     registry.register(Collector(segments(names)))
     recall = next(metric for metric in registry.collect() if metric.name == "streamprc_recall")
     assert [recall.samples[0].labels[label] for label in labels] == ["FR", "4"]
+
+
+def recalls(by):
+    return {key: (m.n, m.recall()) for key, m in by.items()}
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_with_one_name_every_form_of_a_key_is_one_segment(window):
+    by = segments(["country"], "DE", window)
+    by.update(("DE",), 1, 0, t=60)
+    by.update_many(pd.DataFrame({"country": ["DE"]}), [1], [0], t=60)
+    by.update_many([("DE",), "DE"], [1, 1], [1, 0], t=60)
+    assert recalls(by) == {"DE": (5, 0.4)}
+    assert by["DE",] == by["DE"]
+
+
+def test_a_tuple_of_one_part_brings_back_a_segment_that_has_emptied():
+    by = segments(["country"], ("DE",))
+    by.revert(("DE",), 1, 1)
+    assert not by
+    by.update(("DE",), 1, 0)
+    assert recalls(by) == {"DE": (1, 0)}
+
+
+def test_a_tuple_of_one_part_finds_its_segment_beside_an_overflow():
+    by = Segmented(Confusion(), 1, names=["country"])
+    for key in "DE", "FR", "FR", ("DE",):
+        by.update(key, 1, 1)
+    by.update_many([("DE",)], [1], [1])
+    (copy := by.copy()).update(("DE",), 1, 1)
+    assert recalls(copy) == {"DE": (4, 1), Segmented.OVERFLOW: (2, 1)}
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("position", range(4))
+def test_a_merge_that_gives_one_name_makes_one_segment(window, position):
+    shards = [segments(None, key, window) for key in (("DE",), "DE", ("DE",))]
+    assert list(merge(shards)) == ["DE", ("DE",)]
+    shards.insert(position, segments(["country"], "DE", window))
+    assert (recalls(total := merge(shards)), total.names) == ({"DE": (4, 1)}, ("country",))
+
+
+def test_the_file_of_a_join_that_gains_one_name_has_one_segment(tmp_path):
+    for index, names in enumerate([None, ["country"]]):
+        with LabelJoin(by := Segmented(Confusion(), names=names), path=tmp_path / "db") as join:
+            join.predict_many([index], [1], keys=pd.DataFrame({"country": ["DE"]}))
+            join.label(index, 1)
+    assert recalls(by) == {"DE": (2, 1)}

@@ -24,6 +24,14 @@ def test_threads_share_no_accumulator():
     assert m == batched(Confusion("7d"), rows["y"], rows["p"], t=rows["ts"])
 
 
+@pytest.mark.parametrize(
+    ("by", "names", "key"), [("k", None, "a"), (["k"], None, ("a",)), (["k"], ["k"], "a")]
+)
+def test_a_list_of_one_column_makes_tuples_unless_the_template_has_a_name(by, names, key):
+    frame = dd.from_pandas(table().assign(k="a"), 2)
+    assert list(accumulate(frame, Segmented(Confusion(), names=names), **NAMES, by=by)) == [key]
+
+
 def test_the_index_serves_as_a_column():
     rows = table()
     m = accumulate(dd.from_pandas(rows.set_index("ts"), 3), Confusion("7d"), **NAMES, t="ts")
