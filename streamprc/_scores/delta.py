@@ -9,7 +9,7 @@ import numpy as np
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Ints
 from streamprc._scores.dispersion import Floats
-from streamprc._scores.formulas import F1, Ratio
+from streamprc._scores.formulas import F1, PRECISION, Ratio
 
 
 class Cells(NamedTuple):
@@ -72,8 +72,16 @@ def macro(ratio: Ratio, *, of_truths: bool = False) -> Linearise:
         )
         truth, predicted = cells.truth, cells.predicted
         slopes = np.where(truth == predicted, hit[truth], miss[truth] + false_alarm[predicted])
-        # F1 is concave in a share, so each class's is a little low, and that does not average out.
-        bias = -float((scores * (1 - scores) * (2 - scores)) @ scale) if ratio is F1 else 0.0
+        # Each class's score may be a little off, and that does not average out over the classes.
+        bias = 0.0
+        if ratio is F1:  # It is concave in a share, and so low.
+            bias = -float((scores * (1 - scores) * (2 - scores)) @ scale)
+        elif ratio is PRECISION:
+            # It is high if each class's rows were fixed in number, as in a balanced test set: its
+            # hits then vary less than its false alarms. The counts cannot show if they were.
+            recalls = np.divide(tp, true, np.zeros(cells.size), where=true > 0)
+            spread = scores * (1 - scores) * below / np.maximum(below - 1, 1)
+            bias = float((spread * recalls) @ scale)
         return Linear(float(above @ scale), slopes, np.where(counted, behind, np.inf), bias)
 
     return linearise
@@ -154,7 +162,8 @@ def bounds(linearise: Linearise, cells: Cells, plain: Linear, z: float) -> tuple
     padded = joined(cells, padding(cells, plain.behind, z))
     other = linearise(padded)
     centre, other_error = other.value - other.bias, math.sqrt(other.slopes**2 @ padded.rows)
+    top = max(centre, other.value)  # Rows that were drawn at random have no upward bias.
     is_alike = other_error < 1.1 * error and abs(other.value - plain.value) < 0.3 * z * error
     if is_alike and abs(plain.bias) < 0.3 * error:
         return low, high
-    return min(low, centre - z * other_error), max(high, centre + z * other_error)
+    return min(low, centre - z * other_error), max(high, top + z * other_error)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from streamprc import Confusion, InputError, SetConfusion, rolling
-from tests.support import close, fed
+from streamprc import Comparison, Confusion, InputError, SetConfusion, rolling
+from tests.support import batched, close, fed
 
 # Truth in rows. The last column is abstentions.
 THREE = np.array([[0.30, 0.04, 0.02, 0], [0.06, 0.35, 0.03, 0], [0.02, 0.04, 0.14, 0]])
@@ -136,6 +136,32 @@ def test_matrix_scores_are_covered_with_few_mistakes_a_rare_class_or_many(sizes,
                 covered.append(low <= true_value <= high)
         assert len(covered) >= 70
         assert np.mean(covered) >= 0.9
+
+
+def guessed(random, truth, right):
+    """Right by that chance, and else any class. Scores are right + (1 - right) / classes."""
+    guesses = random.integers(truth.max() + 1, size=len(truth))
+    return np.where(random.random(len(truth)) < right, truth, guesses)
+
+
+def test_averages_are_covered_on_a_test_set_with_the_same_few_rows_of_many_classes():
+    random, truth = np.random.default_rng(0), np.arange(500).repeat(20)
+    covered = []
+    for _ in range(30):
+        m = batched(Confusion(), truth, guessed(random, truth, 0.7))
+        intervals = [m.interval(*score) for score in OF_MATRIX[:4]]
+        covered.append([low <= 0.7 + 0.3 / 500 <= high for low, high in intervals])
+    assert np.mean(covered, axis=0).min() >= 0.9
+
+
+def test_a_difference_of_macro_precision_is_covered_on_such_a_set():
+    random, truth = np.random.default_rng(0), np.arange(500).repeat(20)
+    covered = []
+    for _ in range(15):
+        both = batched(Comparison(), truth, (guessed(random, truth, 0.7), truth))
+        _, low, high = both.difference("precision", average="macro")
+        covered.append(low <= 0.3 - 0.3 / 500 <= high)
+    assert np.mean(covered) >= 0.9
 
 
 @pytest.mark.parametrize("score", OF_MATRIX)
