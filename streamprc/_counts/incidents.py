@@ -89,19 +89,32 @@ def _histories(core: Core, every: Length | None, tz: object) -> list[_History]:
             "Incidents need the order of the rows, which this accumulator does not keep. Use a "
             "window, such as Confusion('30d', step='1h'), or a history: step='1h' or step=1000."
         )
-    if every is None:
-        every = extent.text(1) if extent.step else max(whole.length // _STEPS_IN_A_ROW_WINDOW, 1)
     keys = sorted(core.keys(), key=key_order) if core.settings.segmented else [None]
     parts = {key: core.subwindow(key).entries().heads() for key in keys}
     if extent.step:
         oldest = min(keys, key=lambda key: parts[key].times().min(initial=2**62), default=None)
-        return [_history(parts, core.subwindow(oldest), every, tz)]
+        step = extent.text(1) if every is None else every
+        return [_history(parts, core.subwindow(oldest), step, tz)]
     # Each row window numbers its own rows, so no two segments have the same steps.
-    Steps(whole, every, None, tz)
+    Steps(whole, whole.length if every is None else every, None, tz)
     return [
-        _history({key: replace(e, t=e.passed + np.arange(len(e)))}, core.subwindow(key), every, tz)
+        _history(
+            {key: replace(e, t=e.passed + np.arange(len(e)))},
+            core.subwindow(key),
+            _rows_in_a_step(len(e), whole.length) if every is None else every,
+            tz,
+        )
         for key, e in parts.items()
     ]
+
+
+def _rows_in_a_step(held: int, window: int) -> int:
+    """Until the window is full it goes 1, 2, 5, 10 and so on, so that incidents seldom move."""
+    most = max(held // _STEPS_IN_A_ROW_WINDOW, 1)
+    if held >= window:
+        return most
+    unit: int = 10 ** (len(str(most)) - 1)
+    return max(step for step in (unit, 2 * unit, 5 * unit) if step <= most)
 
 
 def _history(
