@@ -9,6 +9,7 @@ import numpy as np
 from streamprc._errors import InputError, quote
 from streamprc._input import columns
 from streamprc._input.coded import Coded, encode, encode_integers
+from streamprc._input.foreign import is_instance
 from streamprc._input.labels import Label, optional_label
 from streamprc._names import public
 
@@ -49,6 +50,8 @@ def named_key(key: object, names: Names | None, name: str = "key") -> Key:
 
     With one name it is that part itself, so that "DE" and ("DE",) are one segment.
     """
+    if names and isinstance(key, tuple) and (fields := getattr(key, "_fields", None)):
+        key = tuple(_in_order(names, list(fields), list(key))[1])
     plain = plain_key(key, name)
     if names and (len(plain) if isinstance(plain, tuple) else 1) != len(names):
         raise InputError(
@@ -94,7 +97,7 @@ def key_order(key: Key) -> tuple[Any, ...]:
 
 def encode_keys(keys: object, names: Names | None = None) -> Coded:
     """A column of keys; or a table, whose rows are tuples. Its values are plain keys."""
-    table = columns.table_columns(keys)
+    table = columns.table_columns(keys) or (_named_parts(keys) if names else None)
     if table and names:
         table = _in_order(names, *table)
     coded = _encode_part(keys, "keys") if table is None else _encode_rows(*table)
@@ -105,6 +108,15 @@ def encode_keys(keys: object, names: Names | None = None) -> Coded:
         for code, row in coded.first_rows().items():
             plain[code] = named_key(coded.values[code], names, f"keys[{row}]")
         return Coded("keys", coded.codes, plain)
+
+
+def _named_parts(keys: Any) -> tuple[list[Any], list[Any]] | None:
+    """The names and parts of a MultiIndex or a record array, whose items are bare tuples."""
+    if is_instance(keys, "pandas", "MultiIndex"):
+        return list(keys.names), list(map(keys.get_level_values, range(keys.nlevels)))
+    if isinstance(keys, np.ndarray) and (fields := keys.dtype.names):
+        return list(fields), [keys[field] for field in fields]
+    return None
 
 
 def _in_order(names: Names, headings: list[Any], parts: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -71,6 +71,23 @@ def test_the_columns_of_a_frame_are_taken_by_name():
     assert {key: m.n for key, m in by.items()} == {("FR", 4): 3}
 
 
+@pytest.mark.parametrize(
+    "keys_of",
+    [
+        pd.MultiIndex.from_frame,
+        lambda frame: frame.to_records(index=False),
+        lambda frame: list(frame.itertuples(index=False)),
+    ],
+)
+def test_other_keys_whose_parts_have_names_are_taken_as_a_frame_is(keys_of):
+    by, rows = segments(), ([1, 1], [1, 0])
+    by.update_many(keys_of(pd.DataFrame({"app": [4, None], "country": "FR"})), *rows)
+    by.update_many(keys_of(pd.DataFrame({"land": "FR", "version": [4, 4]})), *rows)
+    with pytest.raises(InputError, match="in that order"):
+        by.update_many(keys_of(pd.DataFrame({"app": [4, 4], "land": "FR"})), *rows)
+    assert {key: m.n for key, m in by.items()} == {("FR", 4): 4, ("FR", None): 1}
+
+
 @pytest.mark.parametrize("window", WINDOWS)
 def test_different_names_do_not_merge_even_by_way_of_none(window):
     with pytest.raises(MergeError, match="names="):
