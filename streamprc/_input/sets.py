@@ -12,27 +12,47 @@ from numpy.typing import NDArray
 from streamprc._errors import InputError, quote
 from streamprc._input import columns
 from streamprc._input.coded import Coded, encode, encode_objects
-from streamprc._input.foreign import is_instance, sole_value
+from streamprc._input.foreign import unwrapped
 from streamprc._input.labels import is_missing
 
 MAX_ITEMS = 1_000_000
+_PLAIN = frozenset({int, str})
 
 
 def items(row: object, name: str, *, optional: bool) -> Collection[Any]:
     """The items of one row, perhaps with repeats. If `optional`, a missing row is empty."""
-    if type(row) is not set and type(row) is not frozenset:
-        row = _listed(row, name, optional)
-        if len(row) > 1 and _is_indicator(row):
-            raise InputError(
-                f"{name} is {quote(row)}, which looks like a row of an indicator matrix, not a "
-                "set of labels. Pass the labels themselves, or a 2-D array to update_many."
-            )
-    if "torch" in sys.modules and any(is_instance(item, "torch", "Tensor") for item in row):
-        row = list(map(sole_value, row))  # A tensor's hash is its identity.
-    if len(row) > MAX_ITEMS:
-        raise InputError(f"{name} has {len(row):,} items, past the limit of {MAX_ITEMS:,} a row.")
-    collection: Collection[Any] = row
+    is_set = type(row) is set or type(row) is frozenset
+    found: Any = row if is_set else _listed(row, name, optional)
+    if (torch := sys.modules.get("torch")) and _holds(found, torch.Tensor):
+        found = [_by_value(item, torch.Tensor) for item in found]
+        found = set(found) if is_set else found
+    if not is_set and len(found) > 1 and _is_indicator(found):
+        raise InputError(
+            f"{name} is {quote(found)}, which looks like a row of an indicator matrix, not a "
+            "set of labels. Pass the labels themselves, or a 2-D array to update_many."
+        )
+    if len(found) > MAX_ITEMS:
+        raise InputError(f"{name} has {len(found):,} items, past the limit of {MAX_ITEMS:,} a row.")
+    collection: Collection[Any] = found
     return collection
+
+
+def _holds(values: Iterable[Any], tensor: type) -> bool:
+    return not _PLAIN.issuperset(map(type, values)) and any(
+        _holds(x, tensor) if isinstance(x, tuple | frozenset) else isinstance(x, tensor)
+        for x in values
+    )
+
+
+def _by_value(item: object, tensor: type) -> object:
+    """A tensor's hash is its identity, so it would match nothing. A longer one becomes a tuple."""
+    if isinstance(item, tensor):
+        array = unwrapped(item)
+        return array.item() if array.size == 1 else tuple(array.ravel().tolist())
+    if isinstance(item, tuple | frozenset):
+        parts = (_by_value(part, tensor) for part in item)
+        return tuple(parts) if isinstance(item, tuple) else frozenset(parts)
+    return item
 
 
 def _listed(row: object, name: str, optional: bool) -> Collection[Any]:

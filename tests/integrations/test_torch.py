@@ -53,6 +53,24 @@ def test_tensors_in_a_set_are_labels_and_a_matrix_is_indicators(torch):
     assert batched(SetConfusion(), torch.eye(3), torch.ones(3, 3).bool()).precision() == 1 / 3
 
 
+@pytest.mark.parametrize("collect", [set, list])
+def test_tensors_in_spans_match_by_value(torch, collect):
+    spans = torch.tensor([[0, 5], [7, 8]])
+    for truth, predicted in (
+        ([(0, 5, "PER"), (7, 9, "PER")], [(a, b, "PER") for a, b in spans]),
+        ([((0, 5), "PER"), ((7, 9), "PER")], [(tuple(span), "PER") for span in spans]),
+        ([(0, 5), (7, 9)], list(spans)),
+    ):
+        row = collect(truth), collect(predicted)
+        assert fed(SetConfusion(per_label=False), row, row[::-1]).f1() == 0.5
+        assert batched(SetConfusion(per_label=False), row, row[::-1]).f1() == 0.5
+
+
+def test_a_list_of_indicators_is_refused_as_tensors_too(torch):
+    with pytest.raises(InputError, match="indicator"):
+        SetConfusion().update({0, 3}, list(torch.tensor([1, 0, 0, 1])))
+
+
 def test_more_dimensions_are_refused_with_a_remedy_that_works(torch):
     truth = torch.tensor([[1, -100], [0, 1]])
     with pytest.raises(InputError, match="flatten"):
