@@ -135,7 +135,7 @@ def python_values(column: object, name: str) -> list[Any]:
         return list(column)
     raise InputError(
         f"{name} is {quote(column)}, not a column. Pass a list or an array with a value for "
-        "each row, or use update for a single row."
+        "each row, or use the method for a single row, such as update."
     )
 
 

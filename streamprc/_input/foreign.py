@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from streamprc._errors import InputError
+
 _OWN_READERS = frozenset({"numpy", "pandas", "polars", "builtins"})
 
 
@@ -21,7 +23,8 @@ def plain_tensor(values: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch is None or type(values) is not torch.Tensor or values.dtype is not torch.int64:
         return None
-    return values.numpy() if values.is_cpu and values.ndim == 1 else None
+    is_dense = values.layout is torch.strided and not values.is_nested
+    return values.numpy() if is_dense and values.is_cpu and values.ndim == 1 else None
 
 
 def is_bfloat16(values: object) -> bool:
@@ -34,6 +37,7 @@ def unwrapped(values: Any) -> Any:
     if (home := type(values).__module__.partition(".")[0]) in _OWN_READERS:
         return values
     if is_instance(values, "torch", "Tensor"):
+        _require_dense(values)
         narrow = values.is_floating_point() and values.dtype.itemsize < 4
         if narrow and values.dtype != sys.modules["torch"].float16:  # NumPy has no bfloat16.
             values = values.float()
@@ -45,8 +49,18 @@ def unwrapped(values: Any) -> Any:
     if hasattr(kind := values.type, "storage_type"):
         return values.cast(kind.storage_type)
     types = sys.modules["pyarrow"].types
+    if types.is_run_end_encoded(kind):
+        return import_module("pyarrow.compute").run_end_decode(values)
     is_floats = types.is_dictionary(kind) and types.is_floating(kind.value_type)
     return values.cast(kind.value_type) if is_floats else values
+
+
+def _require_dense(tensor: Any) -> None:
+    """A dense copy may not fit in memory, so making one is left to the caller."""
+    if tensor.is_nested:
+        raise InputError("A nested tensor cannot be read. Pass its rows: unbind().")
+    if tensor.layout is not sys.modules["torch"].strided:
+        raise InputError("A sparse tensor cannot be read. Pass its to_dense().")
 
 
 def _as_arrow(values: object) -> Any:

@@ -16,7 +16,12 @@ from numpy.typing import NDArray
 from streamprc._input.labels import Label
 from streamprc._kernel import kernel
 from streamprc._kernel.entries import Ints
-from streamprc._scores.distributions import chi_squared_quantile, normal_quantile, student_quantile
+from streamprc._scores.distributions import (
+    chi_squared_quantile,
+    normal_quantile,
+    normal_tail,
+    student_quantile,
+)
 from streamprc._scores.formulas import Ratio
 
 Floats = NDArray[np.float64]
@@ -26,6 +31,7 @@ _FEW_LABELS = 64
 _MOST_CORRELATION = 0.65
 _LIKENESS_OF_A_CHANGE = 0.72  # Blocks that only wander are seldom more alike.
 _FEWEST_FREEDOM = 6
+_LEAST_TAIL = 1e-300  # Student's quantile there is past the range of any score.
 _MOST_UNSEEN = 10  # Past this factor, a segment's own blocks show that its rate wanders.
 
 
@@ -42,6 +48,12 @@ class Dispersion(NamedTuple):
         if self.freedom == math.inf:
             return normal_quantile(tail) * math.sqrt(self.factor)
         return student_quantile(tail, self.freedom) * math.sqrt(self.factor)
+
+    def widened(self, z: float) -> float:
+        """What takes the place of a normal quantile, whose tail may be too small for a float."""
+        if self.freedom == math.inf:
+            return z * math.sqrt(self.factor)
+        return self.quantile(max(normal_tail(z), _LEAST_TAIL))
 
 
 INDEPENDENT = Dispersion()

@@ -47,7 +47,7 @@ class Method(NamedTuple):
 
 def tail_of(level: float) -> float:
     """The chance that an interval leaves on each side."""
-    if not isinstance(level, Real) or not 0 < level < 1:
+    if not isinstance(level, Real) or not (0 < level < 1 and float(level) < 1):
         raise InputError(f"level is {quote(level)}. Pass a number between 0 and 1, such as 0.95.")
     return (1 - float(level)) / 2
 

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,3 +59,13 @@ def test_what_cannot_be_compared_is_refused():
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("level", [1 - 1e-9, 1 - 2e-16])
+def test_a_sequential_interval_takes_a_level_whose_tail_no_float_holds(level):
+    both = Comparison()
+    both.update_many([1, 1], ([1, 0], [1, 1]), count=[9999, 1])
+    # Robbins's boundary after one dispute, and the error with half a row added on each side.
+    z = math.sqrt(51 * (math.log(51 / 50) - 2 * math.log(1 - level)))
+    value, _, high = both.difference("recall", level, sequential=True)
+    assert high - value == pytest.approx(z * math.sqrt(2) / 10_000, rel=1e-3)

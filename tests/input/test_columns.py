@@ -3,6 +3,7 @@ import array
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -227,3 +228,12 @@ def test_long_runs_within_a_pane_equal_the_rows_one_by_one(classes, unit, stray)
     m = batched(Confusion("2m", step="1m"), truth, predicted, t=t)
     rows = zip(truth.tolist(), predicted.tolist(), [1] * 9000, seconds.tolist(), strict=True)
     assert dumps(m) == dumps(fed(Confusion("2m", step="1m"), *rows))
+
+
+@pytest.mark.parametrize("values", [[1, 1, None, 0], ["a", "a", None, "b"]])
+def test_runs_of_arrow_are_read_as_their_values(values):
+    truth = values[:1] * 4
+    runs = pc.run_end_encode(pa.array(values))
+    for column in runs, pa.chunked_array([runs[:1], runs[1:]]):
+        m = batched(Confusion(), truth, column, pc.run_end_encode(pa.array([0.5] * 4)))
+        assert (m.accuracy(), m.weight) == (0.5, 2)

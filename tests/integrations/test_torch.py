@@ -89,3 +89,11 @@ def test_torch_is_never_imported(torch):
         "import streamprc, sys; streamprc.Confusion().update(1, 1); print('torch' in sys.modules)"
     )
     assert run_python("-c", script) == "False\n"
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
+def test_a_sparse_tensor_is_refused_with_a_remedy(torch, dtype):
+    dense = torch.eye(2, dtype=getattr(torch, dtype))
+    for m, column in (Confusion(), dense[0]), (SetConfusion(), dense), (Probabilities(), dense):
+        with pytest.raises(InputError, match="to_dense"):
+            m.update_many(column, column.to_sparse())

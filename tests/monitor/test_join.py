@@ -250,3 +250,11 @@ def test_a_closed_join_can_only_be_read():
         join.label(1, 1)
     with pytest.raises(TypeError, match="cannot be copied"):
         copy.copy(join)
+
+
+@pytest.mark.parametrize("t", [1000, np.datetime64(1000, "s")])
+def test_one_time_or_weight_stands_for_a_whole_column(t):
+    with LabelJoin(Confusion(step="1m")) as join:
+        join.predict_many([1, 2], [1, 0], 2.5, t=t)
+        join.label_many([1, 2], [1, 1], t=t)
+    assert join.target.between(960, 1020).counts() == (2.5, 0, 2.5, 0)

@@ -10,7 +10,8 @@ import numpy as np
 from streamprc._counts.core import Core
 from streamprc._counts.keys import encode_keys, named_key
 from streamprc._errors import InputError, quote
-from streamprc._input.columns import number_array, python_values
+from streamprc._input.columns import is_scalar, number_array, python_values
+from streamprc._input.foreign import sole_value
 from streamprc._input.labels import Label, label, require_same_kind
 from streamprc._input.times import FIRST_DATE, instant, instant_column
 from streamprc._monitor.join.packing import Packed, pack, pack_weight
@@ -58,20 +59,23 @@ class Checker:
     ) -> list[Prediction]:
         if keys is None:
             named_key(None, self._names, "keys")
+        ids = _each(_id, ids, "ids")
         columns: dict[str, Sequence[Any] | None] = {
             "y_pred": _each(self._y_pred, self._codec.by_row(y_pred, "y_pred"), "y_pred"),
-            "w": None if w is None else _each(pack_weight, w, "w"),
+            "w": None if w is None else _each(pack_weight, _filled(w, len(ids)), "w"),
             "keys": None if keys is None else self._keys(keys),
         }
         return self._rows(ids, t, columns)
 
     def truths(self, ids: object, y_true: object, t: object) -> list[Truth]:
         values = _each(self.y_true, self._codec.by_row(y_true, "y_true"), "y_true")
-        return self._rows(ids, t, {"y_true": values})
+        return self._rows(_each(_id, ids, "ids"), t, {"y_true": values})
 
-    def _rows(self, ids: object, t: object, columns: dict[str, Sequence[Any] | None]) -> list[Any]:
-        ids = _each(_id, ids, "ids")
-        columns = {"t": [self.when(None)] * len(ids) if t is None else self._times(t), **columns}
+    def _rows(
+        self, ids: list[Packed], t: object, columns: dict[str, Sequence[Any] | None]
+    ) -> list[Any]:
+        times = [self.when(None)] * len(ids) if t is None else self._times(_filled(t, len(ids)))
+        columns = {"t": times, **columns}
         for name, column in columns.items():
             if column is not None and len(column) != len(ids):
                 raise InputError(
@@ -124,6 +128,11 @@ class Checker:
             require_same_kind(item, self.example, name)
             self.example = item
         return item
+
+
+def _filled(column: object, rows: int) -> object:
+    """As in `update_many`, one weight or time may stand for a whole column."""
+    return [sole_value(column)] * rows if is_scalar(column) else column
 
 
 def _each(read: _Read, column: object, name: str) -> list[Packed]:

@@ -13,7 +13,6 @@ from streamprc._scores import averages, differences
 from streamprc._scores.catalog import CATALOG, MAIN, Score
 from streamprc._scores.counts import Margins
 from streamprc._scores.dispersion import INDEPENDENT, Dispersion
-from streamprc._scores.distributions import normal_tail
 from streamprc._scores.evaluations.evaluation import Evaluation, Metrics
 from streamprc._scores.formulas import RECALL, Ratio
 from streamprc._scores.intervals import UNDEFINED, Interval, require_unweighted, tail_of
@@ -94,8 +93,10 @@ class TripleEvaluation(Evaluation):
         dispersion = measure.dispersion(self.blocks) if self.blocks else INDEPENDENT
         if sequential:
             disputes = uncertainty.disputes / dispersion.factor
-            tail = normal_tail(differences.sequential_quantile(level, disputes))
-        return Difference(value, *_bounds(value, uncertainty, dispersion.quantile(tail)))
+            z = dispersion.widened(differences.sequential_quantile(level, disputes))
+        else:
+            z = dispersion.quantile(tail)
+        return Difference(value, *_bounds(value, uncertainty, z))
 
     def dispersion(self, name: str, average: object, pos_label: object = None) -> Dispersion:
         measure = self._measure(name, average or "binary")
