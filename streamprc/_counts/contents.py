@@ -56,6 +56,7 @@ class Contents:
         self.scorer = settings.codec.scorer(self._labels.index)
         if settings.max_segments:
             self._windows: WindowSet = Segments(time, settings.max_segments)
+            self._windows.take_names(settings.names)
         else:
             window = new_window(time)
             whole = Subwindow(lambda: window, time, settings.extent.length, 0, (window.store, None))
@@ -310,7 +311,8 @@ class Contents:
     def provisional_panes(self) -> tuple[int, int] | None:
         """The first and last pane that may lack labels which are still to come."""
         if self.open_wait is None:
-            return self.provenance.provisional
+            span = self.provenance.provisional
+            return span if span and span[1] >= self.time.timeline.floor else None
         if not (wait := self.open_wait()):
             return None
         if not (step := self.time.extent.step):
