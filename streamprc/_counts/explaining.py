@@ -123,6 +123,7 @@ def explain_states(
     `shared` is the first and last pane of `before` whose rows are in `after` too. In row windows
     its rows are numbered up to 0, the newest.
     """
+    after, before = after.keyed_for(before.settings.names), before.keyed_for(after.settings.names)
     new, old = _Rows.of(after), _Rows.of(before)
     outcome = _outcome(new, old, score, pos_label)
     if (mine := after.settings.names) and before.settings.names not in (None, mine):

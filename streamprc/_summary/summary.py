@@ -47,6 +47,7 @@ _SHOWN_SETTINGS = {
     "wait": "wait",
     "default": "default",
 }
+_QUICK_LABELS = "Quick labels are rarely typical, so these scores may mislead."
 
 
 class Headline(NamedTuple):
@@ -74,8 +75,13 @@ class Summary:
         coverage = self._coverage()
         is_complete = coverage >= (1 if self.spec.wait else ENOUGH_LABELS)
         scored = self._scored(self._states.labelled, "final", coverage, self._last_labelled)
-        is_final = is_complete and not scored.silent_feeds
+        is_final = is_complete and not scored.silent_feeds and not self._was_saved_waiting
         return scored if is_final else replace(scored, kind="provisional")
+
+    @property
+    def _was_saved_waiting(self) -> bool:
+        """Whether it is the target of a library's join, stored while rows awaited their labels."""
+        return not self.spec.wait and bool(self._states.labelled.counts.provenance.provisional)
 
     @cached_property
     def settled(self) -> Scored | None:
@@ -325,6 +331,8 @@ class Summary:
         share, default = share_text(labelled.coverage), quote(self.spec.default)
         if not labelled.n:
             return "No row here has a label yet."
+        if self._was_saved_waiting:
+            return f"These were saved while other rows waited for a label. {_QUICK_LABELS}"
         if self._has_only_defaults:
             return (
                 f"No row has a label yet. These are the {share} of rows that took the truth "
@@ -335,10 +343,7 @@ class Summary:
         which = "have a label so far"
         if self._totals.defaulted:
             which += f", or took the truth {default} when their wait was over"
-        return (
-            f"Only the {share} of rows that {which}. Quick labels are rarely typical, so these "
-            "scores may mislead."
-        )
+        return f"Only the {share} of rows that {which}. {_QUICK_LABELS}"
 
     def _headline(self, kind: str, scored: Scored, meaning: str) -> Headline:
         scope = counted(scored.n, "row") if scored.n or not kind else "no rows yet"

@@ -107,6 +107,15 @@ def test_file_of_a_join_is_read_once_it_is_closed(tmp_path):
     assert streamprc("merge", tmp_path / "join", "--json").json["n"] == 1
 
 
+def test_a_target_that_was_saved_while_labels_were_awaited_is_provisional(tmp_path):
+    join = LabelJoin(target := Confusion("1d"), wait="2h")
+    join.predict_many(range(100), [1, 0] * 50, t=1_700_000_000)
+    join.label_many(range(0, 100, 2), [1] * 50, t=1_700_000_001)
+    save(target, path := tmp_path / "target.state")
+    said = " ".join(streamprc("merge", path).out.split())
+    assert "These were saved while other rows waited for a label." in said
+
+
 def test_sum_may_be_saved_over_one_of_its_parts(tmp_path):
     total, today = (saved(tmp_path / name, Confusion.from_counts(tp=2)) for name in "ab")
     assert streamprc("merge", total, today, "--save", total).status == 0

@@ -207,3 +207,11 @@ def test_misses_of_no_weight_make_nothing_worse():
     new.update_many(KEYS, [1] * len(KEYS), [0] * len(KEYS), 0.0, count=[500] * len(KEYS))
     e = new.explain("recall", against=counted())
     assert (e.worse, e.slices) == (False, [])
+
+
+def test_a_key_of_one_part_is_the_same_with_a_name_and_without():
+    old, new = Segmented(Confusion()), Segmented(Confusion(), names=["k"])
+    old.update_many([("a",), ("a",), ("b",), ("b",)], [1] * 4, [1, 0] * 2, count=[900, 100] * 2)
+    new.update_many(list("aabb"), [1] * 4, [1, 0] * 2, count=[900, 100, 500, 500])
+    [found] = new.explain("recall", against=old).slices
+    assert (found.where, found.before, found.after) == ({"k": "b"}, 0.9, 0.5)

@@ -1,6 +1,5 @@
 """The codec of a `SetConfusion`."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -56,8 +55,6 @@ class SetCodec(Codec):
         return {"per_label": self.per_label, "labels": shared["labels"], "ignore": shared["ignore"]}
 
     def coder(self, index: kernel.LabelIndex) -> kernel.Coder:
-        if not self.per_label and "torch" in sys.modules:
-            return kernel.Coder(index)  # The short cut would miss the tensors inside a span.
         return kernel.SetCoder(index, self.per_label)
 
     def scorer(self, index: kernel.LabelIndex) -> kernel.Scorer:

@@ -195,10 +195,21 @@ cdef class ScoreCoder(Coder):
         return True
 
 
+cdef bint may_hold_a_tensor(item, bint is_inside) except -1:
+    if not isinstance(item, (tuple, frozenset)):
+        return not is_plain_part(item) and hasattr(item, "detach")
+    if is_inside:
+        return True  # The general path looks deeper.
+    for part in item:
+        if may_hold_a_tensor(part, True):
+            return True
+    return False
+
+
 cdef inline bint holds_tensors(set items) except -1:
     """Going by one of them. A tensor's hash is its identity."""
     for item in items:
-        return not is_plain_part(item) and type(item) is not tuple and hasattr(item, "shape")
+        return may_hold_a_tensor(item, False)
     return False
 
 
