@@ -85,6 +85,7 @@ class Incident(_Finding):
     `where` has a segment's key by name. An incident of the total, or of several segments, has an
     `explanation` against the time before it. `label` is the class, if one was asked for.
     If it is `gradual`, it went on getting worse, and `during` is of the last sixth of its steps.
+    If it has come part of the way back, `latest` is the score of those steps.
     """
 
     score: str
@@ -97,6 +98,7 @@ class Incident(_Finding):
     explanation: Explanation | None = field(default=None, hash=False, repr=False)
     label: Any = None
     gradual: bool = False
+    latest: float | None = None
 
     def __str__(self) -> str:
         return incident_text(self)
@@ -144,6 +146,11 @@ def incident_text(
         told = [f"{subject} {change_text(lead.before, lead.after)} {when}, in {place}."]
         told += _further(why.slices[1:], why.score)
         told.append(f"Overall it {change_text(why.before, why.after)}{slowly}.")
+        if why.prevalence and (moves := _moves(why)):
+            told.append(f"The traffic changed too: {'; '.join(moves)}.")
+    if incident.latest is not None:
+        place = f" in {where_text(incident.where)}" if incident.where else " overall" * bool(lead)
+        told.append(f"Lately it is {figures(incident.during, incident.latest)[1]}{place}.")
     if incident.end is not None:
         told.append(f"It was back {when_text(incident.end, tz, now, since=incident.start)}.")
     return " ".join(told)
@@ -185,7 +192,8 @@ def _reasons(why: Explanation) -> list[str]:
         opening = "The traffic changed"
         if why.slices:
             opening += " too"
-        elif abs(why.mix) > 2 * abs(why.within):
+        # Beside rarer positives, even a far lower recall is only a small part of the change.
+        elif abs(why.mix) > 2 * abs(why.within) and not why.prevalence:
             opening += ", not the model"
         told.append(f"{opening}: {'; '.join(moves)}.")
     return told

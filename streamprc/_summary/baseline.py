@@ -79,6 +79,13 @@ class Baseline:
         """What to lead with, and what to say after it. A class that fell goes before accuracy."""
         if self._has_recall:
             return why, self._rows.micro_remark(why.score)
+        new = [x for x in self._by_class.slices if x.where and math.isnan(x.before)]
+        if (self.fallen_classes or new) and not self._all_classes_fell:
+            why = replace(why, slices=[x for x in why.slices if x.where])
+        arrivals = [
+            f"{subject_text('recall', x.where[CLASS])}, which is new, is {x.after:.2f}."
+            for x in new[:_MOST_NAMED]
+        ]
         if self.fallen_classes:
             lead, *others = self.fallen_classes
             told = [
@@ -86,7 +93,9 @@ class Baseline:
                 for x in others[: _MOST_NAMED - 1]
             ]
             told += ["It fell in further classes too."] * (len(others) >= _MOST_NAMED)
-            return lead, " ".join(["", *told, str(why)])
+            return lead, " ".join(["", *told, *arrivals, str(why)])
+        if arrivals and not self._all_classes_fell:
+            return why, " ".join(["", *arrivals])
         if self._all_classes_fell:
             return why, " Recall fell across the classes, and not in one alone."
         is_mix = why.worse and self._is_of_the_mix and not why.slices

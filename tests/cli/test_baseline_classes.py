@@ -64,6 +64,13 @@ def test_a_fall_that_the_mix_made_is_not_laid_on_the_model(compare, options):
     assert verdict.endswith("The mix of classes moved, and no class's recall clearly fell.")
 
 
+def test_a_fall_in_one_class_or_a_new_one_is_not_said_to_be_everywhere(compare):
+    fallen = compare(rows(0), rows(1, {1: 0.4}), "--explain os").json["verdict"]
+    assert ("recall of c1 fell" in fallen, "everywhere" in fallen) == (True, False)
+    new = compare(rows(0).query("y_true != 'c1'"), rows(1, {1: 0}), "--explain os").json["verdict"]
+    assert ("Recall of c1, which is new, is 0.00." in new, "everywhere" in new) == (True, False)
+
+
 def test_an_incident_that_the_mix_made_says_so(tmp_path):
     frame = pd.concat([rows(0, {5: 0.5}), rows(1, {5: 0.5}, grown=0.3)], ignore_index=True)
     found = streamprc("report --json --every 400", saved(frame, tmp_path / "log.csv")).json

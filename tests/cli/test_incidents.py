@@ -75,13 +75,23 @@ def test_falls_in_two_slices_that_overlap_each_have_their_own_times(report, seed
     rows = frame[frame.hour.between(hours[0], hour_of(new) - 1) & (frame.app == "4.2")]
     assert old["during"] == pytest.approx(recall_score(rows.y_true, rows.y_pred))
     assert found["verdict"].startswith(new["text"])
+    assert "It also got worse" not in found["verdict"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_slide_of_a_slice_is_named_though_the_total_hardly_shows_it(report, seed):
+    frame = traffic(160, 120, seed)
+    frame = missing(frame, "app == '4.2' and os == 'ios'", 0.55 * (frame.hour - 50) / 110)
+    (incident,) = report(frame, "--explain app --explain os")["incidents"]
+    assert (incident["gradual"], "in app=4.2 and os=ios." in incident["text"]) == (True, True)
 
 
 def test_a_bad_version_that_is_rolled_out_is_not_excused_as_traffic(report):
     frame = traffic(120)
     is_updated = np.random.default_rng(3).random(len(frame)) < (frame.hour - 70) / 30
     frame = missing(frame.assign(app=frame.app.mask(is_updated, "5.0")), "app == '5.0'", 0.4)
-    assert "in app=5.0, which is new" in report(frame, "--explain app --explain os")["verdict"]
+    (incident,) = report(frame, "--explain app --explain os")["incidents"]
+    assert "in app=5.0, which is new" in incident["text"]
 
 
 def test_a_last_step_that_may_be_a_burst_gets_no_all_clear(report):

@@ -168,14 +168,21 @@ def test_fewer_positives_are_a_change_in_the_traffic(score, seed):
     assert (e.worse, e.slices) == (True, [])
     assert e.prevalence == pytest.approx((0.2, 0.05), abs=0.01)
     assert e.within == pytest.approx(0, abs=0.04)
-    assert "The traffic changed, not the model: the positives went from" in str(e)
+    assert "The traffic changed: the positives went from" in str(e)
 
 
 def test_more_false_alarms_are_named_beside_fewer_positives():
     new = of_prevalence(0.1, 0, false_alarms=[0.05, 0.05, 0.2, 0.05])
     e = new.explain("precision", against=of_prevalence(0.2, 1))
     assert [x.where for x in e.slices] == [{"k": 2}]
-    assert 0.08 / 0.125 - 0.8 < e.mix < -0.05  # at most what the old model would have lost
+    assert e.mix == pytest.approx(0.08 / 0.125 - 0.8, abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_more_false_alarms_everywhere_beside_fewer_positives_name_no_slice(seed):
+    new = of_prevalence(0.05, seed, false_alarms=0.07)
+    e = new.explain("precision", against=of_prevalence(0.2, seed + 10))
+    assert [x.where for x in e.slices] == [{}]
 
 
 def test_in_a_log_of_flagged_rows_alone_the_model_is_blamed():

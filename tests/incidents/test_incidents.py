@@ -183,6 +183,19 @@ def test_half_a_recovery_that_lasts_is_not_ended_by_a_lucky_run():
     assert all(run[-1][0] <= 102 and run[-1][1] is None for run in found)
 
 
+def test_half_a_recovery_is_told_with_the_latest_score():
+    m = history(levels((0.85, 60), (0.4, 30), (0.7, 30)))
+    [incident] = m.incidents("recall")
+    assert incident.latest == pytest.approx(m.between(at(110), at(120)).recall())
+    assert str(incident).endswith(f"Lately it is {incident.latest:.2f}.")
+
+
+def test_a_fall_is_stated_without_the_steps_of_a_further_one():
+    m = history(levels((0.9, 40), (0.7, 40), (0.3, 20)))
+    first, second = m.incidents("recall")
+    assert first.during == second.before == pytest.approx(m.between(at(40), at(80)).recall())
+
+
 def test_a_whole_recovery_after_half_of_one_ends_it():
     recalls = levels((0.85, 80), (0.4, 20), (0.72, 40), (0.85, 40))
     [(start, end)] = spans(history(recalls).incidents("recall"))

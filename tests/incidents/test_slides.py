@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from streamprc import Confusion, Segmented
 from streamprc._scores.incidents.slides import onset_gains
-from tests.incidents.samples import DAY, HOUR, at, history, levels, segments, spans
+from tests.incidents.samples import DAY, HOUR, at, fill, history, levels, segments, spans
 
 
 def sliding(flat, steps, low, high=0.9):
@@ -35,6 +36,28 @@ def test_a_slide_shows_through_worse_weekends():
 def test_a_slide_of_one_segment_from_its_first_day_is_that_segments():
     recalls = {key: np.full(400, 0.9) for key in "abcdefgh"} | {"c": sliding(0, 400, 0.65)}
     assert [(x.key, x.gradual) for x in segments(recalls).incidents("recall")] == [("c", True)]
+
+
+def test_a_long_slide_of_all_segments_is_nearly_always_one_incident():
+    def found(seed):
+        by = Segmented(Confusion(step="1h"))
+        for key in range(6):
+            fill(by, sliding(300, 600, 0.65, high=0.85), 15, key, seed=10 * seed + key)
+        return [(x.key, x.gradual) for x in by.incidents("recall") if x.end is None]
+
+    assert [found(seed) for seed in range(8)].count([(None, True)]) >= 7
+
+
+def test_a_segment_that_breaks_during_a_slide_of_all_is_named():
+    recalls = dict.fromkeys("abcde", sliding(100, 200, 0.7))
+    recalls["c"] = np.append(recalls["c"][:280], levels((0.3, 20)))
+    assert [x.key for x in segments(recalls).incidents("recall")] == [None, "c"]
+
+
+def test_a_slide_that_has_levelled_off_is_stated_by_its_level():
+    recalls = np.append(sliding(40, 40, 0.5), levels((0.5, 80)))
+    [incident] = history(recalls, length=DAY).incidents("recall")
+    assert (incident.gradual, incident.during) == (True, pytest.approx(0.5, abs=0.02))
 
 
 def test_a_sudden_fall_in_a_slide_is_a_second_incident():

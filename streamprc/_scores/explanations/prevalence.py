@@ -9,7 +9,8 @@ from streamprc._scores.explanations.leaves import expected_rates
 from streamprc._scores.explanations.slices import Slices
 from streamprc._scores.explanations.sums import CHANCE, Noise
 
-_CLEAR = 4.0  # standard deviations
+_CLEAR = 3.0  # standard deviations
+_TRICKLE = 0.05  # of a leaf's earlier share of positives
 
 
 class Classes(NamedTuple):
@@ -62,5 +63,6 @@ def change_by_prevalence(
 
     # Where the positives have all but gone, more false alarms would not show in the score.
     rise = excess(after.false_alarms, after.negatives, flagged, before.negatives)
-    is_worse = rise > _CLEAR * np.sqrt(noise.variance)
+    are_gone = after.positives * then < _TRICKLE * before.positives * now
+    is_worse = are_gone & (rise > _CLEAR * np.sqrt(noise.variance))
     return np.where(is_worse, 0, np.log(odds(after) / odds(before)))

@@ -12,7 +12,7 @@ from streamprc._scores.incidents.cycles import DAY, HOUR, WEEK, phases, running
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
 from streamprc._scores.incidents.forecasts import LEVEL, MEMORY, memory_of
 from streamprc._scores.incidents.rises import first_rise
-from streamprc._scores.incidents.slides import SLIDE_LENGTHS, onset_gains
+from streamprc._scores.incidents.slides import SLIDE_LENGTHS, is_a_jump, onset_gains
 
 _LONGEST_HISTORY = 4000  # steps; enough for the cycles of all but the shortest steps
 _SETTLING = 5  # the steps that an incident must last before it can be found to deepen
@@ -39,7 +39,6 @@ class Episode(NamedTuple):
     baseline: Ints  # the steps that it is compared with
     end: int | None = None
     closed: int | None = None  # the step at which the end was clear
-    is_slide: bool = False  # as it looked when it was seen
 
     def seen_by(self, step: int) -> "Episode":
         return self._replace(trigger=self.trigger._replace(seen=max(self.trigger.seen, step)))
@@ -89,12 +88,25 @@ class Track(NamedTuple):
                 past.append((episode, during))
             deeper = self._replace(signs=(trigger.sign,))
             settling = max(_SETTLING, int(during.searchsorted(trigger.seen, "right")))
-            # To slide on is no news, as a further fall is.
-            yield from (x for x in deeper._search(during, settling) if not x.is_slide)
+            further = (self.as_news(x, during) for x in deeper._search(during, settling))
+            yield from filter(None, further)
             if seen is None or repeated:
                 habits.append(episode)
                 history = np.unique(np.concatenate([history, during, *repeated]))
             history = history[-_LONGEST_HISTORY:]
+
+    def as_news(self, further: Episode, during: Ints) -> Episode | None:
+        """A further fall, as of when it is clearly more than an incident that slides on."""
+        trigger, at = further.trigger, int(during.searchsorted(further.start))
+        run = int(during.searchsorted(trigger.seen, "right")) - at
+        lasting = during[during < (further.end or np.inf)]
+        for length in run, 2 * run, 4 * run:
+            steps = lasting[: at + length]
+            counts = self.wrong(steps, trigger.sign), self.rows[steps]
+            jumps = is_a_jump(*counts, at, trigger.variance, self.bar.quantiles[steps[-1]])
+            if jumps is not None:
+                return further.seen_by(int(steps[-1])) if jumps else None
+        return None
 
     def first_rise(self, steps: Ints) -> tuple[int, int] | None:
         """As indices into these steps. Where a rise is an incident, there is none."""
@@ -134,7 +146,7 @@ class Track(NamedTuple):
             start, plausible = onset, (int(recent[0]), max(plausible[1], onset))
         earlier = np.concatenate([history, ahead[ahead < start]])
         baseline = self._baseline(trigger, earlier, recent[recent >= start], change)
-        episode = Episode(trigger, start, plausible, change, baseline, is_slide=onset is not None)
+        episode = Episode(trigger, start, plausible, change, baseline)
         return self._close(episode, earlier, ahead[(ahead >= start) & (ahead < self.settled)])
 
     def _baseline(self, trigger: Trigger, earlier: Ints, steps: Ints, change: float) -> Ints:

@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from streamprc._scores.deviance import Floats, excess, rate
+from streamprc._scores.deviance import Floats, excess, log_odds, rate, shifted
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.episodes import Episode, Track
 from streamprc._scores.incidents.evidence import FEWEST_STEPS, Trigger, first_triggers
@@ -18,6 +19,7 @@ from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._scores.mistakes import LEAST_BY_WEIGHT
 
 _CELLS_AT_ONCE = 16_000  # so that the arrays stay in the processor's cache
+_EASED = 0.75  # of an incident's mean change, the most that is left if it has eased
 _RECURRING = 4  # steps
 _CLEAR = 3.5  # standard deviations
 # Likewise, for the rest to share a segment's fall; and if the total is known to be falling.
@@ -217,10 +219,28 @@ class Watch:
                     return cause.joined_by(found)
                 found = confirmed
                 break
+        for cause in reversed(causes):
+            if found.series and beside is None and self._slides_along(found, cause):
+                return cause.joined_by(found)
         if found.series and beside is None and self._is_shared(found, causes):
             return self.place(self._followed_in(0, found), causes).joined_by(found)
         causes.append(_Cause(found))
         return causes[-1]
+
+    def _slides_along(self, found: _Found, cause: _Cause) -> bool:
+        """Whether the total is sliding on, and this segment has fallen no further beyond doubt."""
+        if not cause.is_open_around(found):
+            return False
+        own, rest = zip(
+            *((x[found.series], x[0] - x[found.series]) for x in self._compare(found)), strict=True
+        )
+        usual = shifted(rate(*own[2:]), log_odds(*rest[:2]) - log_odds(*rest[2:]))
+        trigger, track = found.episode.trigger, self.track(found.watched, 0)
+        needed = self._bars[1].quantiles[trigger.seen] * np.sqrt(trigger.variance)
+        if not rest[1] or excess(own[0], own[1], usual, own[3]) >= needed:
+            return False
+        since = cause.lead.episode.start
+        return not track.as_news(found.episode, since + np.flatnonzero(track.rows[since:]))
 
     def _may_be_late(self, found: _Found, cause: _Cause) -> bool:
         """Whether a series may only now show a fall that the total showed long ago."""
@@ -240,7 +260,8 @@ class Watch:
         track, episode = self.track(*found[:2]), found.episode
         steps = since + np.flatnonzero(track.rows[since : episode.end])
         trigger = track.first_trigger(steps[steps < episode.start], steps[steps >= episode.start])
-        return trigger and found._replace(episode=episode.seen_by(trigger.seen))
+        news = trigger and track.as_news(episode.seen_by(trigger.seen), steps)
+        return news and found._replace(episode=news)
 
     def _belongs(self, found: _Found, cause: _Cause) -> bool:
         lead, mine = cause.lead, found.episode
@@ -294,20 +315,25 @@ class Watch:
         return Fall(watched, series, *steps, before, during, episode.baseline, also)
 
     def as_reached(self, fall: Fall, cause: _Cause, falls: list[Fall]) -> Fall:
-        """A slide is stated by its last steps."""
+        """A slide is stated by its last steps, and no fall by those of a further one."""
         track, trigger = self.track(fall.watched, fall.series), cause.lead.episode.trigger
-        steps = fall.own_steps(falls, len(track.rows))
+        share = partial(self._watched[fall.watched].share, fall.series)
+        steps = fall.own_steps([x for x in falls if x.series == fall.series], len(track.rows))
         steps = steps[track.rows[steps] > 0]
-        before = rate(
-            track.wrong(fall.baseline, trigger.sign).sum(), track.rows[fall.baseline].sum()
+        last, fall = steps[-max(len(steps) // 6, 3) :], fall._replace(during=share(steps))
+        (wrong, rows), usual, lately = (
+            (track.wrong(x, trigger.sign), track.rows[x]) for x in (steps, fall.baseline, last)
         )
-        if not is_gradual(
-            track.wrong(steps, trigger.sign), track.rows[steps], before, trigger.variance
-        ):
-            return fall
-        latest = steps[-max(len(steps) // 6, 3) :]
-        during = self._watched[fall.watched].share(fall.series, latest)
-        return fall._replace(during=during, latest=int(latest[0]))
+        before, during, now = (rate(x.sum(), y.sum()) for x, y in (usual, (wrong, rows), lately))
+        if is_gradual(wrong, rows, before, trigger.variance):
+            return fall._replace(during=share(last), reached=int(last[0]))
+        has_eased = -excess(
+            lately[0].sum(), lately[1].sum(), during, rows.sum()
+        ) >= _CLEAR * np.sqrt(trigger.variance)
+        is_current = fall.end is None and last[-1] == np.flatnonzero(track.rows)[-1]
+        if is_current and has_eased and now - before < _EASED * (during - before):
+            return fall._replace(latest=share(last))
+        return fall
 
 
 def _signs(watched: Watched) -> tuple[int, ...]:

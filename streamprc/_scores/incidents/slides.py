@@ -24,7 +24,7 @@ _SWINGS = {DAY: 2.0, WEEK: 1.3}  # in log-odds: the most by which a cycle is tak
 _LEAST_RECORD = 0.15  # of the change
 _FEWEST_GRADUAL = 9  # steps
 _MOST_AT_FIRST = 0.65  # of the change in a slide's last third, how much its first may have
-_CLEAR = 4.0  # standard deviations
+_JUMP, _CLEAR = 3.0, 4.0  # standard deviations
 
 
 class Slides:
@@ -136,9 +136,37 @@ def onset_gains(residuals: Floats, variances: Floats) -> tuple[Floats, Floats]:
 
 def is_gradual(mistakes: Floats, rows: Floats, before: float, variance: float) -> bool:
     """Whether an incident's steps went on getting worse, so that their mean would understate it."""
-    if len(rows) < _FEWEST_GRADUAL:
-        return False
-    wrong, total = (np.add.reduceat(x, np.arange(3) * len(rows) // 3) for x in (mistakes, rows))
-    first, middle, last = wrong / total - before
-    clarity = excess(wrong[2], total[2], wrong[0] / total[0], total[0]) / np.sqrt(variance)
-    return bool(first < middle < last and first <= _MOST_AT_FIRST * last and clarity >= _CLEAR)
+
+    def thirds(count: int) -> tuple[Floats, Floats]:
+        firsts = np.arange(3) * count // 3
+        return np.add.reduceat(mistakes[:count], firsts), np.add.reduceat(rows[:count], firsts)
+
+    # It may have levelled off since.
+    for count in (x for x in (len(rows), len(rows) // 2) if x >= _FEWEST_GRADUAL):
+        wrong, total = thirds(count)
+        first, middle, last = wrong / total - before
+        clarity = excess(wrong[2], total[2], wrong[0] / total[0], total[0]) / np.sqrt(variance)
+        has_stayed = rate(*thirds(len(rows)))[2] - before >= middle
+        if first < middle < last and first <= _MOST_AT_FIRST * last and clarity >= _CLEAR:
+            return bool(has_stayed)
+    return False
+
+
+def is_a_jump(
+    mistakes: Floats, rows: Floats, at: int, variance: float, quantile: float
+) -> bool | None:
+    """Whether a new level from `at` on fits better than one line. None while that is unclear."""
+    usual, steps = (mistakes.sum() + 0.5) / (rows.sum() + 1), np.arange(len(rows), dtype=np.float64)
+
+    def clarity(shape: Floats, given: Floats) -> float:
+        own = shape - np.polyval(np.polyfit(given, shape, 1, w=np.sqrt(rows)), given)
+        error = np.sqrt(rows @ own**2 * usual * (1 - usual) * variance)
+        return max(float(rate(mistakes @ own, error)), 0)
+
+    if not 1 < at < len(rows):
+        return True
+    is_after = (steps >= at).astype(np.float64)
+    jump, slope = clarity(is_after, steps), clarity(steps, is_after)
+    if jump >= quantile + 1:
+        return True
+    return jump > slope if abs(jump**2 - slope**2) >= _JUMP**2 else None

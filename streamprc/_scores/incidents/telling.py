@@ -36,19 +36,19 @@ def incident_of(
     if names and watched.keys and is_wide:
         why = _explanation(fall, others, watched, score, names, parts, classes_in)
         why = replace(why, label=label)
+    return replace(
+        bare_incident(fall, score, starts), key=key, where=where, explanation=why, label=label
+    )
+
+
+def bare_incident(fall: Fall, score: str, starts: Sequence[datetime | int]) -> Incident:
+    """With its times and its scores alone."""
     end = None if fall.end is None else starts[fall.end]
     before, during = score_of(score, fall.before), score_of(score, fall.during)
+    latest = None if fall.latest is None else score_of(score, fall.latest)
+    gradual = fall.reached is not None
     return Incident(
-        score,
-        key,
-        starts[fall.start],
-        end,
-        before,
-        during,
-        where,
-        why,
-        label,
-        fall.latest is not None,
+        score, None, starts[fall.start], end, before, during, gradual=gradual, latest=latest
     )
 
 

@@ -47,8 +47,8 @@ class Watched(NamedTuple):
 class Fall(NamedTuple):
     """An incident. Steps are given by their index, and rates are of mistakes.
 
-    Once its step `seen` is finished, later steps change only `end`, `closed`, `during`, `also` and
-    `latest`.
+    Once its step `seen` is finished, later steps change only `end`, `closed`, `also`, and what
+    it has reached.
     """
 
     watched: int
@@ -61,7 +61,8 @@ class Fall(NamedTuple):
     during: float
     baseline: Ints  # the steps that `before` is of
     also: tuple[tuple[int, int], ...]  # the (watched, series) of other falls with the same cause
-    latest: int | None = None  # if it came by degrees, the first of the steps that `during` is of
+    reached: int | None = None  # if it came by degrees, the first of the steps that `during` is of
+    latest: float | None = None  # the rate of its last steps, if it has come part of the way back
 
     @property
     def earlier_steps(self) -> Ints:
@@ -74,8 +75,10 @@ class Fall(NamedTuple):
     def own_steps(self, falls: Iterable["Fall"], steps: int) -> Ints:
         """Of so many. Those of a later fall of the same score would lend it that one's cause."""
         is_own = np.zeros(steps, bool)
-        is_own[self.latest or self.start : self.end] = True
+        is_own[self.reached or self.start : self.end] = True
         for other in falls:
-            if other.watched == self.watched and other.start > self.seen:
+            # A slide is stated by its last steps, whatever else is going on in them.
+            is_apart = self.reached is not None and other.series != self.series
+            if other.watched == self.watched and other.start > self.seen and not is_apart:
                 is_own[other.start : other.end] = False
         return np.flatnonzero(is_own)

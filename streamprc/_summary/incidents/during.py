@@ -15,9 +15,10 @@ from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, Ints, concatenate
-from streamprc._scores.deviance import Floats
+from streamprc._scores.deviance import Floats, rate
 from streamprc._scores.explanations.arrivals import before_arrivals
 from streamprc._scores.explanations.explain import explain, noise_of
+from streamprc._scores.explanations.prevalence import Classes
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import score_of
 from streamprc._summary.by_class import explain_by_class
@@ -26,6 +27,7 @@ from streamprc._summary.incidents.grid import StepGrid
 LISTED_SEGMENTS = 8
 MOST_CLASSES = 3  # that one incident names
 _MOST_OF_A_FALL = 0.6
+_MORE = 1.3  # times the usual rate of false alarms
 _TRICKLE = 0.2  # of the usual share of positives
 
 
@@ -135,16 +137,24 @@ class During:
         before, during = self._scores(entries, self._sides_of(entries), 2)[0].tolist()
         return before, during
 
+    def _classes_in(self, where: Mapping[str, Any]) -> Classes | None:
+        """Of one slice, before and during."""
+        entries = self._entries_in(where)
+        return self.outcome.classes(entries, self.history.labels, self._sides_of(entries), 2)
+
     def has_lost_its_positives(self, where: Mapping[str, Any]) -> bool:
         """Whether one slice has next to none, and its share of them used to be far greater."""
-        entries = self._entries_in(where)
-        positives, rows = (
-            self.outcome._replace(score=x)
-            .sum(entries, self.history.labels, self._sides_of(entries), 2)
-            .rows
-            for x in ("recall", "accuracy")
-        )
-        return bool(positives[1] * rows[0] < _TRICKLE * positives[0] * rows[1])
+        if (rows := self._classes_in(where)) is None:
+            return False
+        before, during = rate(rows.positives, rows.positives + rows.negatives)
+        return bool(during < _TRICKLE * before)
+
+    def has_more_false_alarms(self, where: Mapping[str, Any]) -> bool:
+        """As a share of one slice's negatives. Sets have none to count, so they may have."""
+        if (rows := self._classes_in(where)) is None:
+            return True
+        before, during = rate(rows.false_alarms, rows.negatives)
+        return bool(during > _MORE * before)
 
     def classes_behind(self, where: Mapping[str, Any]) -> list[Label]:
         """Those whose recall fell in one slice, the clearest first. Empty if the fall is of all."""

@@ -63,6 +63,8 @@ def _had_come_with(known: Reported, new: Reported) -> bool:
     already, _ = replace(during, earlier_steps=since).change_in(facts.where)
     change = facts.during - facts.before
     is_most = (already - facts.before) * change >= _MOST_OF_A_CHANGE * change**2
+    if (known.facts.score, facts.score) == ("recall", "precision") and known.facts.gradual:
+        is_most |= not during.has_more_false_alarms(facts.where)  # Fewer hits lower it too.
     return is_most and _may_overlap(known.where, new.where)
 
 

@@ -1,6 +1,6 @@
-"""Falls in different slices that overlap in time look like one fall of the total.
+"""In the total, falls of different slices look like one, and the slide of a slice may not show.
 
-So the slices that explain its start and its end are watched apart, as segments would be.
+So the slices that explain a fall's start and its end are watched apart, as segments would be.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,8 @@ from typing import Any
 
 from streamprc._counts.explaining import named_parts
 from streamprc._kernel.entries import Entries, concatenate
+from streamprc._scores.deviance import shifted
+from streamprc._scores.findings import Explanation
 from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._summary.incidents.during import During
 
@@ -16,6 +18,7 @@ Where = Mapping[str, Any]
 
 _FEWEST_STEPS = 6  # of a fall
 _MOST_SLICES = 6
+_LEAST_UNSEEN = 1.0  # in log-odds: a fall of a slice that the total does not show
 
 
 def suspects(falls: Iterable[During]) -> list[Where]:
@@ -48,11 +51,27 @@ def watched_apart(rows: During, total: Watched, slices: Sequence[Where]) -> Watc
 
 
 def tell_more(finer: Sequence[Fall], falls: Sequence[Fall]) -> bool:
-    """Whether they are of several series, and leave out none of the falls, nor end any."""
-    return len({x.series for x in finer}) > 1 and all(
+    """Whether they show what the falls do not, and leave out none of those, nor end any."""
+    if not falls:  # The slices were picked for looking bad, and some only wander.
+        return bool(finer) and all(x.during >= shifted(x.before, _LEAST_UNSEEN) for x in finer)
+    slides = [sum(x.reached is not None for x in each) for each in (finer, falls)]
+    is_more = len({x.series for x in finer}) > 1 or slides[0] > slides[1]
+    return is_more and all(
         any(x.overlaps(fall) and (fall.end is not None or x.end is None) for x in finer)
         for fall in falls
     )
+
+
+def without_others(why: Explanation, own: Where, others: Sequence[Where]) -> Explanation:
+    """Without the slices that other incidents of the same time account for."""
+    own = own or next((x.where for x in why.slices), {})
+
+    def is_anothers(where: Where) -> bool:
+        if where and (_is_inside(where, own) or _is_inside(own, where)):
+            return False
+        return any(x and (_is_inside(where, x) or _is_inside(x, where)) for x in others)
+
+    return replace(why, slices=[x for x in why.slices if not is_anothers(x.where)]) if own else why
 
 
 def _is_inside(inner: Where, outer: Where) -> bool:

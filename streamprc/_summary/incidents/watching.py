@@ -18,6 +18,7 @@ from streamprc._input.labels import Label
 from streamprc._kernel.entries import Entries, concatenate
 from streamprc._scores.findings import Explanation, Incident, incident_text
 from streamprc._scores.incidents.falls import find_falls
+from streamprc._scores.incidents.telling import bare_incident
 from streamprc._scores.incidents.volume import DrySpell
 from streamprc._scores.incidents.watched import Fall, Watched
 from streamprc._scores.mistakes import score_of
@@ -27,13 +28,20 @@ from streamprc._summary.by_class import MIX_MOVED
 from streamprc._summary.incidents.during import MOST_CLASSES, During, ranked_truths
 from streamprc._summary.incidents.grid import StepGrid
 from streamprc._summary.incidents.incident import Course, Kind, Reported
-from streamprc._summary.incidents.untangling import Where, suspects, tell_more, watched_apart
+from streamprc._summary.incidents.untangling import (
+    Where,
+    suspects,
+    tell_more,
+    watched_apart,
+    without_others,
+)
 from streamprc._summary.snapshot import OLDER_KEYS
 
 MOST_CELLS = 4_000_000  # series by steps; past it, the smallest are watched only in the total
 MOST_EXPLAINED = 50  # incidents, the newest first
 STEPS_APART = 3  # Incidents that start no further apart may have one cause.
 _STEPS_AROUND = 48
+_MOST_KEYS_SEARCHED = 2_000  # for a falling slice, while the total shows no fall
 _MOST_UNTANGLED = 3  # falls of one score, the newest
 
 T = TypeVar("T")
@@ -120,7 +128,10 @@ class Teller(NamedTuple):
         facts, during = self._facts(fall, family), None
         course = self._course(fall, families, facts, kind)
         if falls and (during := self._during(fall, falls, family, facts)):
-            facts = replace(facts, explanation=_explanation(during, facts))
+            beside = [x for x in falls if x.watched == fall.watched and x.overlaps(fall)]
+            places = [self._facts(x, family).where for x in beside if x.series != fall.series]
+            why = _explanation(during, facts)
+            facts = replace(facts, explanation=why and without_others(why, facts.where, places))
             if family.slices:  # Some of its rows were not watched.
                 before, now = during.change_in(facts.where)
                 facts = replace(facts, before=before, during=now)
@@ -154,9 +165,16 @@ class Teller(NamedTuple):
         return families, falls
 
     def _in_slices(self, family: Family, own: list[Fall], falls: list[Fall]) -> Family | None:
-        """None unless several slices may be behind its own falls."""
+        """None unless some slices may be behind its own falls, or be falling unseen."""
+        history, steps = self.history, np.flatnonzero(family.watched.rows[0])
+        if history is None or family.by_class:
+            return None
         found = (self._during(x, falls, family, self._facts(x, family)) for x in own)
-        if family.by_class or len(slices := suspects(rows := [x for x in found if x])) < 2:
+        rows, half = [x for x in found if x], len(steps) // 2
+        if not own and len(history.parts) <= _MOST_KEYS_SEARCHED:
+            outcome = Outcome.of(history, family.score, self.positive)
+            rows = [During(history, self.grid, outcome, steps[half:], steps[:half], None)]
+        if not (slices := suspects(rows)):
             return None
         return Family(family.score, watched_apart(rows[0], family.watched, slices), slices=slices)
 
@@ -171,7 +189,9 @@ class Teller(NamedTuple):
         label, *others = classes
         during, where = replace(during, outcome=Outcome("recall", label)), incident.facts.where
         before, now = during.change_in(where)
-        facts = replace(incident.facts, score="recall", label=label, before=before, during=now)
+        facts = replace(
+            incident.facts, score="recall", label=label, before=before, during=now, latest=None
+        )
         facts = replace(facts, explanation=_explanation(during, facts))
         text = self._text(facts, incident.kind) + _fell_too(others)
         values = during.values_in(where, course.steps)
@@ -189,10 +209,7 @@ class Teller(NamedTuple):
         elif fall.series:
             names, (parts,) = named_parts(self.names, [key])  # type: ignore[list-item]
             where = dict(zip(names, parts, strict=True))
-        end = None if fall.end is None else starts[fall.end]
-        before, during = score_of(score, fall.before), score_of(score, fall.during)
-        incident = Incident(score, key, starts[fall.start], end, before, during, where, None, label)
-        return replace(incident, gradual=fall.latest is not None)
+        return replace(bare_incident(fall, score, starts), key=key, where=where, label=label)
 
     def _during(
         self, fall: Fall, falls: list[Fall], family: Family, facts: Incident
