@@ -185,6 +185,12 @@ def test_more_false_alarms_everywhere_beside_fewer_positives_name_no_slice(seed)
     assert [x.where for x in e.slices] == [{}]
 
 
+@pytest.mark.filterwarnings("error")
+def test_positives_that_come_for_the_first_time_are_no_change_of_their_share():
+    e = of_prevalence(0.2, 0).explain("precision", against=of_prevalence(0, 1))
+    assert (e.before, e.prevalence) == (0, None)
+
+
 def test_in_a_log_of_flagged_rows_alone_the_model_is_blamed():
     old, new = (of_prevalence(x, 0, recall=1, false_alarms=1) for x in (0.8, 0.5))
     e = new.explain("precision", against=old)

@@ -44,6 +44,7 @@ def test_each_score_is_stated_as_its_reader_gives_it(score):
         ([(0.8, 60), (0.95, 6), (0.8, 40)], []),
         ([(0.9, 40), (0.2, 30), (0.9, 20), (0.7, 10)], [(40, 70), (90, None)]),
         ([(0.9, 40), (0.7, 40), (0.3, 20)], [(40, None), (80, None)]),
+        ([(0.9, 40), (0.7, 40), (0.3, 20), (0.9, 20)], [(40, 100), (80, 100)]),
         ([(0.9, 40), (0.6, 500)], [(40, None)]),
         ([(0.9, 40), (0.2, 10), (0.7, 40)], [(40, None)]),
         ([(0.5, 40), (0.9, 50), (0.65, 10)], [(90, None)]),
@@ -51,7 +52,8 @@ def test_each_score_is_stated_as_its_reader_gives_it(score):
         ([(0.9, 50), (0.1, 1), (0.9, 20)], [(50, 51)]),
     ],
     ids=[
-        *("rise", "return from a rise", "after a deeper one", "deepens", "never becomes normal"),
+        *("rise", "return from a rise", "after a deeper one", "deepens", "deepens and ends"),
+        "never becomes normal",
         *("half a recovery", "after an improvement", "after a bad start", "one step"),
     ],
 )

@@ -60,6 +60,13 @@ def test_a_slide_that_has_levelled_off_is_stated_by_its_level():
     assert (incident.gradual, incident.during) == (True, pytest.approx(0.5, abs=0.02))
 
 
+@pytest.mark.parametrize("high", [0.9, 1.0])
+def test_a_slide_that_is_mended_ends_then(high):
+    recalls = np.append(sliding(30, 40, 0.4, high), levels((high, 12)))
+    [(_, end)] = spans(history(recalls, 80, length=DAY).incidents("recall"), DAY)
+    assert end == pytest.approx(70, abs=1)
+
+
 def test_a_sudden_fall_in_a_slide_is_a_second_incident():
     recalls = np.append(sliding(30, 60, 0.75), levels((0.3, 6)))
     slide, fall = history(recalls, 500, length=DAY).incidents("recall")

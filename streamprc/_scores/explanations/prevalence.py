@@ -44,6 +44,8 @@ def change_by_prevalence(
     # A log of only the flagged rows cannot tell fewer positives from more false alarms.
     if any(x.false_alarms.sum() >= x.passed.sum() for x in (before, after)):
         return None
+    if not before.positives.any():
+        return None
     then, now = (x.positives + x.negatives for x in (before, after))
     usual = rate(now @ expected_rates(slices, before.positives, then)[0], now.sum())
     clarity = excess(after.positives.sum(), now.sum(), usual, then.sum())

@@ -43,6 +43,10 @@ class Episode(NamedTuple):
     def seen_by(self, step: int) -> "Episode":
         return self._replace(trigger=self.trigger._replace(seen=max(self.trigger.seen, step)))
 
+    def ended_with(self, outer: "Episode") -> "Episode":
+        """A further fall is followed only within the one that it is in."""
+        return self._replace(end=outer.end, closed=outer.closed) if self.end is None else self
+
 
 class Track(NamedTuple):
     """One series. Only the first `settled` steps can close an incident."""
@@ -89,7 +93,7 @@ class Track(NamedTuple):
             deeper = self._replace(signs=(trigger.sign,))
             settling = max(_SETTLING, int(during.searchsorted(trigger.seen, "right")))
             further = (self.as_news(x, during) for x in deeper._search(during, settling))
-            yield from filter(None, further)
+            yield from (x.ended_with(episode) for x in further if x)
             if seen is None or repeated:
                 habits.append(episode)
                 history = np.unique(np.concatenate([history, during, *repeated]))
@@ -209,13 +213,15 @@ class Track(NamedTuple):
         rows = self.rows[steps]
         shares = rate(self.wrong(steps, trigger.sign), rows)
 
-        def gains(change: float) -> Floats:
+        def gains(change: Numbers) -> Floats:
             gain = divergence(shares, shifted(usual, change)) - divergence(shares, usual)
             return np.asarray(rows * gain / trigger.variance)
 
         # Where mistakes are rare, a modest fall would take too long to rule out.
         counted = float(self.wrong(earlier[-MEMORY:], trigger.sign).mean()) / trigger.variance
-        modest = min(0.6 * episode.change, max(1.0, -np.log(counted + 0.01) + 1))
+        so_far = (log_odds((x * rows).cumsum(), rows.cumsum()) for x in (shares, usual))
+        depth = np.maximum.accumulate(np.maximum(next(so_far) - next(so_far), episode.change))
+        modest = np.minimum(0.6 * depth, max(1.0, -np.log(counted + 0.01) + 1))
         after = int(steps.searchsorted(trigger.seen, "right"))
         stop = after
         while True:
@@ -230,9 +236,9 @@ class Track(NamedTuple):
             wrong, expected, total = ((x * rows)[turn:stop].sum() for x in (shares, usual, 1))
             left = max(float(log_odds(wrong, total) - log_odds(expected, total)), _LEAST_LEFT)
             doubt = total * divergence(wrong / total, expected / total) / trigger.variance
-            if left >= modest or wrong <= expected or doubt < _STILL_WORSE:
+            if left >= modest[stop - 1] or wrong <= expected or doubt < _STILL_WORSE:
                 return episode._replace(end=int(steps[end]), closed=int(steps[stop - 1]))
-            modest = 0.8 * left
+            modest = np.minimum(modest, 0.8 * left)
 
     def _seen(
         self, episode: Episode, history: Ints, during: Ints, habits: list[Episode]

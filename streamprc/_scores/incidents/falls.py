@@ -325,7 +325,7 @@ class Watch:
             (track.wrong(x, trigger.sign), track.rows[x]) for x in (steps, fall.baseline, last)
         )
         before, during, now = (rate(x.sum(), y.sum()) for x, y in (usual, (wrong, rows), lately))
-        if is_gradual(wrong, rows, before, trigger.variance):
+        if now > during and is_gradual(wrong, rows, before, trigger.variance):
             return fall._replace(during=share(last), reached=int(last[0]))
         has_eased = -excess(
             lately[0].sum(), lately[1].sum(), during, rows.sum()
