@@ -11,7 +11,7 @@ from streamprc._errors import InputError, quote
 from streamprc._logs.values.label_types import spelled_alike
 from streamprc._scores.findings import Explanation
 from streamprc._scores.phrases import change_text, subject_text
-from streamprc._summary.by_class import CLASS, MIX_MOVED, explain_by_class
+from streamprc._summary.by_class import CLASS, MIX_MOVED, explain_by_class, is_of_the_mix
 from streamprc._summary.figures import FEWEST_LABELS
 from streamprc._summary.scored import Scored, spelt_as_in
 
@@ -94,11 +94,11 @@ class Baseline:
             ]
             told += ["It fell in further classes too."] * (len(others) >= _MOST_NAMED)
             return lead, " ".join(["", *told, *arrivals, str(why)])
-        if arrivals and not self._all_classes_fell:
-            return why, " ".join(["", *arrivals])
         if self._all_classes_fell:
             return why, " Recall fell across the classes, and not in one alone."
-        is_mix = why.worse and self._is_of_the_mix and not why.slices
+        if arrivals:
+            return why, " ".join(["", *arrivals])
+        is_mix = why.worse and is_of_the_mix(self._by_class) and not why.slices
         return why, MIX_MOVED * is_mix
 
     @cached_property
@@ -109,17 +109,12 @@ class Baseline:
     def _all_classes_fell(self) -> bool:
         return any(not x.where for x in self._by_class.slices)
 
-    @property
-    def _is_of_the_mix(self) -> bool:
-        why = self._by_class
-        return why.worse and why.mix < why.within
-
     @cached_property
     def _accuracy(self) -> Explanation:
         """Segments alone would blame the model for a new mix of classes."""
         why = explain_states(self._after, self._before, "accuracy")
         is_explained = why.shifts and not why.slices
-        if is_explained or not (self._by_class.shifts or self._is_of_the_mix):
+        if is_explained or not (self._by_class.shifts or is_of_the_mix(self._by_class)):
             return why
         finer = explain_by_class(self._after, self._before, with_segments=True)
         return replace(finer, worse=why.worse, better=why.better)

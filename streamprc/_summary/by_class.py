@@ -10,7 +10,7 @@ from streamprc._counts.keys import OVERFLOW, key_order
 from streamprc._counts.outcomes import Outcome
 from streamprc._counts.state import State
 from streamprc._input.labels import Label
-from streamprc._kernel.entries import Ints, concatenate
+from streamprc._kernel.entries import Entries, Ints, concatenate
 from streamprc._scores.explanations.explain import explain
 from streamprc._scores.findings import Explanation
 
@@ -43,11 +43,20 @@ def explain_by_class(after: State, before: State, *, with_segments: bool) -> Exp
     return explain("accuracy", [*names, name], keys, *sides, noise=noise)
 
 
-def _leaves(state: State, owners: list[int], classes: list[Label]) -> Ints:
-    """For each entry, one number for both its segment's and its truth's."""
+def is_of_the_mix(by_class: Explanation) -> bool:
+    """Whether accuracy fell, and mostly because hard classes got commoner."""
+    return by_class.worse and by_class.mix < by_class.within
+
+
+def truth_ranks(state: State, entries: Entries, classes: list[Label]) -> Ints:
+    """The index among the classes of each entry's truth."""
     ranks: dict[Label | None, int] = {label: rank for rank, label in enumerate(classes)}
     by_id = np.array([ranks.get(label, -1) for label in state.labels], np.int64)
+    return np.asarray(by_id[unpair(entries.cell)[0]])
+
+
+def _leaves(state: State, owners: list[int], classes: list[Label]) -> Ints:
+    """For each entry, one number for both its segment's and its truth's."""
     parts = list(state.parts.values())
     segments = np.repeat(np.array(owners, np.int64), [len(part) for part in parts])
-    leaves: Ints = segments * len(classes) + by_id[unpair(concatenate(parts).cell)[0]]
-    return leaves
+    return segments * len(classes) + truth_ranks(state, concatenate(parts), classes)

@@ -61,6 +61,10 @@ class Track(NamedTuple):
     def wrong(self, steps: Ints, sign: int) -> Floats:
         return self.mistakes[steps] if sign > 0 else self.rows[steps] - self.mistakes[steps]
 
+    def sums(self, steps: Ints, sign: int) -> tuple[float, float]:
+        """Of what is `wrong`, and of the rows."""
+        return self.wrong(steps, sign).sum(), self.rows[steps].sum()
+
     def episodes(self, first: Trigger | None = None) -> Iterator[Episode]:
         """`first` spares looking for the first, unless it rests on a step that has few rows yet."""
         known = first if first and first.seen < self.settled else None
@@ -156,10 +160,7 @@ class Track(NamedTuple):
     def _baseline(self, trigger: Trigger, earlier: Ints, steps: Ints, change: float) -> Ints:
         """The steps just before; or only the like ones, if the best hours fell to the average."""
         recent = earlier[-memory_of(trigger.forecast) :]
-        now, then = (
-            log_odds(self.wrong(each, trigger.sign).sum(), self.rows[each].sum())
-            for each in (steps, recent)
-        )
+        now, then = (log_odds(*self.sums(each, trigger.sign)) for each in (steps, recent))
         if self.clock is None or trigger.forecast <= LEVEL or now - then > change / 3:
             return recent
         phase = phases(self.clock)[trigger.forecast]
@@ -219,8 +220,10 @@ class Track(NamedTuple):
 
         # Where mistakes are rare, a modest fall would take too long to rule out.
         counted = float(self.wrong(earlier[-MEMORY:], trigger.sign).mean()) / trigger.variance
-        so_far = (log_odds((x * rows).cumsum(), rows.cumsum()) for x in (shares, usual))
-        depth = np.maximum.accumulate(np.maximum(next(so_far) - next(so_far), episode.change))
+        so_far, usual_so_far = (
+            log_odds((x * rows).cumsum(), rows.cumsum()) for x in (shares, usual)
+        )
+        depth = np.maximum.accumulate(np.maximum(so_far - usual_so_far, episode.change))
         modest = np.minimum(0.6 * depth, max(1.0, -np.log(counted + 0.01) + 1))
         after = int(steps.searchsorted(trigger.seen, "right"))
         stop = after
@@ -248,9 +251,7 @@ class Track(NamedTuple):
             return episode.trigger.seen
         (due, depth), sign = excuse, episode.trigger.sign
         steps = during[during < due]
-        usual = log_odds(
-            self.wrong(episode.baseline, sign).sum(), self.rows[episode.baseline].sum()
-        )
+        usual = log_odds(*self.sums(episode.baseline, sign))
         change = log_odds(self.wrong(steps, sign).cumsum(), self.rows[steps].cumsum()) - usual
         if len(deeper := steps[(change > depth) & (steps >= episode.trigger.seen)]):
             return int(deeper[0])

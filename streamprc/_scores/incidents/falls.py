@@ -164,6 +164,11 @@ class Watch:
             sums += [mistakes if episode.trigger.sign > 0 else rows - mistakes, rows]
         return tuple(sums)
 
+    def _own_and_rest(self, found: _Found) -> tuple[list[Floats], list[Floats]]:
+        """As `_compare`, of its own segment and of the total without that."""
+        sums = self._compare(found)
+        return [x[found.series] for x in sums], [x[0] - x[found.series] for x in sums]
+
     def _accounts_for(self, total: _Found, series: list[int]) -> bool:
         """Whether the total without these segments shows no fall."""
         sums = self._compare(total)
@@ -191,9 +196,7 @@ class Watch:
 
     def _is_shared(self, found: _Found, causes: list[_Cause]) -> bool:
         """Whether the rest of the total fell about as much as this segment, and with it."""
-        sums = self._compare(found)
-        own = [x[found.series] for x in sums]
-        mistakes, rows, earlier, earlier_rows = (x[0] - x[found.series] for x in sums)
+        own, (mistakes, rows, earlier, earlier_rows) = self._own_and_rest(found)
         usual, variance = rate(earlier, earlier_rows), found.episode.trigger.variance
         needed = _SHARED_AGAIN if any(x.is_open_around(found) for x in causes) else _SHARED
         is_clear = excess(mistakes, rows, usual, earlier_rows) >= needed * np.sqrt(variance)
@@ -219,11 +222,12 @@ class Watch:
                     return cause.joined_by(found)
                 found = confirmed
                 break
-        for cause in reversed(causes):
-            if found.series and beside is None and self._slides_along(found, cause):
-                return cause.joined_by(found)
-        if found.series and beside is None and self._is_shared(found, causes):
-            return self.place(self._followed_in(0, found), causes).joined_by(found)
+        if found.series and beside is None:
+            for cause in reversed(causes):
+                if self._slides_along(found, cause):
+                    return cause.joined_by(found)
+            if self._is_shared(found, causes):
+                return self.place(self._followed_in(0, found), causes).joined_by(found)
         causes.append(_Cause(found))
         return causes[-1]
 
@@ -231,9 +235,7 @@ class Watch:
         """Whether the total is sliding on, and this segment has fallen no further beyond doubt."""
         if not cause.is_open_around(found):
             return False
-        own, rest = zip(
-            *((x[found.series], x[0] - x[found.series]) for x in self._compare(found)), strict=True
-        )
+        own, rest = self._own_and_rest(found)
         usual = shifted(rate(*own[2:]), log_odds(*rest[:2]) - log_odds(*rest[2:]))
         trigger, track = found.episode.trigger, self.track(found.watched, 0)
         needed = self._bars[1].quantiles[trigger.seen] * np.sqrt(trigger.variance)
@@ -249,10 +251,8 @@ class Watch:
         start, mine = cause.lead.episode.start, found.episode
         track, between = self.track(*found[:2]), np.arange(start, mine.start)
         earlier = mine.baseline[mine.baseline < start]
-        (wrong, rows), (usual, usual_rows) = (
-            (track.wrong(steps, mine.trigger.sign).sum(), track.rows[steps].sum())
-            for steps in (between, earlier)
-        )
+        wrong, rows = track.sums(between, mine.trigger.sign)
+        usual, usual_rows = track.sums(earlier, mine.trigger.sign)
         return bool(excess(wrong, rows, rate(usual, usual_rows), usual_rows) > 0.5)
 
     def _confirmed(self, found: _Found, since: int) -> _Found | None:
@@ -321,15 +321,12 @@ class Watch:
         steps = fall.own_steps([x for x in falls if x.series == fall.series], len(track.rows))
         steps = steps[track.rows[steps] > 0]
         last, fall = steps[-max(len(steps) // 6, 3) :], fall._replace(during=share(steps))
-        (wrong, rows), usual, lately = (
-            (track.wrong(x, trigger.sign), track.rows[x]) for x in (steps, fall.baseline, last)
-        )
-        before, during, now = (rate(x.sum(), y.sum()) for x, y in (usual, (wrong, rows), lately))
-        if now > during and is_gradual(wrong, rows, before, trigger.variance):
+        usual, whole, lately = (track.sums(x, trigger.sign) for x in (fall.baseline, steps, last))
+        before, during, now = rate(*usual), rate(*whole), rate(*lately)
+        wrong = track.wrong(steps, trigger.sign)
+        if now > during and is_gradual(wrong, track.rows[steps], before, trigger.variance):
             return fall._replace(during=share(last), reached=int(last[0]))
-        has_eased = -excess(
-            lately[0].sum(), lately[1].sum(), during, rows.sum()
-        ) >= _CLEAR * np.sqrt(trigger.variance)
+        has_eased = -excess(*lately, during, whole[1]) >= _CLEAR * np.sqrt(trigger.variance)
         is_current = fall.end is None and last[-1] == np.flatnonzero(track.rows)[-1]
         if is_current and has_eased and now - before < _EASED * (during - before):
             return fall._replace(latest=share(last))

@@ -6,7 +6,7 @@ from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, excess, log_odds, student
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.forecasts import MEMORY
-from streamprc._scores.incidents.wandering import Fit, Rates
+from streamprc._scores.incidents.wandering import Fit, Rates, chance_variance, trusted_degrees
 
 _LEAST_SHIFT = 0.05  # in log-odds: a twentieth more mistakes
 _FEWEST_FLAT = 6  # steps before a shift; fewer can look flat by luck, even in bursts
@@ -23,16 +23,14 @@ def shift_strength(rates: Rates, series: Ints, first: Ints, length: int, bar: Ba
 
     degrees = np.diff([oldest, first, stop], axis=0) - 1
     total = degrees.sum(axis=0)
-    by_chance = (mistakes + 0.5) * (rows - mistakes + 0.5) / (rows + 1) ** 2
+    by_chance = chance_variance(mistakes, rows)
     unit = (degrees * by_chance).sum(axis=0) / total
     residuals = squares - mistakes**2 / rows
     variance = residuals.sum(axis=0) / unit / total
     # A burst or two in the run make it uneven, so they count against it.
     own = residuals[1] / by_chance[1] / degrees[1]
     clarity = z / np.sqrt(np.maximum(np.maximum(variance, own / 1.5), 1))
-    # Steps that vary as independent rows would are trusted beyond their number.
-    trust = (8 + 10 * bar.trust) / np.maximum(variance, 1)
-    strength = clarity / student(bar.quantiles + 0.5, total + trust)
+    strength = clarity / student(bar.quantiles + 0.5, total + trusted_degrees(bar, variance))
 
     lead = rates.lead_over_wandering(Fit(series, oldest, stop, unit, variance, clarity), bar.rivals)
     change = log_odds(mistakes[1], rows[1]) - log_odds(mistakes[0], rows[0])

@@ -13,7 +13,7 @@ from streamprc._scores.deviance import Flags, Floats, excess, log_odds, rate, st
 from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.cycles import DAY, WEEK, running
 from streamprc._scores.incidents.forecasts import MEMORY
-from streamprc._scores.incidents.wandering import Fit, Rates
+from streamprc._scores.incidents.wandering import Fit, Rates, chance_variance, trusted_degrees
 
 SLIDE_LENGTHS = (11, 16, 24, 40, 64, 90, 128, 180, 256, 400, 640, 1000)
 _LEAST_SLIDE = 0.2  # in log-odds: about a fifth more mistakes
@@ -55,7 +55,7 @@ class Slides:
     def _judged(self, series: Ints, first: Ints, length: int, bar: Bar, reached: Floats) -> Floats:
         fit, slope, jitter = self._fit(series, first, length)
         change = np.minimum(slope, reached)
-        trust = (8 + 10 * bar.trust) / np.maximum(fit.variance, 1)
+        trust = trusted_degrees(bar, fit.variance)
         strength = fit.clarity / student(bar.quantiles + 1, fit.degrees + trust)
         if not (strength >= 1).any():
             return np.zeros(len(series))
@@ -81,17 +81,16 @@ class Slides:
         spread = square_times - knee * (times + reach) - reach**2 / rows
         slope = (timed_mistakes - knee * own_mistakes - reach * mistakes / rows) / spread
         level = (mistakes - slope * reach) / rows
-        ends = (log_odds(np.clip(x, 0, 1) * rows, rows) for x in (level + slope * length, level))
-
-        degrees, unit = (
-            stop - oldest - 2,
-            (mistakes + 0.5) * (rows - mistakes + 0.5) / (rows + 1) ** 2,
+        start, end = (
+            log_odds(np.clip(x, 0, 1) * rows, rows) for x in (level, level + slope * length)
         )
+
+        degrees, unit = stop - oldest - 2, chance_variance(mistakes, rows)
         variance = (squares - mistakes**2 / rows - slope**2 * spread) / unit / degrees
         clarity = slope * np.sqrt(spread / unit / np.maximum(variance, 1))
         jitter = (moments[3, series, stop] - moments[3, series, oldest + 1]) / unit / (degrees + 1)
         fit = Fit(series, oldest, stop, unit, variance, clarity)
-        return fit, next(ends) - next(ends), np.maximum(jitter, 1)
+        return fit, end - start, np.maximum(jitter, 1)
 
     def _may_be_a_cycle(self, series: Ints, first: Ints, length: int, change: Floats) -> Flags:
         """Until a cycle has come round, a slide must outdo any. After that, it must be a record."""
@@ -146,9 +145,8 @@ def is_gradual(mistakes: Floats, rows: Floats, before: float, variance: float) -
         wrong, total = thirds(count)
         first, middle, last = wrong / total - before
         clarity = excess(wrong[2], total[2], wrong[0] / total[0], total[0]) / np.sqrt(variance)
-        has_stayed = rate(*thirds(len(rows)))[2] - before >= middle
         if first < middle < last and first <= _MOST_AT_FIRST * last and clarity >= _CLEAR:
-            return bool(has_stayed)
+            return bool(rate(*thirds(len(rows)))[2] - before >= middle)  # It has stayed down.
     return False
 
 

@@ -75,10 +75,11 @@ def _explanation(
     noise = noise_of((watched.mistakes[0, recent], watched.rows[0, recent]))
     has_rows, earlier = watched.rows[1:] > 0, fall.earlier_steps
     firsts = np.where(has_rows.any(axis=1), has_rows.argmax(axis=1), has_rows.shape[1])
-    earlier = before_arrivals(earlier, parts, firsts, side(earlier), side(during))
+    after = side(during)
+    earlier = before_arrivals(earlier, parts, firsts, side(earlier), after)
     then, now = classes_in(earlier), classes_in(during)
     classes = (then, now) if then and now else None
-    return explain(score, names, parts, side(earlier), side(during), noise=noise, classes=classes)
+    return explain(score, names, parts, side(earlier), after, noise=noise, classes=classes)
 
 
 def with_total(segments: Side, keys: Sequence[Hashable]) -> Watched:

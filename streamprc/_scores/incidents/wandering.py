@@ -13,6 +13,7 @@ import numpy as np
 
 from streamprc._kernel.entries import Ints
 from streamprc._scores.deviance import Floats, rate
+from streamprc._scores.incidents.bar import Bar
 from streamprc._scores.incidents.cycles import running, trailing
 from streamprc._scores.incidents.forecasts import MEMORY, Counts
 
@@ -67,6 +68,16 @@ class Rates:
         errors = np.stack([self.shares - rate(*_faded(counts, fade)) for fade in _FADES])
         errors[..., 0] = 0
         return running(self.rows * errors**2)
+
+
+def chance_variance(mistakes: Floats, rows: Floats) -> Floats:
+    """Of one row."""
+    return np.asarray((mistakes + 0.5) * (rows - mistakes + 0.5) / (rows + 1) ** 2)
+
+
+def trusted_degrees(bar: Bar, variance: Floats) -> Floats:
+    """Steps that vary as independent rows would are trusted beyond their number."""
+    return np.asarray((8 + 10 * bar.trust) / np.maximum(variance, 1))
 
 
 def _deviance(variance: Floats, least: Floats | float, degrees: Ints) -> Floats:

@@ -16,12 +16,10 @@ from streamprc._scores.tables import label_text
 from streamprc._summary.feeds import Silence, predicted_as_default
 from streamprc._summary.incidents import watching
 from streamprc._summary.incidents.grid import StepGrid
-from streamprc._summary.incidents.incident import Course, Reported
+from streamprc._summary.incidents.incident import STEPS_SHOWN, Course, Reported
 from streamprc._summary.incidents.watching import wall_time
 from streamprc._summary.snapshot import OWN_TRUTHS, UNLABELLED, Snapshot
 from streamprc._summary.steps import Start
-
-_STEPS_SHOWN = 96
 
 
 class DrySpells:
@@ -42,7 +40,7 @@ class DrySpells:
         last = self._snapshot.silent_since
         if last is not None and not any(spell.end is None for spell in spells):
             start = to_datetime(last - last % MICROS).astimezone(self._zone)
-            course = Course("Rows", starts[-_STEPS_SHOWN:], rows[-_STEPS_SHOWN:].tolist(), False)
+            course = Course("Rows", starts[-STEPS_SHOWN:], rows[-STEPS_SHOWN:].tolist(), False)
             yield self._dried_up(start, None, float(np.median(rows[rows > 0])), 0, course)
 
     def _dried_up(
@@ -85,7 +83,7 @@ class DrySpells:
         own = grid.rows_by_step(feeds._replace(parts={None: entries.take(is_own)}))
         rows = grid.rows_by_step(feeds)
         shares = own / np.where(rows > 0, rows, np.nan)
-        first = max(grid.step_at(silence.start) - _STEPS_SHOWN // 2, 0)
+        first = max(grid.step_at(silence.start) - STEPS_SHOWN // 2, 0)
         title = f"The share of rows with a label from {label_text(silence.feed)}"
         return Course(title + _of_prediction(silence), grid.starts[first:], shares[first:].tolist())
 

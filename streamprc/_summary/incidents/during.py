@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamprc._counts.codecs.pairs import unpair
 from streamprc._counts.explaining import explain_states, named_parts
 from streamprc._counts.keys import OVERFLOW, Key, key_order, key_parts
 from streamprc._counts.outcomes import Outcome
@@ -21,7 +20,7 @@ from streamprc._scores.explanations.explain import explain, noise_of
 from streamprc._scores.explanations.prevalence import Classes
 from streamprc._scores.findings import Explanation
 from streamprc._scores.mistakes import score_of
-from streamprc._summary.by_class import explain_by_class
+from streamprc._summary.by_class import explain_by_class, is_of_the_mix, truth_ranks
 from streamprc._summary.incidents.grid import StepGrid
 
 LISTED_SEGMENTS = 8
@@ -83,7 +82,7 @@ class During:
     def is_of_the_class_mix(self) -> bool:
         """Whether accuracy fell only because hard classes got commoner."""
         why = (sides := self._sides()) and explain_by_class(*sides, with_segments=False)
-        return bool(why and why.worse and why.mix < why.within and not why.slices)
+        return bool(why and is_of_the_mix(why) and not why.slices)
 
     def _sides(self) -> tuple[State, State] | None:
         during, before = (self.grid.cut(self.history, x) for x in (self.steps, self.earlier_steps))
@@ -206,5 +205,4 @@ class During:
 def ranked_truths(history: State, entries: Entries) -> tuple[list[Label], Ints]:
     """A history's classes in order, and the index among them of each entry's truth."""
     classes = sorted(history.classes())
-    ranks: dict[Label | None, int] = {label: rank for rank, label in enumerate(classes)}
-    return classes, np.array([ranks.get(x, -1) for x in history.labels])[unpair(entries.cell)[0]]
+    return classes, truth_ranks(history, entries, classes)

@@ -32,7 +32,7 @@ from streamprc._summary.incidents.dry_spells import DrySpells
 from streamprc._summary.incidents.during import During
 from streamprc._summary.incidents.floors import under_floor
 from streamprc._summary.incidents.grid import StepGrid
-from streamprc._summary.incidents.incident import KINDS, Course, Reported, order_of
+from streamprc._summary.incidents.incident import KINDS, STEPS_SHOWN, Course, Reported, order_of
 from streamprc._summary.incidents.watching import Family, Teller
 from streamprc._summary.ladder import in_panes_of
 from streamprc._summary.scored import Scored, spelt_as_in
@@ -43,7 +43,6 @@ _BUDGET = {"score": 0.6, "flag_rate": 0.2, "estimate": 0.2}
 _MOST_ESTIMATED_STEPS = 200  # Each takes a millisecond or two.
 _ENOUGH_OF_USUAL = 0.75  # A step with a smaller share of its usual labels is not judged.
 _ENOUGH_STEPS = 12  # If these show no fall, it is not for want of history.
-_STEPS_SHOWN = 96
 _MOST_OF_A_CHANGE = 0.5
 _STEPS_MISDATED = 24  # The flag rate moves less than a score, so its start is less sure.
 
@@ -248,7 +247,7 @@ class Incidents:
         is_countable = score == "accuracy" or self._is_binary or self._final.pairs is None
         if not (history and grid and is_countable):
             return None
-        steps, none = range(len(grid))[-_STEPS_SHOWN:], np.zeros(0, np.int64)
+        steps, none = range(len(grid))[-STEPS_SHOWN:], np.zeros(0, np.int64)
         outcome = Outcome.of(history, score, self._positive_in(history))
         values = During(history, grid, outcome, none, none, None).values_in(facts.where, steps)
         starts = grid.starts[steps.start :]

@@ -15,6 +15,7 @@ from streamprc._summary.steps import Start
 
 Kind = Literal["score", "floor", "labels", "rows", "estimate", "flag_rate"]
 KINDS: Sequence[Kind] = "score", "floor", "labels", "rows", "estimate", "flag_rate"  # gravest first
+STEPS_SHOWN = 96
 
 
 class Course(NamedTuple):

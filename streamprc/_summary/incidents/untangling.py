@@ -30,7 +30,7 @@ def suspects(falls: Iterable[During]) -> list[Where]:
         for part in steps[: len(steps) // 4], steps[-(len(steps) // 3) :], steps:
             why = replace(during, steps=part).explanation()
             for where in (x.where for x in (why.slices if why else []) if x.where):
-                if not any(_is_inside(where, x) or _is_inside(x, where) for x in found):
+                if not any(_are_nested(where, x) for x in found):
                     found.append(where)
     return found[:_MOST_SLICES]
 
@@ -67,12 +67,16 @@ def without_others(why: Explanation, own: Where, others: Sequence[Where]) -> Exp
     own = own or next((x.where for x in why.slices), {})
 
     def is_anothers(where: Where) -> bool:
-        if where and (_is_inside(where, own) or _is_inside(own, where)):
+        if where and _are_nested(where, own):
             return False
-        return any(x and (_is_inside(where, x) or _is_inside(x, where)) for x in others)
+        return any(x and _are_nested(where, x) for x in others)
 
     return replace(why, slices=[x for x in why.slices if not is_anothers(x.where)]) if own else why
 
 
 def _is_inside(inner: Where, outer: Where) -> bool:
     return outer.items() <= inner.items()
+
+
+def _are_nested(one: Where, other: Where) -> bool:
+    return _is_inside(one, other) or _is_inside(other, one)
